@@ -1,0 +1,62 @@
+// The CPU blocks of a header-only build: a plain loop that the user's own compiler vectorises if it can.
+#pragma once
+
+#include <ufunc/detail/record.hpp>
+
+#include <utility>
+
+// g++ vectorises little at -O2. A debug build keeps its own level, so that it can be stepped through.
+#if defined(__clang__) || !defined(__OPTIMIZE__)
+#define UFUNC_DETAIL_VECTORISED [[gnu::flatten]]
+#else
+#define UFUNC_DETAIL_VECTORISED [[gnu::flatten, gnu::optimize("O3")]]
+#endif
+
+namespace ufunc::detail {
+
+template <class Body, std::size_t... Slot>
+[[gnu::always_inline]] inline void portable_loop(const void* state, [[maybe_unused]] void* const* locals,
+                                                 std::int64_t count, bool* stored,
+                                                 std::index_sequence<Slot...> /*slots*/) {
+  // The extra entry keeps the arrays legal for a body with no slots.
+  [[maybe_unused]] std::byte* const first[] = {static_cast<std::byte*>(locals[Slot])..., nullptr};
+  // Written arrays alias nothing but their own element, so the iterations are independent.
+#if !defined(__clang__) && !defined(__CUDACC__)
+#pragma GCC ivdep
+#endif
+  for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
+    void* const element[] = {
+        first[Slot] + i * std::integral_constant<std::size_t, Body::slots[Slot].local_bytes()>::value...,
+        nullptr};
+    const bool selected = Body::run(state, element);
+    if constexpr (Body::masked) stored[i] = selected;
+  }
+}
+
+template <class Body>
+UFUNC_DETAIL_VECTORISED void portable_block(const void* state, void* const* locals, std::int64_t count,
+                                            bool* stored) {
+  portable_loop<Body>(state, locals, count, stored, std::make_index_sequence<Body::slots.size()>{});
+}
+
+#ifdef __x86_64__
+// Without FMA, and so without AVX-512, which brings it: the compiler would fuse what the user's flags do not.
+template <class Body>
+UFUNC_DETAIL_VECTORISED [[gnu::target("avx2")]] void portable_block_avx2(const void* state,
+                                                                         void* const* locals,
+                                                                         std::int64_t count, bool* stored) {
+  portable_loop<Body>(state, locals, count, stored, std::make_index_sequence<Body::slots.size()>{});
+}
+template <class Body>
+inline constexpr block_function widest_portable_block = &portable_block_avx2<Body>;
+#else
+template <class Body>
+inline constexpr block_function widest_portable_block = &portable_block<Body>;
+#endif
+
+// Nothing is known of the function's work, so the estimate is 0 and the loop measures it instead.
+template <class Body>
+inline constexpr block_set portable_blocks{block{&portable_block<Body>}, block{widest_portable_block<Body>},
+                                           block{widest_portable_block<Body>}};
+
+}  // namespace ufunc::detail

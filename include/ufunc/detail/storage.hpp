@@ -1,0 +1,20 @@
+// A block of memory that arrays and their views share.
+#pragma once
+
+#include <cstddef>
+
+namespace ufunc::detail {
+
+// The runtime derives from this to remember which streams last used a block on the GPU.
+class storage {
+ public:
+  storage() = default;
+  storage(const storage&) = delete;
+  storage& operator=(const storage&) = delete;
+  virtual ~storage() = default;
+
+  std::byte* data = nullptr;
+  bool from_runtime = false;  // whether backend::allocate made it, rather than the host or another library
+};
+
+}  // namespace ufunc::detail

@@ -1,0 +1,29 @@
+// Copies what a call site reaches into a module of its own. Runs before any LLVM pass has touched the file.
+#pragma once
+
+#include "site.hpp"
+
+namespace llvm {
+class Module;
+}
+
+namespace ufunc::tool {
+
+// The string attribute on functions that the user marked UFUNC.
+inline constexpr const char* marked_attribute = "ufunc-marked";
+
+struct extracted_site {
+  std::unique_ptr<llvm::Module> module;  // in the file's LLVMContext
+  // One for each body: i1 (ptr state, ptr local0, ptr local1, ...). They alone have external linkage.
+  std::vector<llvm::Function*> entries;
+};
+
+// Every function with a visible definition is an internal copy with line tables, and without optnone,
+// noinline, target attributes, sanitizer checks or the fast-math flags of the command line. llvm.fmuladd is
+// a multiply and an add. Under ufunc::fast_math, and only there, floating-point instructions and calls have
+// the flags contract, arcp and afn.
+// Constants come with their initialisers. Any other global is a declaration with the name that it has in
+// the file's module.
+extracted_site extract_site(const site& call_site);
+
+}  // namespace ufunc::tool
