@@ -1,0 +1,33 @@
+find_path(UFUNC_DOCTEST_INCLUDE_DIR doctest/doctest.h)
+if(NOT UFUNC_DOCTEST_INCLUDE_DIR)
+  message(STATUS "ufunc: the tests are left out, because doctest was not found (doctest-dev)")
+  return()
+endif()
+
+add_library(ufunc_test_main STATIC support/main.cpp)
+target_include_directories(ufunc_test_main PUBLIC . PUBLIC "${UFUNC_DOCTEST_INCLUDE_DIR}")
+target_compile_definitions(ufunc_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# ufunc_add_check(name command...): a test that is any command. It exits with 77 to be reported as skipped.
+function(ufunc_add_check name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+# ufunc_add_test(name [HEADER_ONLY] SOURCES files... [LIBRARIES targets...]): a doctest program, built with
+# ufuncc unless it is HEADER_ONLY. It is the target test_<name>, and runs in the root of the checkout.
+function(ufunc_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HEADER_ONLY" "" "SOURCES;LIBRARIES")
+  add_executable(test_${name} ${arg_SOURCES})
+  target_link_libraries(test_${name} PRIVATE ufunc_test_main ufunc::headers ${arg_LIBRARIES})
+  if(NOT arg_HEADER_ONLY)
+    ufunc_compile(test_${name})
+  endif()
+  ufunc_add_check(${name} test_${name})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()
