@@ -1,0 +1,162 @@
+// Runs a map on the CPU. Dense operands go to the block where they lie; the others pass through buffers,
+// so every layout gets the same vector code and the same bits.
+#pragma once
+
+#include <ufunc/detail/cpu/gather.hpp>
+#include <ufunc/detail/cpu/scratch.hpp>
+
+namespace ufunc::detail {
+
+inline const block& chosen_block(const record& code, std::size_t body_index = 0) {
+  return code.blocks[body_index][static_cast<std::size_t>(widest_isa())];
+}
+
+// What `count` elements of `element_bytes` cost, in units of `unit_size` elements.
+inline workload workload_of(const block& code, std::size_t element_bytes, std::int64_t count,
+                            std::int64_t unit_size = 1) {
+  const double cycles = static_cast<double>(code.cycles) + static_cast<double>(element_bytes) / 16;
+  return {count, cycles * static_cast<double>(unit_size),
+          code.cycles > 0 && static_cast<double>(code.cycles) < trusted_cycles};
+}
+
+// Every operand is a dense array of its locals, and nothing is masked.
+inline void map_dense(const body& element, const block& code, const void* state, void* const* arrays,
+                      std::int64_t count) {
+  const auto slots = std::span(element.slots, static_cast<std::size_t>(element.slot_count));
+  std::size_t element_bytes = 0;
+  for (const slot& form : slots) element_bytes += form.local_bytes();
+  share_work(workload_of(code, element_bytes, count), [&](std::int64_t begin, std::int64_t end) {
+    std::array<void*, max_operands> locals;
+    for (std::size_t k = 0; k < slots.size(); ++k) {
+      locals[k] =
+          static_cast<std::byte*>(arrays[k]) + static_cast<std::size_t>(begin) * slots[k].local_bytes();
+    }
+    code.run(state, locals.data(), end - begin, nullptr);
+  });
+}
+
+class tiled_map {
+ public:
+  tiled_map(const body& element, const block& code, const void* state, const plan& loops)
+      : slots_(element.slots, static_cast<std::size_t>(element.slot_count)),
+        code_(code),
+        state_(state),
+        loops_(loops),
+        masked_(element.masked) {
+    for (const slot& form : slots_) element_bytes_ += form.local_bytes();
+    tiles_ = make_tiling(loops, tile_capacity());
+    const auto tile_size = static_cast<std::size_t>(tiles_.rows * tiles_.columns);
+    scratch_bytes_ = masked_ ? scratch::padded(tile_size) : 0;
+    for (std::size_t k = 0; k < slots_.size(); ++k) {
+      buffer_offsets_[k] = is_direct(k) ? direct : scratch_bytes_;
+      if (is_direct(k)) continue;
+      scratch_bytes_ += scratch::padded(tile_size * slots_[k].local_bytes());
+    }
+  }
+
+  void run() const {
+    const workload work = workload_of(code_, element_bytes_, tiles_.count, tiles_.rows * tiles_.columns);
+    share_work(work, [this](std::int64_t begin, std::int64_t end) { run_tiles(begin, end); });
+  }
+
+ private:
+  static constexpr std::size_t direct = ~std::size_t{0};
+
+  // What a buffer holds, so that a broadcast operand is gathered once and not for every tile.
+  struct contents {
+    const std::byte* data = nullptr;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+    bool operator==(const contents&) const = default;
+  };
+
+  // A tile's locals should fit the first-level cache, and a costly function needs tiles enough to share.
+  std::int64_t tile_capacity() const {
+    auto capacity = static_cast<std::int64_t>(16384 / (element_bytes_ + 1));
+    if (!workload_of(code_, 0, 1).estimate_is_firm && thread_count() > 1) {
+      capacity = smaller(capacity, divide_up(loops_.size(), std::int64_t{8} * thread_count()));
+    }
+    if (capacity >= 64) return capacity / 64 * 64;
+    return capacity >= 16 ? capacity / 16 * 16 : capacity + 1;
+  }
+
+  bool is_direct(std::size_t k) const {
+    const operand& array = loops_.operands[k];
+    const auto local_bytes = static_cast<std::int64_t>(slots_[k].local_bytes());
+    return is_local_in_place(slots_[k], array) &&
+           array.stride_bytes[static_cast<std::size_t>(loops_.rank - 1)] == local_bytes &&
+           (!tiles_.whole_rows || array.stride_bytes[tiles_.row_axis] == tiles_.columns * local_bytes);
+  }
+
+  void run_tiles(std::int64_t begin, std::int64_t end) const {
+    const scratch buffers(scratch_bytes_);
+    bool* const stored = masked_ ? reinterpret_cast<bool*>(buffers.data()) : nullptr;
+    std::array<contents, max_operands> held{};
+    std::array<patch, max_operands> sources;
+    tile_cursor cursor(loops_, tiles_, begin);
+    for (std::int64_t tile = begin; tile < end; ++tile, cursor.advance()) {
+      const std::int64_t rows = cursor.rows();
+      const std::int64_t columns = cursor.columns();
+      for (std::size_t k = 0; k < slots_.size(); ++k) {
+        sources[k] = cursor.patch_of(loops_.operands[k]);
+        const contents wanted{sources[k].data, rows, columns};
+        const bool only_written = slots_[k].kind == slot_kind::memory && !slots_[k].is_read();
+        if (buffer_offsets_[k] == direct || only_written || held[k] == wanted) continue;
+        gather(slots_[k], loops_.operands[k], sources[k], rows, columns, buffers.data() + buffer_offsets_[k]);
+        held[k] = wanted;
+      }
+      if (tiles_.whole_rows) {
+        run_rows(sources, buffers, 1, rows * columns, stored);
+      } else {
+        run_rows(sources, buffers, rows, columns, stored);
+      }
+      for (std::size_t k = 0; k < slots_.size(); ++k) {
+        if (buffer_offsets_[k] == direct || slots_[k].kind != slot_kind::memory || !slots_[k].is_written())
+          continue;
+        scatter(slots_[k], loops_.operands[k], sources[k], rows, columns, buffers.data() + buffer_offsets_[k],
+                stored);
+      }
+    }
+  }
+
+  void run_rows(const std::array<patch, max_operands>& sources, const scratch& buffers, std::int64_t rows,
+                std::int64_t columns, bool* stored) const {
+    std::array<void*, max_operands> locals;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const auto before = static_cast<std::size_t>(row * columns);
+      for (std::size_t k = 0; k < slots_.size(); ++k) {
+        locals[k] = buffer_offsets_[k] == direct
+                        ? sources[k].data + row * sources[k].row_stride_bytes
+                        : buffers.data() + buffer_offsets_[k] + before * slots_[k].local_bytes();
+      }
+      code_.run(state_, locals.data(), columns, masked_ ? stored + before : nullptr);
+    }
+  }
+
+  std::span<const slot> slots_;
+  const block& code_;
+  const void* state_;
+  const plan& loops_;
+  bool masked_;
+  std::size_t element_bytes_ = 0;
+  tiling tiles_;
+  std::array<std::size_t, max_operands> buffer_offsets_{};
+  std::size_t scratch_bytes_ = 0;
+};
+
+// Every operand is on the host.
+inline void map_on_cpu(const record& code, const void* state, const plan& loops) {
+  const body& element = code.description->bodies[0];
+  std::array<void*, max_operands> arrays{};
+  bool dense = loops.rank == 1 && !element.masked;
+  for (std::size_t k = 0; dense && k < static_cast<std::size_t>(loops.operand_count); ++k) {
+    const operand& array = loops.operands[k];
+    arrays[k] = array.data;
+    dense = is_local_in_place(element.slots[k], array) &&
+            array.stride_bytes[0] == static_cast<std::int64_t>(element.slots[k].local_bytes());
+  }
+  if (dense) return map_dense(element, chosen_block(code), state, arrays.data(), loops.shape[0]);
+  tiled_map(element, chosen_block(code), state, loops).run();
+}
+
+}  // namespace ufunc::detail
