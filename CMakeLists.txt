@@ -4,6 +4,7 @@ project(ufunc VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "NumPy's ufuncs for plain 
 option(UFUNC_WITH_CLANG "Build ufuncc if Clang's libraries are found" ON)
 option(UFUNC_WITH_CUDA "Build GPU support if the CUDA toolkit is found" ON)
 option(UFUNC_WERROR "Treat warnings in ufunc's own code as errors" OFF)
+option(UFUNC_INSTALL "Add the install rules and the packages" ${PROJECT_IS_TOP_LEVEL})
 set(UFUNC_ARCHITECTURES "" CACHE STRING "GPU architectures for targets that name none; empty for ufuncc's default")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -30,13 +31,14 @@ target_include_directories(ufunc_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_S
 target_compile_features(ufunc_headers INTERFACE cxx_std_20)
 target_link_libraries(ufunc_headers INTERFACE Threads::Threads)
 
-if(TARGET ufunc_cuda_headers)
-  add_subdirectory(runtime)
-endif()
 if(TARGET ufunc_clang)
+  add_subdirectory(runtime)
   add_subdirectory(tool)
 endif()
 
+if(UFUNC_INSTALL)
+  include(tool/cmake/install.cmake)
+endif()
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -1,28 +1,52 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp kernels/*.cpp launch/*.cpp)
+# ufunc_runtime_part(target): the settings of everything that is compiled here.
+function(ufunc_runtime_part target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                             VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+  # Linking these would make them a part of the installed package.
+  target_include_directories(${target} SYSTEM PRIVATE "${UFUNC_FMT_INCLUDE_DIR}"
+                             "$<$<TARGET_EXISTS:ufunc_cuda_headers>:${UFUNC_CUDA_INCLUDE_DIR}>")
+  target_compile_definitions(${target} PRIVATE FMT_HEADER_ONLY $<$<TARGET_EXISTS:ufunc_cuda_headers>:UFUNC_WITH_CUDA>)
+  # A debug build of the user's program should still get fast loops.
+  target_compile_options(${target} PRIVATE -O2)
+endfunction()
+
+# What ufuncc needs to make kernels. It needs no CUDA header.
 file(GLOB skeletons CONFIGURE_DEPENDS kernels/*.cuh)
-if(NOT sources)
-  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
-  set(sources "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
-endif()
+add_library(ufunc_kernel_sources OBJECT kernels/kernel_source.cpp nvrtc.cpp)
+ufunc_runtime_part(ufunc_kernel_sources)
+ufunc_embed_text(ufunc_kernel_sources kernels/parameters.hpp ${skeletons})
 
-add_library(ufunc_runtime STATIC ${sources})
+file(GLOB host CONFIGURE_DEPENDS host/*.cpp)
+add_library(ufunc_runtime STATIC ${host} $<TARGET_OBJECTS:ufunc_kernel_sources>)
 add_library(ufunc::runtime ALIAS ufunc_runtime)
-ufunc_embed_text(ufunc_runtime ${skeletons})
+ufunc_runtime_part(ufunc_runtime)
+target_link_libraries(ufunc_runtime PUBLIC ufunc_headers PRIVATE ${CMAKE_DL_LIBS} mvec m)
 set_target_properties(ufunc_runtime PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
-  CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON
-  ARCHIVE_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib/ufunc>")
-target_include_directories(ufunc_runtime PRIVATE "${PROJECT_SOURCE_DIR}" .)
-target_link_libraries(ufunc_runtime PUBLIC ufunc_headers PRIVATE ${CMAKE_DL_LIBS})
+  ARCHIVE_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib/ufunc>"
+  EXPORT_PROPERTIES UFUNC_WITH_CUDA
+  UFUNC_WITH_CUDA OFF
+  UNITY_BUILD ON
+  UNITY_BUILD_MODE GROUP)
 
-# Linking these two would make them a part of the installed package.
-foreach(headers IN ITEMS ufunc_fmt ufunc_cuda_headers)
-  target_include_directories(ufunc_runtime SYSTEM PRIVATE $<TARGET_PROPERTY:${headers},INTERFACE_INCLUDE_DIRECTORIES>)
-endforeach()
-target_compile_definitions(ufunc_runtime PRIVATE FMT_HEADER_ONLY)
+if(TARGET ufunc_cuda_headers)
+  add_executable(ufunc_build_copy_kernels kernels/build_copy_kernels.cpp)
+  ufunc_runtime_part(ufunc_build_copy_kernels)
+  target_compile_options(ufunc_build_copy_kernels PRIVATE -O0)
+  target_link_libraries(ufunc_build_copy_kernels PRIVATE ufunc_kernel_sources Threads::Threads ${CMAKE_DL_LIBS})
+  add_custom_command(OUTPUT copy_kernels.cpp DEPENDS ufunc_build_copy_kernels VERBATIM
+                     COMMAND ufunc_build_copy_kernels "${UFUNC_CUDA_PREFIX}/lib64" copy_kernels.cpp)
+
+  file(GLOB driver CONFIGURE_DEPENDS *.cpp)
+  file(GLOB work CONFIGURE_DEPENDS launch/*.cpp staging/*.cpp)
+  list(FILTER driver EXCLUDE REGEX "/nvrtc\\.cpp$")
+  set_source_files_properties(${driver} PROPERTIES UNITY_GROUP driver)
+  set_source_files_properties(${work} PROPERTIES UNITY_GROUP work)
+  target_sources(ufunc_runtime PRIVATE ${driver} ${work} "${CMAKE_CURRENT_BINARY_DIR}/copy_kernels.cpp")
+  set_target_properties(ufunc_runtime PROPERTIES UFUNC_WITH_CUDA ON)
+endif()
 
 # For ufuncc and the tests, which include the runtime's own headers.
 add_library(ufunc_runtime_internals INTERFACE)
-target_include_directories(ufunc_runtime_internals INTERFACE "${PROJECT_SOURCE_DIR}" .)
-target_link_libraries(ufunc_runtime_internals INTERFACE ufunc_runtime ufunc_fmt ufunc_cuda_headers)
+target_include_directories(ufunc_runtime_internals INTERFACE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(ufunc_runtime_internals INTERFACE ufunc_runtime ufunc_fmt $<TARGET_NAME_IF_EXISTS:ufunc_cuda_headers>)

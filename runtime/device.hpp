@@ -3,24 +3,18 @@
 
 #include "driver.hpp"
 
-#include <atomic>
-#include <cstddef>
 #include <string>
 
 namespace ufunc::detail::cuda {
 
-// What a launch policy may depend on. Plain values, so that a policy can be tested without a GPU.
 struct device_limits {
   int architecture = 0;  // 90 for compute capability 9.0
   int multiprocessors = 0;
-  int threads_per_multiprocessor = 0;
-  int shared_bytes_per_block = 0;  // with the opt-in
-  int shared_bytes_per_multiprocessor = 0;
-  int l2_bytes = 0;
+  bool reads_pageable_memory = false;
 };
 
 class stream_marks;
-class staging_buffers;
+class pinned_slots;
 
 // Made by open_device and never destroyed. After a cudaDeviceReset the ordinal gets a new one, so whatever is
 // cached for a context is keyed on this object's address.
@@ -31,22 +25,31 @@ struct device {
   CUcontext context = nullptr;
   unsigned long long context_id = 0;
   CUmemoryPool pool = nullptr;  // null where the device has no pools
+  CUstream side_stream = nullptr;  // for frees while a capture forbids the legacy stream
   stream_marks* marks = nullptr;
-  staging_buffers* staging = nullptr;
-  // The driver's code for the fault that killed the context, or 0. Set by whichever thread meets it.
-  std::atomic<int> fault{0};
+  pinned_slots* staging = nullptr;
 };
 
 // Loads the driver and readies the device if need be; cheap afterwards. Throws gpu_unavailable.
 device& open_device(int ordinal);
 
-// The device if it has been opened, whatever has become of it since. Never loads the driver.
+// As open_device, but returns null instead of throwing.
+device* try_open_device(int ordinal) noexcept;
+
+// Whether the driver is broken, or the device would not give a context: worth a word to the user.
+bool failed_to_start(int ordinal);
+
+// The device if it is open and alive. Never loads the driver.
 device* find_open_device(int ordinal) noexcept;
+
+// Whether using the GPU would create no context: one exists, ours or another library's, or none can.
+// Never loads the driver unless somebody has.
+bool is_start_free() noexcept;
 
 // One more than the highest ordinal that can be opened.
 inline constexpr int max_devices = 64;
 
-// The device of this thread's current context, or 0. The driver must be usable.
+// The device of this thread's current context, or 0. Loads the driver.
 int current_ordinal() noexcept;
 
 // Whether a driver call on the device is safe: there has been no fork, fault or reset.
@@ -71,6 +74,21 @@ class context_scope {
 
  private:
   bool pushed_ = false;
+};
+
+// Lets this thread allocate and wait while some stream is being captured, which would otherwise void the graph.
+class relaxed_capture_scope {
+ public:
+  relaxed_capture_scope() noexcept : exchanged_(driver.ThreadExchangeStreamCaptureMode(&mode_) == CUDA_SUCCESS) {}
+  relaxed_capture_scope(const relaxed_capture_scope&) = delete;
+  relaxed_capture_scope& operator=(const relaxed_capture_scope&) = delete;
+  ~relaxed_capture_scope() {
+    if (exchanged_) driver.ThreadExchangeStreamCaptureMode(&mode_);
+  }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  bool exchanged_;
 };
 
 }  // namespace ufunc::detail::cuda

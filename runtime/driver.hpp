@@ -4,6 +4,8 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <atomic>
+#include <cstddef>
 #include <string>
 
 // X(name, suffix of the exported symbol, version of its signature). Each is pinned to the oldest version that
@@ -28,9 +30,6 @@
   X(CtxSetLimit, , 3010)                               \
   X(ModuleLoadData, , 2000)                            \
   X(ModuleGetFunction, , 2000)                         \
-  X(FuncGetAttribute, , 2020)                          \
-  X(FuncSetAttribute, , 9000)                          \
-  X(OccupancyMaxActiveBlocksPerMultiprocessor, , 6050) \
   X(LaunchKernel, , 4000)                              \
   X(MemGetInfo, _v2, 3020)                             \
   X(MemAlloc, _v2, 3020)                               \
@@ -46,11 +45,9 @@
   X(MemFreeAsync, , 11020)                             \
   X(MemcpyHtoDAsync, _v2, 3020)                        \
   X(MemcpyDtoHAsync, _v2, 3020)                        \
-  X(MemcpyDtoDAsync, _v2, 3020)                        \
   X(MemsetD8Async, , 3020)                             \
   X(PointerGetAttributes, , 7000)                      \
   X(StreamCreate, , 2000)                              \
-  X(StreamDestroy, _v2, 4000)                          \
   X(StreamGetId, , 12000)                              \
   X(StreamSynchronize, , 2000)                         \
   X(StreamWaitEvent, , 3020)                           \
@@ -104,8 +101,20 @@ bool is_forked_child() noexcept;
 // cuPointerGetAttributes if anybody has loaded the driver, else null. Neither loads nor initialises it.
 decltype(entry_points::PointerGetAttributes) pointer_query_if_loaded() noexcept;
 
-// Throws the library's error for a failed call, and remembers a fault that has killed the context.
+// "803 (CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)". The names are ours, because a stub cannot give its own.
+std::string describe_result(int result);
+
+// What to do about a failure of cuInit or of creating a context.
+const char* fix_for_start_failure(int result);
+
+// The driver's code for the fault that has killed CUDA in this process, or 0. Set by whoever meets it first.
+extern std::atomic<int> fatal_fault;
+
+// Throws gpu_unavailable for a failed call, or out_of_device_memory, and sets `fatal_fault` if need be.
 [[noreturn]] void throw_driver_error(int result, const char* call);
+
+// `requested` is 0 if the driver wanted the memory for itself. Needs a current context.
+[[noreturn]] void throw_out_of_memory(std::size_t requested, const char* call);
 
 inline void check(int result, const char* call) {
   if (result != CUDA_SUCCESS) [[unlikely]] {

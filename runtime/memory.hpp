@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device.hpp"
+#include "pointers.hpp"
 
 #include <cstddef>
 #include <utility>
@@ -15,24 +16,45 @@ std::byte* allocate_bytes(device& gpu, std::size_t bytes, CUstream stream);
 // Frees after the work that is queued in `stream`.
 void free_bytes(device& gpu, std::byte* data, CUstream stream) noexcept;
 
+struct memory_totals {
+  std::size_t free_bytes = 0;  // of the whole device, as the driver sees it
+  std::size_t total_bytes = 0;
+  std::size_t used_bytes = 0;    // by our arrays and temporaries
+  std::size_t pooled_bytes = 0;  // held by our pool and not in use
+};
+
+memory_totals measure_memory(device& gpu);
+
+// Waits for the device, and gives the pool's idle memory back to the driver.
+void trim_pool(device& gpu);
+
+// Repeats a call that needs memory of the driver's own, after the pool has given back what it holds.
+template <class Call>
+int retry_with_pool_trimmed(device& gpu, const Call& call) {
+  const int result = call();
+  if (result != CUDA_ERROR_OUT_OF_MEMORY) return result;
+  trim_pool(gpu);
+  return call();
+}
+
 // Temporary memory for work in one stream. It may be destroyed as soon as that work is queued, and it can be
 // captured in a graph.
-class scratch {
+class device_buffer {
  public:
-  scratch() = default;
-  scratch(device& gpu, std::size_t bytes, CUstream stream)
+  device_buffer() = default;
+  device_buffer(device& gpu, std::size_t bytes, CUstream stream)
       : gpu_(&gpu), stream_(stream), data_(allocate_bytes(gpu, bytes, stream)) {}
-  scratch(scratch&& other) noexcept
+  device_buffer(device_buffer&& other) noexcept
       : gpu_(other.gpu_), stream_(other.stream_), data_(std::exchange(other.data_, nullptr)) {}
-  scratch& operator=(scratch&& other) noexcept {
+  device_buffer& operator=(device_buffer&& other) noexcept {
     std::swap(gpu_, other.gpu_);
     std::swap(stream_, other.stream_);
     std::swap(data_, other.data_);
     return *this;
   }
-  scratch(const scratch&) = delete;
-  scratch& operator=(const scratch&) = delete;
-  ~scratch() {
+  device_buffer(const device_buffer&) = delete;
+  device_buffer& operator=(const device_buffer&) = delete;
+  ~device_buffer() {
     if (data_ != nullptr) free_bytes(*gpu_, data_, stream_);
   }
 

@@ -9,8 +9,9 @@ class Module;
 
 namespace ufunc::tool {
 
-// The string attribute on functions that the user marked UFUNC.
+// String attributes on the functions that the user marked UFUNC, and on those that bring in fast math.
 inline constexpr const char* marked_attribute = "ufunc-marked";
+inline constexpr const char* fast_math_attribute = "ufunc-fast-math";
 
 struct extracted_site {
   std::unique_ptr<llvm::Module> module;  // in the file's LLVMContext
@@ -24,6 +25,7 @@ struct extracted_site {
 // the flags contract, arcp and afn.
 // Constants come with their initialisers. Any other global is a declaration with the name that it has in
 // the file's module.
-extracted_site extract_site(const site& call_site);
+// Only the first `body_count` bodies are copied.
+extracted_site extract_site(const site& call_site, std::size_t body_count);
 
 }  // namespace ufunc::tool

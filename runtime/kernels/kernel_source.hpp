@@ -1,10 +1,11 @@
 // The CUDA source around a site's printed bodies. A program for NVRTC is, in this order: the skeletons, the
-// printed bodies, and each site's kernels. It includes no header and needs C++17.
+// printed bodies, and each site's kernels. It includes no header.
 #pragma once
 
 #include <ufunc/detail/site.hpp>
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -14,18 +15,19 @@ namespace ufunc::detail::cuda {
 struct kernel_request {
   site description;  // only the family, the algebra and the bodies' slots are read
   std::uint32_t image_bytes = 0;
+  bool image_in_memory = false;
   bool can_fail = false;  // whether there is any failure site
   float operations = 0;
-  // Holds `__device__ int bodyK(const unsigned char* state, void* local0, ...)` for each body K. It returns 0
-  // (stored), 1 (left out by `where`) or 2 + i (gave up at failure site i).
-  std::string_view body_namespace;
-  std::string_view kernel_prefix;
+  // The start of the kernels' names. The namespace ufunc_prelude::NAME holds, for each body K,
+  //   __device__ int bodyK(const unsigned char* state, unsigned char* local0, ...)
+  // which returns 0 (stored), 1 (left out by `where`) or 2 + i (gave up at failure site i).
+  std::string_view name;
 };
 
-// The text that all sites share. It declares nothing outside the namespace ufunc::detail::cuda.
-std::string_view skeleton_source();
+// The text that the sites of these families share.
+std::string skeleton_source(const std::set<family>& families);
 
-// The site's `extern "C"` kernels, for the global namespace. Empty for family::cpu_only.
+// The site's `extern "C"` kernels.
 std::string kernel_source(const kernel_request& request);
 
 }  // namespace ufunc::detail::cuda

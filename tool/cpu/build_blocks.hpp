@@ -17,6 +17,7 @@ namespace ufunc::tool {
 struct built_block {
   llvm::Constant* run = nullptr;  // in the file's module: the address of a detail::block_function
   float cycles = 0;
+  bool is_firm = false;
 };
 
 struct built_blocks {
@@ -26,6 +27,6 @@ struct built_blocks {
 
 // Adds the blocks to the file's module, already optimised. Call it before any LLVM pass has run on that
 // module, and while the sites' `run` functions are still in it. The program must link -lmvec and -lm.
-built_blocks build_blocks(const site& call_site);
+built_blocks build_blocks(const site& call_site, file_facts& facts);
 
 }  // namespace ufunc::tool

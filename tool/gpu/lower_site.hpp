@@ -4,26 +4,12 @@
 #include "../site.hpp"
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace llvm {
-class GlobalVariable;
-}
-
 namespace ufunc::tool {
-
-// What only the front end knows about the file.
-struct file_facts {
-  // The layout of a global or function-local static of the file's module, or null if it is unknown. The
-  // layout of a reference or a pointer is that of an object which holds nothing else.
-  std::function<const object_layout*(const llvm::GlobalVariable&)> layout_of;
-  // Whether a file, named as the line tables name it, is a system header. Messages point at the user's code.
-  std::function<bool(std::string_view file)> is_system_header;
-};
 
 struct call_frame {
   std::string function;      // "angle", "the lambda"
@@ -65,15 +51,17 @@ struct lowered_site {
   //   __device__ __forceinline__ int bodyK(const unsigned char* state, void* local0, void* local1, ...)
   // and returns 0 if it wrote its locals, 1 if `where` left the element out, or 2 + i at failure i.
   std::string cuda;
+  std::string name_space;
   std::vector<lowered_failure> failures;
   std::vector<lowered_capture> captures;
   std::uint32_t image_bytes = 0;
   std::uint32_t stack_bytes = 0;
+  bool image_in_memory = false;
   float operations = 0;
 };
 
 // Call it before any LLVM pass has run on the file's module.
-lowered_site lower_site(const site& call_site, const file_facts& facts, const std::string& name_space);
+lowered_site lower_site(const site& call_site, file_facts& facts, const std::string& name_space);
 
 // What printed code needs before it, once in a source. It compiles under NVRTC, with --fmad=false and
 // --device-int128, and for the host, with -ffp-contract=off. Its names are in namespace ufunc_prelude.

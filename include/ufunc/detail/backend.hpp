@@ -19,6 +19,14 @@ struct gpu_report {
   int driver_version = 0;  // 13000 for CUDA 13.0
 };
 
+struct memory_report {
+  std::size_t free_bytes = 0;  // of the whole device, as the driver sees it
+  std::size_t total_bytes = 0;
+  std::size_t used_bytes = 0;    // by this process's arrays
+  std::size_t pooled_bytes = 0;  // kept for later arrays; release_gpu_memory gives it back
+  std::size_t pinned_bytes = 0;  // of host memory, for staging
+};
+
 }  // namespace ufunc
 
 namespace ufunc::detail {
@@ -26,13 +34,21 @@ namespace ufunc::detail {
 // A CUstream. Null is the legacy default stream.
 using stream_handle = void*;
 
-// Segment s covers [starts[s], stops[s]) of the plan's last axis. The bounds are dense, checked, and on
-// the job's device. The output's stride on the last axis steps from one segment to the next.
+// Cuts the plan's last axis, on which the output's stride steps from one segment to the next.
 struct segment_bounds {
-  const std::int64_t* starts = nullptr;
-  const std::int64_t* stops = nullptr;
+  const std::int64_t* offsets = nullptr;  // dense
   std::int64_t count = 0;
-  bool adjacent = false;  // stops == starts + 1, so the segments are in order and share no element
+  bool numpy_rules = false;  // reduceat's `count` starts, rather than `count` + 1 rising offsets
+  bool may_be_empty = false;
+  int device = on_host;  // of `offsets`
+  storage* owner = nullptr;
+
+  std::int64_t offset_count() const { return numpy_rules ? count : count + 1; }
+  std::int64_t stop(std::int64_t segment, std::int64_t length) const {
+    if (!numpy_rules) return offsets[segment + 1];
+    if (segment + 1 == count) return length;
+    return offsets[segment + 1] > offsets[segment] ? offsets[segment + 1] : offsets[segment] + 1;
+  }
 };
 
 // Operands may be on the host; those on a GPU are on `device`.
@@ -46,10 +62,11 @@ struct job {
   // a scan or segments has exactly one. A reduction's output has stride 0 on them.
   int kept_rank = 0;
   segment_bounds segments{};
-  // Scatter: an element's target is operand 0's address plus its row, already checked, times this.
-  // Operand 0 is on `device`.
+  // Scatter: an element's target is operand 0's address plus its row times this. Operand 0 is on `device`.
   std::int64_t row_stride_bytes = 0;
   std::int64_t row_count = 0;
+  // Writes nothing, and fails with `bad_index` if a row or an offset is out of range.
+  bool only_check = false;
 };
 
 // The first element, in the plan's row-major order, on which a kernel gave up.
@@ -79,7 +96,14 @@ class backend {
   // Waits only if the site can fail or an output is on the host. If it throws out_of_device_memory, it has
   // written nothing.
   virtual failure run(const job& work) = 0;
+  // Before the CPU does a call that was given `stream`: waits for it, or throws if it is being captured.
+  virtual void leave_stream(stream_handle stream) = 0;
   virtual void synchronize() = 0;
+
+  virtual memory_report memory(int device) = 0;
+  virtual void release_memory() = 0;
+  // The driver, the devices and NVRTC, as lines of text.
+  virtual std::string diagnose() = 0;
 
  protected:
   ~backend() = default;  // never destroyed: arrays in globals outlive any destructor of ours

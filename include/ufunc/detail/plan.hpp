@@ -39,7 +39,7 @@ struct plan {
 // The slot that describes operand `index` of a plan for this site.
 constexpr const slot& slot_of_operand(const site& description, int index) {
   const body& first = description.bodies[0];
-  if (description.kind == family::map || description.kind == family::cpu_only) return first.slots[index];
+  if (description.kind == family::map) return first.slots[index];
   if (description.kind == family::scatter) {
     return index < first.slot_count ? first.slots[index]
                                     : description.bodies[1].slots[index - first.slot_count];

@@ -17,7 +17,8 @@ using block_function = void (*)(const void* state, void* const* locals, std::int
 
 struct block {
   block_function run = nullptr;
-  float cycles = 0;  // estimate for one element on one core, with the data in cache
+  float cycles = 0;      // estimate for one element on one core, with the data in cache
+  bool is_firm = false;  // false if loops or unknown calls make the real cost anything
 };
 
 // A body's blocks, indexed by isa. None is null.
@@ -39,7 +40,7 @@ struct gpu_module {
   void** loaded;                 // a writable word, at first null, that belongs to the runtime
 };
 
-enum class failure_kind : std::uint8_t { thrown, assertion, too_deep };
+enum class failure_kind : std::uint8_t { thrown, assertion, too_deep, bad_index };
 
 // A place where a kernel gives up on an element.
 struct failure_site {
@@ -52,7 +53,7 @@ struct failure_site {
 // A kernel gets an image of the state: the state's own bytes at offset 0, then a copy of each object that
 // the bodies reach through it. Each capture is one step of building that image, parents first.
 enum class capture_kind : std::uint8_t {
-  object,       // a reference or `this`: copy `bytes` to `image_offset`; the kernel knows where that is
+  object,       // a reference or `this`: copy `bytes` to `image_offset`
   global,       // likewise, from `address()`
   vector,       // a table with begin and end pointers: both are rewritten in the image
   span,         // a table with a pointer and a count of items: the pointer is rewritten in the image
@@ -70,6 +71,9 @@ struct capture {
   const char* name;          // as the user wrote it, for messages
 };
 
+// A larger image is not passed as a kernel's parameter.
+inline constexpr std::uint32_t max_state_parameter_bytes = 2048;
+
 struct gpu_code {
   const gpu_module* module;
   const char* kernel_prefix;  // a kernel's name is this and a suffix that the skeleton chooses
@@ -81,6 +85,8 @@ struct gpu_code {
   std::uint32_t image_bytes;
   std::uint32_t stack_bytes;  // the stack limit that a recursive function needs, else 0
   float operations;           // estimate of the GPU's instructions for one element
+  bool image_in_memory;       // the kernel reads the image through a pointer, and follows those in it
+  bool has_tables;            // among the captures
 };
 
 struct record {

@@ -11,7 +11,7 @@ namespace ufunc::detail {
 inline constexpr int max_axes = 16;
 inline constexpr int max_operands = 32;
 inline constexpr int max_core_axes = 4;
-inline constexpr int max_bodies = 3;
+inline constexpr int max_bodies = 4;
 
 enum class slot_kind : std::uint8_t {
   memory,      // the local is one element, or a row-major core gathered from the operand's last axes
@@ -63,6 +63,7 @@ struct body {
   const slot* slots = nullptr;
   std::int32_t slot_count = 0;
   bool masked = false;  // whether `run` can return false
+  bool serial = false;  // it is only ever run on one element, so vectors are of no use
 };
 
 // Which loops and kernels surround a site's bodies. All the bodies of a site share one state.
@@ -71,23 +72,23 @@ enum class family : std::uint8_t {
   // 0: (operands...). The plan has one operand for each slot.
   map,
   // 0 element: (leaves..., write A)   1 combine: (read A, read A, write A)
-  // 2 finish: (read A, read bool present, write Out); `present` is false only for an empty segment.
-  // The plan's operands are the leaves and then the output.
+  // 2 finish: (read A, read bool present, write Out); `present` is false for a fold of nothing.
+  // 3, for the CPU only. Of a scan: (update span of A), the running fold in place. Of the others:
+  // (read A[2], write A). The plan's operands are the leaves and then the output.
   reduce,
   scan,
   segments,
   // 0 update: (update Target, value leaves...)   1 row: (index leaves..., write std::int64_t)
   // The plan's operands are the target, the value leaves and the index leaves.
   scatter,
-  // Bodies that get CPU blocks and no kernels.
-  cpu_only,
 };
+
+inline constexpr int max_gpu_bodies = 3;
 
 // What is known of a ready-made function, for kernels that can use it.
 enum class algebra : std::uint8_t {
   unknown,
-  commutative,
-  integer_sum,   // commutative; a scatter's update is `target += value`, wrapping
+  integer_sum,   // a scatter's update is `target += value`, wrapping
   floating_sum,  // likewise, in the target's own type
 };
 

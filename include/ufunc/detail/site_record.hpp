@@ -1,5 +1,5 @@
 // Turns body types into a record: the only place where building with and without ufuncc differ.
-// A body type has `static constexpr std::array<slot, N> slots`, `static constexpr bool masked` and a static
+// A body type has `static constexpr std::array<slot, N> slots`, the flags `masked` and `serial`, and a static
 // `run` that is a body_function.
 #pragma once
 
@@ -31,7 +31,7 @@ inline constexpr site site_of{
     sizeof...(Bodies),
     sizeof(State),
     alignof(State),
-    {body{&Bodies::run, Bodies::slots.data(), std::int32_t{Bodies::slots.size()}, Bodies::masked}...}};
+    {body{&Bodies::run, Bodies::slots.data(), std::int32_t{Bodies::slots.size()}, Bodies::masked, Bodies::serial}...}};
 
 // ufuncc takes the state's type from this function's first template argument.
 template <class State, family Kind, algebra Known, class... Bodies>

@@ -15,8 +15,7 @@ inline const block& chosen_block(const record& code, std::size_t body_index = 0)
 inline workload workload_of(const block& code, std::size_t element_bytes, std::int64_t count,
                             std::int64_t unit_size = 1) {
   const double cycles = static_cast<double>(code.cycles) + static_cast<double>(element_bytes) / 16;
-  return {count, cycles * static_cast<double>(unit_size),
-          code.cycles > 0 && static_cast<double>(code.cycles) < trusted_cycles};
+  return {count, cycles * static_cast<double>(unit_size), code.is_firm};
 }
 
 // Every operand is a dense array of its locals, and nothing is masked.
@@ -73,7 +72,7 @@ class tiled_map {
   // A tile's locals should fit the first-level cache, and a costly function needs tiles enough to share.
   std::int64_t tile_capacity() const {
     auto capacity = static_cast<std::int64_t>(16384 / (element_bytes_ + 1));
-    if (!workload_of(code_, 0, 1).estimate_is_firm && thread_count() > 1) {
+    if (!code_.is_firm && thread_count() > 1) {
       capacity = smaller(capacity, divide_up(loops_.size(), std::int64_t{8} * thread_count()));
     }
     if (capacity >= 64) return capacity / 64 * 64;

@@ -10,8 +10,6 @@ namespace ufunc::detail {
 
 // About what it costs to wake a sleeping thread and wait for it.
 inline constexpr double cycles_worth_a_thread = 40'000;
-// An estimate above this comes from a function with loops or calls, whose real cost can be anything.
-inline constexpr double trusted_cycles = 60;
 
 inline std::int64_t clock_cycles() {
 #ifdef __x86_64__

@@ -1,0 +1,195 @@
+// What every fold on the CPU is made of: a fold's blocks, applied to runs of the plan's elements.
+#pragma once
+
+#include <ufunc/detail/backend.hpp>
+#include <ufunc/detail/cpu/map_loop.hpp>
+
+namespace ufunc::detail {
+
+// A fold has `lines` results, or running results, each over `length` positions.
+struct fold_geometry {
+  explicit fold_geometry(const job& work)
+      : task(work),
+        loops(*work.loops),
+        kept_rank(static_cast<std::size_t>(work.kept_rank)),
+        last(static_cast<std::size_t>(loops.rank - 1)),
+        leaves(work.code->description->bodies[0].slots, static_cast<std::size_t>(loops.operand_count - 1)),
+        output(work.code->description->bodies[2].slots[2]),
+        value_bytes(work.code->description->bodies[1].slots[0].item_bytes) {
+    for (std::size_t axis = 0; axis <= last; ++axis) (axis < kept_rank ? lines : length) *= loops.shape[axis];
+    std::size_t bytes = value_bytes;
+    std::int64_t line_jump = 0;
+    std::int64_t position_jump = 0;
+    for (std::size_t k = 0; k < leaves.size(); ++k) {
+      bytes += leaves[k].local_bytes();
+      if (leaves[k].kind != slot_kind::memory || kept_rank == 0) continue;
+      line_jump += magnitude(loops.operands[k].stride_bytes[kept_rank - 1]);
+      position_jump += magnitude(loops.operands[k].stride_bytes[last]);
+    }
+    while (capacity > 2 && static_cast<std::size_t>(capacity) * bytes > 32768) capacity /= 2;
+    cycles = static_cast<double>(chosen_block(*work.code, 0).cycles + chosen_block(*work.code, 1).cycles) +
+             static_cast<double>(bytes) / 16;
+    is_firm = chosen_block(*work.code, 0).is_firm && chosen_block(*work.code, 1).is_firm;
+    const std::int64_t row = kept_rank == 0 ? 1 : loops.shape[kept_rank - 1];
+    if (row >= 16 && (line_jump < position_jump || length < 256)) {
+      width = smaller(row, line_jump <= 64 ? capacity : smaller(capacity, 128));
+    }
+    groups = lines / row * divide_up(row, width);
+  }
+
+  struct line_range {
+    std::int64_t first;
+    std::int64_t count;
+  };
+
+  line_range group(std::int64_t index) const {
+    if (width == 1) return {index, 1};
+    const std::int64_t row = loops.shape[kept_rank - 1];
+    const std::int64_t in_row = index % divide_up(row, width) * width;
+    return {index / divide_up(row, width) * row + in_row, smaller(width, row - in_row)};
+  }
+
+  workload work_of(std::int64_t units, std::int64_t unit_elements) const {
+    return {units, cycles * static_cast<double>(unit_elements) + 100, is_firm};
+  }
+
+  const job& task;
+  const plan& loops;
+  std::size_t kept_rank;
+  std::size_t last;
+  std::span<const slot> leaves;
+  const slot& output;
+  std::size_t value_bytes;
+  std::int64_t lines = 1;
+  std::int64_t length = 1;
+  std::int64_t capacity = 4096;  // of a run; a power of two that the types alone decide
+  // Lines go side by side in vectors, in groups of this many, where they are neighbours in memory or short.
+  // If it is 1, vectors run along the line instead.
+  std::int64_t width = 1;
+  std::int64_t groups = 1;
+  double cycles = 0;
+  bool is_firm = false;
+};
+
+// One thread's buffers. Values are accumulators, in dense arrays.
+class fold_steps {
+ public:
+  // `spare_values` is the room that the caller wants for itself.
+  fold_steps(const fold_geometry& fold, std::int64_t spare_values)
+      : fold_(fold), room_(lay_out(spare_values)), spare_(room_.data() + offsets_[fold.leaves.size() + 2]) {
+    std::memset(present(), 1, run_size());
+  }
+
+  std::byte* spare(std::int64_t index = 0) const { return at(spare_, index); }
+  std::byte* at(std::byte* values, std::int64_t index) const {
+    return values + static_cast<std::size_t>(index) * fold_.value_bytes;
+  }
+  void copy(const std::byte* from, std::byte* to, std::int64_t count = 1) const {
+    std::memcpy(to, from, static_cast<std::size_t>(count) * fold_.value_bytes);
+  }
+
+  // `count` positions of one line.
+  void evaluate_along(std::int64_t line, std::int64_t position, std::int64_t count, std::byte* values) const {
+    const std::int64_t row = fold_.loops.shape[fold_.last];
+    const bool has_rows = fold_.last > fold_.kept_rank;
+    for (std::int64_t done = 0; done < count;) {
+      const std::int64_t next = position + done;
+      const std::int64_t columns = has_rows ? smaller(count - done, row - next % row) : count;
+      std::int64_t rows = 1;
+      if (has_rows && columns == row && row < 64) {
+        const std::int64_t height = fold_.loops.shape[fold_.last - 1];
+        rows = smaller((count - done) / row, height - next / row % height);
+      }
+      evaluate(line, next, fold_.last, rows, columns, at(values, done));
+      done += rows * columns;
+    }
+  }
+
+  // One position of a group of lines.
+  void evaluate_across(fold_geometry::line_range lines, std::int64_t position, std::byte* values) const {
+    evaluate(lines.first, position, fold_.kept_rank - 1, 1, lines.count, values);
+  }
+
+  void combine(std::byte* left, std::byte* right, std::byte* result, std::int64_t count) const {
+    run(1, std::array<void*, 3>{left, right, result}.data(), count);
+  }
+  void combine_pairs(std::byte* values, std::byte* result, std::int64_t pairs) const {
+    run(3, std::array<void*, 2>{values, result}.data(), pairs);
+  }
+  void scan_in_place(std::byte* values, std::int64_t count) const {
+    span_local items{values, static_cast<std::size_t>(count)};
+    run(3, std::array<void*, 1>{&items}.data(), 1);
+  }
+
+  // Which of the next results fold anything; all do, unless the caller says otherwise.
+  bool* present() const { return reinterpret_cast<bool*>(room_.data() + offsets_[fold_.leaves.size() + 1]); }
+
+  // Writes `count` results, from that line and position onwards on `axis`.
+  void finish(std::byte* values, std::int64_t line, std::int64_t position, std::size_t axis, std::int64_t count) const {
+    const operand& array = fold_.loops.operands[fold_.leaves.size()];
+    const patch target{address(array, line, position), 0, array.stride_bytes[axis]};
+    const bool is_direct = is_dense(fold_.output, array, target, 1, count);
+    std::byte* const results = is_direct ? target.data : room_.data() + offsets_[fold_.leaves.size()];
+    run(2, std::array<void*, 3>{values, present(), results}.data(), count);
+    if (!is_direct) scatter(fold_.output, array, target, 1, count, results, nullptr);
+  }
+
+ private:
+  std::size_t run_size() const {
+    const std::int64_t most = fold_.length > fold_.task.segments.count ? fold_.length : fold_.task.segments.count;
+    return static_cast<std::size_t>(fold_.width > 1 ? fold_.width : smaller(fold_.capacity, most));
+  }
+
+  std::size_t lay_out(std::int64_t spare_values) {
+    const std::size_t count = fold_.leaves.size();
+    offsets_[0] = 0;
+    for (std::size_t k = 0; k < count + 2; ++k) {
+      const std::size_t bytes = k == count + 1 ? 1 : (k < count ? fold_.leaves[k] : fold_.output).local_bytes();
+      offsets_[k + 1] = offsets_[k] + scratch::padded(run_size() * bytes);
+    }
+    return offsets_[count + 2] + static_cast<std::size_t>(spare_values) * fold_.value_bytes;
+  }
+
+  void run(std::size_t body_index, void* const* locals, std::int64_t count) const {
+    fold_.task.code->blocks[body_index][isa_].run(fold_.task.state, locals, count, nullptr);
+  }
+
+  std::byte* address(const operand& array, std::int64_t line, std::int64_t position) const {
+    std::int64_t offset = 0;
+    for (std::size_t axis = fold_.last + 1; axis-- > 0;) {
+      std::int64_t& index = axis < fold_.kept_rank ? line : position;
+      const bool is_outermost = axis == 0 || axis == fold_.kept_rank;
+      offset += (is_outermost ? index : index % fold_.loops.shape[axis]) * array.stride_bytes[axis];
+      if (!is_outermost) index /= fold_.loops.shape[axis];
+    }
+    return offset_by(array.data, offset);
+  }
+
+  static bool is_dense(const slot& form, const operand& array, patch tile, std::int64_t rows, std::int64_t columns) {
+    const auto bytes = static_cast<std::int64_t>(form.local_bytes());
+    return is_local_in_place(form, array) && (columns == 1 || tile.column_stride_bytes == bytes) &&
+           (rows == 1 || tile.row_stride_bytes == columns * bytes);
+  }
+
+  void evaluate(std::int64_t line, std::int64_t position, std::size_t axis, std::int64_t rows, std::int64_t columns,
+                std::byte* values) const {
+    std::array<void*, max_operands> locals;
+    for (std::size_t k = 0; k < fold_.leaves.size(); ++k) {
+      const operand& array = fold_.loops.operands[k];
+      const patch tile{address(array, line, position), rows > 1 ? array.stride_bytes[axis - 1] : 0, array.stride_bytes[axis]};
+      const bool is_direct = is_dense(fold_.leaves[k], array, tile, rows, columns);
+      locals[k] = is_direct ? tile.data : room_.data() + offsets_[k];
+      if (!is_direct) gather(fold_.leaves[k], array, tile, rows, columns, room_.data() + offsets_[k]);
+    }
+    locals[fold_.leaves.size()] = values;
+    run(0, locals.data(), rows * columns);
+  }
+
+  const fold_geometry& fold_;
+  std::size_t isa_ = static_cast<std::size_t>(widest_isa());
+  std::array<std::size_t, max_operands + 3> offsets_;
+  scratch room_;
+  std::byte* spare_;
+};
+
+}  // namespace ufunc::detail

@@ -1,0 +1,107 @@
+// A scan on the CPU. A line is cut into runs of a fixed length; each is scanned by itself, and then joined to
+// the fold of the runs before it. So the bits are the same for any number of threads.
+#pragma once
+
+#include <ufunc/detail/cpu/fold_steps.hpp>
+
+namespace ufunc::detail {
+
+class run_scanner {
+ public:
+  explicit run_scanner(const fold_geometry& fold)
+      : fold_(fold), run_(smaller(fold.capacity, fold.length)), steps_(fold, 2 * run_ + 2) {}
+
+  const fold_steps& steps() const { return steps_; }
+
+  // Returns the run's total.
+  std::byte* scan(std::int64_t line, std::int64_t run) {
+    count_ = smaller(run_, fold_.length - run * run_);
+    steps_.evaluate_along(line, run * run_, count_, steps_.spare());
+    steps_.scan_in_place(steps_.spare(), count_);
+    return steps_.spare(count_ - 1);
+  }
+
+  // `before` is not read for the first run.
+  void write(std::int64_t line, std::int64_t run, std::byte* before) const {
+    if (run > 0) {
+      const auto bytes = static_cast<std::int64_t>(fold_.value_bytes);
+      copy_patch({before, 0, 0}, {steps_.spare(run_), 0, bytes}, 1, count_, fold_.value_bytes);
+      steps_.combine(steps_.spare(run_), steps_.spare(), steps_.spare(), count_);
+    }
+    steps_.finish(steps_.spare(), line, run * run_, fold_.last, count_);
+  }
+
+  void scan_line(std::int64_t line) {
+    std::byte* const before = steps_.spare(2 * run_);
+    std::byte* const through = steps_.at(before, 1);
+    for (std::int64_t run = 0; run * run_ < fold_.length; ++run) {
+      steps_.copy(scan(line, run), through);
+      write(line, run, before);
+      if (run > 0) steps_.scan_in_place(before, 2);
+      steps_.copy(through, before);
+    }
+  }
+
+ private:
+  const fold_geometry& fold_;
+  std::int64_t run_;
+  std::int64_t count_ = 0;
+  fold_steps steps_;
+};
+
+// For few lines: one pass for the runs' totals, and another to write.
+inline void scan_in_two_passes(const fold_geometry& fold) {
+  const std::int64_t runs = divide_up(fold.length, fold.capacity);
+  const fold_steps totals(fold, fold.lines * runs);
+  const workload work = fold.work_of(fold.lines * runs, 4 * fold.capacity);
+  share_work(work, [&](std::int64_t first, std::int64_t stop) {
+    run_scanner scanner(fold);
+    for (std::int64_t unit = first; unit < stop; ++unit) {
+      const std::int64_t line = unit % fold.lines;
+      totals.copy(scanner.scan(line, unit / fold.lines), totals.spare(line * runs + unit / fold.lines));
+    }
+  });
+  for (std::int64_t line = 0; line < fold.lines; ++line) totals.scan_in_place(totals.spare(line * runs), runs);
+  share_work(work, [&](std::int64_t first, std::int64_t stop) {
+    run_scanner scanner(fold);
+    for (std::int64_t unit = first; unit < stop; ++unit) {
+      const std::int64_t line = unit % fold.lines;
+      const std::int64_t run = unit / fold.lines;
+      scanner.scan(line, run);
+      scanner.write(line, run, totals.spare(line * runs + (run > 0 ? run - 1 : 0)));
+    }
+  });
+}
+
+inline void scan_side_by_side(const fold_geometry& fold, const fold_steps& steps, fold_geometry::line_range lines) {
+  std::byte* const next = steps.spare();
+  std::byte* const in_run = steps.spare(fold.width);
+  std::byte* before = steps.spare(2 * fold.width);
+  std::byte* through = steps.spare(3 * fold.width);
+  for (std::int64_t position = 0; position < fold.length; ++position) {
+    const bool starts_run = position % fold.capacity == 0;
+    if (position == fold.capacity) steps.copy(in_run, through, lines.count);
+    if (starts_run) std::swap(before, through);
+    steps.evaluate_across(lines, position, starts_run ? in_run : next);
+    if (!starts_run) steps.combine(in_run, next, in_run, lines.count);
+    if (position >= fold.capacity) steps.combine(before, in_run, through, lines.count);
+    steps.finish(position < fold.capacity ? in_run : through, lines.first, position, fold.kept_rank - 1, lines.count);
+  }
+}
+
+inline void scan_on_cpu(const job& task) {
+  const fold_geometry fold(task);
+  const bool has_idle_threads = thread_count() > 2 * fold.lines;
+  if (fold.width == 1 && has_idle_threads && fold.length >= 32 * fold.capacity) return scan_in_two_passes(fold);
+  share_work(fold.work_of(fold.groups, 4 * fold.length * fold.width), [&](std::int64_t first, std::int64_t stop) {
+    if (fold.width == 1) {
+      run_scanner scanner(fold);
+      for (std::int64_t line = first; line < stop; ++line) scanner.scan_line(line);
+    } else {
+      const fold_steps steps(fold, 4 * fold.width);
+      for (std::int64_t group = first; group < stop; ++group) scan_side_by_side(fold, steps, fold.group(group));
+    }
+  });
+}
+
+}  // namespace ufunc::detail

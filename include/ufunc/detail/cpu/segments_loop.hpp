@@ -1,0 +1,65 @@
+// Segmented folds on the CPU. Each segment is a reduction with the usual tree; threads share out the short
+// ones, and then work together on each long one.
+#pragma once
+
+#include <ufunc/detail/cpu/reduce_loop.hpp>
+
+namespace ufunc::detail {
+
+inline void finish_segment(const fold_geometry& fold, const range_reducer& reducer, std::byte* values,
+                           fold_geometry::line_range lines, std::int64_t segment) {
+  reducer.steps().finish(values, lines.first, segment, fold.kept_rank == 0 ? 0 : fold.kept_rank - 1, lines.count);
+}
+
+inline void reduce_short_segment(const fold_geometry& fold, const range_reducer& reducer,
+                                 fold_geometry::line_range lines, std::int64_t segment) {
+  const std::int64_t start = fold.task.segments.offsets[segment];
+  const std::int64_t stop = fold.task.segments.stop(segment, fold.length);
+  if (start < stop) return finish_segment(fold, reducer, reducer.reduce(lines, start, stop), lines, segment);
+  const auto count = static_cast<std::size_t>(lines.count);
+  std::byte* const nothing = reducer.new_stack(lines.count).next();
+  std::memset(nothing, 0, count * fold.value_bytes);
+  std::memset(reducer.steps().present(), 0, count);
+  finish_segment(fold, reducer, nothing, lines, segment);
+  std::memset(reducer.steps().present(), 1, count);
+}
+
+inline void reduce_long_segment(const fold_geometry& fold, std::int64_t segment) {
+  const std::int64_t start = fold.task.segments.offsets[segment];
+  const std::int64_t stop = fold.task.segments.stop(segment, fold.length);
+  const std::int64_t part = part_length(fold, fold.groups, stop - start);
+  const std::int64_t count = divide_up(stop - start, part);
+  const range_reducer reducer(fold, fold.groups * count * fold.width);
+  reduce_parts(fold, {0, fold.groups}, start, stop, part, reducer.extra());
+  for (std::int64_t group = 0; group < fold.groups; ++group) {
+    std::byte* const parts = reducer.steps().at(reducer.extra(), group * count * fold.width);
+    finish_segment(fold, reducer, reducer.join_parts(parts, count, fold.group(group).count), fold.group(group), segment);
+  }
+}
+
+inline void segments_on_cpu(const job& task) {
+  const fold_geometry fold(task);
+  const segment_bounds& bounds = task.segments;
+  const bool has_lines_enough = thread_count() == 1 || fold.groups >= std::int64_t{4} * thread_count();
+  const auto is_long = [&](std::int64_t segment) {
+    return !has_lines_enough && (bounds.stop(segment, fold.length) - bounds.offsets[segment]) * fold.width > 1 << 18;
+  };
+  workload work = fold.work_of(fold.groups * bounds.count, fold.length / bounds.count * fold.width);
+  work.estimate_is_firm &= !bounds.numpy_rules;
+  std::atomic<bool> any_is_long{false};
+  share_work(work, [&](std::int64_t first, std::int64_t stop) {
+    const range_reducer reducer(fold);
+    for (std::int64_t unit = first; unit < stop; ++unit) {
+      if (is_long(unit % bounds.count)) {
+        any_is_long.store(true, std::memory_order_relaxed);
+      } else {
+        reduce_short_segment(fold, reducer, fold.group(unit / bounds.count), unit % bounds.count);
+      }
+    }
+  });
+  for (std::int64_t segment = 0; any_is_long.load(std::memory_order_relaxed) && segment < bounds.count; ++segment) {
+    if (is_long(segment)) reduce_long_segment(fold, segment);
+  }
+}
+
+}  // namespace ufunc::detail

@@ -1,0 +1,23 @@
+// The ordinary functions that do a call. Under ufuncc they come ready-built from the runtime library, which
+// spares each file the time to compile them; a header-only build has them inline.
+#pragma once
+
+#include <ufunc/detail/call.hpp>
+#include <ufunc/detail/site_record.hpp>
+
+#ifdef UFUNC_DETAIL_PREBUILT_ENGINE
+namespace ufunc::detail::prebuilt {
+void run_map(call& work);
+bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count, place where);
+void run_reduce(call& work);
+void run_scan(call& work);
+void run_segments(call& work);
+void run_scatter(call& work);
+}  // namespace ufunc::detail::prebuilt
+#define UFUNC_DETAIL_ENGINE ::ufunc::detail::prebuilt
+#else
+#include <ufunc/detail/engine/folds.hpp>
+#include <ufunc/detail/engine/map.hpp>
+#include <ufunc/detail/engine/scatter.hpp>
+#define UFUNC_DETAIL_ENGINE ::ufunc::detail
+#endif

@@ -1,0 +1,64 @@
+// What a call refuses, before it writes anything.
+#pragma once
+
+#include <ufunc/detail/call.hpp>
+#include <ufunc/detail/engine/captures.hpp>
+#include <ufunc/detail/overlap.hpp>
+
+namespace ufunc::detail {
+
+inline bool is_written_memory(const argument& which) { return which.form.is_written() && which.has_memory(); }
+
+inline void check_alignment(const char* name, const argument& which) {
+  auto bits = reinterpret_cast<std::uintptr_t>(which.array.data);
+  for (std::size_t axis = 0; axis < which.array.rank(); ++axis) {
+    if (which.array.extents[axis] == 0) return;
+    if (which.array.extents[axis] > 1) bits |= static_cast<std::uintptr_t>(which.array.stride_bytes[axis]);
+  }
+  if ((bits & (which.form.alignment - 1)) == 0) return;
+  fail<error>(name, ": the elements of ", describe(which), ", are not aligned to the ", which.form.alignment,
+              " bytes that their type needs; copy them into aligned memory");
+}
+
+inline void check_written_shape(const char* name, const argument& which, const shape& extents) {
+  if (!is_written_memory(which)) return;
+  if (which.inner_rank() > 0) check_inner_axes(name, which);
+  bool fits = which.loop_rank() == extents.size();
+  for (std::size_t axis = 0; fits && axis < extents.size(); ++axis) fits = which.array.extents[axis] == extents[axis];
+  if (fits) return;
+  fail<shape_error>(name, ": ", describe(which), ", is written, so it must have the result's shape ", extents);
+}
+
+inline bool share_bytes(const argument& a, const argument& b, std::int64_t steps) {
+  return share_bytes(a.array, a.form.item_bytes, b.array, b.form.item_bytes, steps);
+}
+
+inline void check_written_memory(const call& work, std::size_t index) {
+  const argument& written = work.arguments[index];
+  if (overlaps_itself(written.array, written.form.item_bytes, full_search)) {
+    fail<shape_error>(work.code.name, ": ", describe(written),
+                      ", is written, but some of its elements share memory, as a broadcast array's do");
+  }
+  for (const argument& other : work.arguments.first(index)) {
+    if (!is_written_memory(other) || !share_bytes(other, written, full_search)) continue;
+    fail<shape_error>(work.code.name, ": ", describe(other), ", and ", describe(written),
+                      ", are both written, but share memory");
+  }
+  for_each_table(work.code, work.state, [&](const capture& step, table items) {
+    const layout bytes = row_major(items.data, {}, items.bytes);
+    if (!share_bytes(bytes, static_cast<std::int64_t>(items.bytes), written.array, written.form.item_bytes, full_search)) {
+      return;
+    }
+    fail<shape_error>(work.code.name, ": ", describe(written), ", shares memory with the captured table '", step.name,
+                      "'; pass the table as a std::span parameter, or capture a copy");
+  });
+}
+
+inline void check_memory(const call& work) {
+  for (std::size_t k = 0; k < work.arguments.size(); ++k) {
+    if (work.arguments[k].has_memory()) check_alignment(work.code.name, work.arguments[k]);
+    if (is_written_memory(work.arguments[k])) check_written_memory(work, k);
+  }
+}
+
+}  // namespace ufunc::detail

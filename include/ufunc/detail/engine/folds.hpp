@@ -1,0 +1,209 @@
+// Reductions, scans and segmented folds, from their arguments to their end.
+#pragma once
+
+#include <ufunc/detail/cpu/reduce_loop.hpp>
+#include <ufunc/detail/cpu/scan_loop.hpp>
+#include <ufunc/detail/cpu/segments_loop.hpp>
+#include <ufunc/detail/engine/dispatch.hpp>
+
+namespace ufunc::detail {
+
+struct fold_shape {
+  shape extents;        // of the operand
+  unsigned folded = 0;  // a bit for each axis
+  shape result;
+  shape result_in_loop;  // with an axis for each of the operand's
+  std::int64_t length = 1;
+
+  bool is_folded(std::size_t axis) const { return (folded >> axis & 1U) != 0; }
+};
+
+inline std::span<argument> leaves_of(const call& work) { return work.arguments.first(work.arguments.size() - 1); }
+
+// A reduction folds every axis by default, and the others the first.
+inline fold_shape shape_of_fold(const call& work, const char* method) {
+  const bool is_reduction = work.description().kind == family::reduce;
+  fold_shape fold{.extents = settle_shape(method, leaves_of(work)), .result = {}, .result_in_loop = {}};
+  checked_size(method, fold.extents, 1);
+  const shape axes = work.settings.axes != nullptr ? *work.settings.axes : shape{0};
+  if (!is_reduction && axes.size() != 1) fail<shape_error>(method, ": it takes one axis, not ", axes);
+  if (is_reduction && work.settings.axes == nullptr) {
+    fold.folded = (1U << fold.extents.size()) - 1;
+  } else {
+    for (const std::int64_t given : axes) {
+      const std::size_t axis = checked_axis(method, given, fold.extents);
+      if (fold.is_folded(axis)) fail<shape_error>(method, ": the axes ", axes, " name one twice");
+      fold.folded |= 1U << axis;
+    }
+  }
+  for (std::size_t axis = 0; axis < fold.extents.size(); ++axis) {
+    const bool is_reduced = is_reduction && fold.is_folded(axis);
+    if (fold.is_folded(axis)) fold.length *= fold.extents[axis];
+    fold.result_in_loop.push_back(is_reduced ? 1 : fold.extents[axis]);
+    if (!is_reduced || work.settings.keepdims) fold.result.push_back(fold.result_in_loop[axis]);
+  }
+  return fold;
+}
+
+inline void resolve_fold_positions(const call& work, const fold_shape& fold) {
+  for (argument& next : leaves_of(work)) {
+    if (next.missing != pending::fold_position) continue;
+    next.array.extents = fold.extents;
+    next.missing = pending::nothing;
+    std::int64_t step = 1;
+    for (std::size_t axis = fold.extents.size(); axis-- > 0;) {
+      if (fold.is_folded(axis)) next.array.stride_bytes[axis] = std::exchange(step, step * fold.extents[axis]);
+    }
+  }
+}
+
+// Returns the number of kept axes. Folded axes keep their order, since the function need not commute.
+inline int make_fold_plan(plan& loops, const call& work, const fold_shape& fold, axis_order& order) {
+  layout& output = work.arguments.back().array;
+  const layout as_given = output;
+  axis_order folded;
+  for (std::size_t axis = 0; axis < fold.extents.size(); ++axis) {
+    if (!fold.is_folded(axis)) continue;
+    if (fold.result.size() < fold.extents.size()) output = with_new_axes(output, axis, 1);
+    if (fold.extents[axis] != 1 || fold.result_in_loop[axis] != 1) folded.push_back(static_cast<std::int64_t>(axis));
+  }
+  order = memory_order(work.description().kind == family::reduce ? leaves_of(work) : work.arguments, fold.extents,
+                       fold.folded);
+  start_plan(loops, work.arguments);
+  add_loops(loops, work.arguments, fold.extents, order);
+  const int kept_rank = loops.rank;
+  add_loops(loops, work.arguments, fold.extents, folded);
+  if (loops.rank == kept_rank) add_unit_loop(loops);
+  for (const std::int64_t axis : folded) order.push_back(axis);
+  output = as_given;
+  return kept_rank;
+}
+
+inline void fill_with_empty_fold(const call& work) {
+  const argument& output = work.arguments.back();
+  const body& finish = work.description().bodies[2];
+  const std::size_t output_at = scratch::padded(finish.slots[0].local_bytes());
+  const scratch room(output_at + output.form.local_bytes());
+  std::memset(room.data(), 0, output_at);
+  bool present = false;
+  const std::array<void*, 3> locals{room.data(), &present, room.data() + output_at};
+  chosen_block(work.code, 2).run(work.state, locals.data(), 1, nullptr);
+  const shape core(std::span(output.form.core_shape.data(), output.form.core_rank));
+  copy_layout(row_major(locals[2], core, output.form.item_bytes), output.array, output.form.item_bytes,
+              work.settings.stream);
+}
+
+inline void check_offsets(const char* method, const segment_bounds& bounds, std::int64_t length) {
+  for (std::int64_t at = 0; at < bounds.offset_count(); ++at) {
+    const std::int64_t offset = bounds.offsets[at];
+    if (offset < 0 || offset > (bounds.numpy_rules ? length - 1 : length)) {
+      fail<shape_error>(method, ": offset ", at, " is ", offset, ", which is out of range for an axis of extent ", length);
+    }
+    if (bounds.numpy_rules || at == 0) continue;
+    if (offset < bounds.offsets[at - 1]) {
+      fail<shape_error>(method, ": offset ", at, " is ", offset, ", after ", bounds.offsets[at - 1],
+                        "; offsets must not fall");
+    }
+    if (offset == bounds.offsets[at - 1] && !bounds.may_be_empty) {
+      fail<shape_error>(method, ": segment ", at - 1, " is empty, and so has no value; give ufunc::initial");
+    }
+  }
+}
+
+// Makes the offsets dense, and brings them to the host unless they are on `device`.
+inline segment_bounds bounds_on(const call& work, int device) {
+  if (work.offsets == nullptr) return {};
+  layout& offsets = *work.offsets;
+  const int home = offsets.device == device ? device : on_host;
+  if (offsets.device != home || !is_row_major(offsets, sizeof(std::int64_t))) {
+    offsets = copied_to(offsets, sizeof(std::int64_t), home, work.settings.stream);
+  }
+  return {.offsets = reinterpret_cast<const std::int64_t*>(offsets.data),
+          .count = offsets.extents[0] - (work.numpy_rules ? 0 : 1),
+          .numpy_rules = work.numpy_rules,
+          .may_be_empty = work.if_empty == empty_fold::has_value,
+          .device = home,
+          .owner = offsets.owner.get()};
+}
+
+using cpu_fold = void (*)(const job&);
+
+inline failure fold_on(const call& work, const fold_shape& fold, int device, cpu_fold on_cpu, axis_order& order) {
+  plan loops;
+  job task = job_for(work, loops, device);
+  task.kept_rank = make_fold_plan(loops, work, fold, order);
+  task.segments = bounds_on(work, device);
+  if (device != on_host) return gpu_backend()->run(task);
+  on_cpu(task);
+  return {};
+}
+
+// A reduction reads many elements for each that it writes, so it is the output that makes way. So it does when
+// `where` may leave a fold empty, which is found out too late.
+inline void protect_fold(const call& work, const fold_shape& fold, stand_ins& copies) {
+  argument& output = work.arguments.back();
+  const bool is_scan = work.description().kind == family::scan;
+  bool makes_way = work.is_masked && work.if_empty == empty_fold::is_error;
+  for (const argument& leaf : leaves_of(work)) {
+    makes_way |= !is_scan && leaf.has_memory() && share_bytes(leaf, output, quick_search);
+  }
+  makes_way |= work.offsets != nullptr &&
+               share_bytes(*work.offsets, sizeof(std::int64_t), output.array, output.form.item_bytes, quick_search);
+  if (makes_way) copies.replace(output, output.array.device);
+  if (is_scan) copies.protect_inputs(&fold.extents);
+}
+
+inline void run_fold(const call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
+  argument& output = work.arguments.back();
+  const std::int64_t results = checked_size(method, fold.result, 1);
+  const std::int64_t elements = element_count(fold.extents);
+  check_written_shape(method, output, fold.result);
+  check_memory(work);
+  const placement chosen = choose_place(work, elements, results);
+  const bool does_nothing = elements == 0 || results == 0;
+  const segment_bounds bounds = bounds_on(work, does_nothing ? on_host : chosen.device);
+  if (bounds.device == on_host && work.offsets != nullptr) check_offsets(method, bounds, fold.length);
+  if (results > 0 && elements == 0 && work.if_empty == empty_fold::is_error) {
+    fail<shape_error>(method, ": shape ", fold.extents, " has nothing to fold, and so no value; give ufunc::initial");
+  }
+  make_results(work, chosen, fold.result);
+  note_run(work, chosen, fold.extents);
+  if (does_nothing) return results == 0 ? void() : fill_with_empty_fold(work);
+
+  stand_ins copies(work);
+  copies.gather_on(chosen.device);
+  protect_fold(work, fold, copies);
+  axis_order order;
+  failure failed;
+  run_where_chosen(work, chosen, fold.extents, [&](int device) { failed = fold_on(work, fold, device, on_cpu, order); });
+  if (failed.where == nullptr) return copies.write_back();
+  if (failed.where->kind == failure_kind::bad_index) check_offsets(method, bounds_on(work, on_host), fold.length);
+  raise_failure(work, *failed.where, unravel(failed.element, fold.extents, order), fold.extents, [&] {
+    copies.gather_on(on_host);
+    copies.replace(output, on_host);
+    fold_on(work, fold, on_host, on_cpu, order);
+  });
+}
+
+inline void run_reduce(call& work) {
+  const fold_shape fold = shape_of_fold(work, "reduce");
+  resolve_fold_positions(work, fold);
+  run_fold(work, "reduce", fold, reduce_on_cpu);
+}
+
+inline void run_scan(call& work) { run_fold(work, "accumulate", shape_of_fold(work, "accumulate"), scan_on_cpu); }
+
+inline void run_segments(call& work) {
+  const char* const method = work.numpy_rules ? "reduceat" : "reduce_segments";
+  const shape& offsets = work.offsets->extents;
+  if (offsets.size() != 1 || (!work.numpy_rules && offsets[0] == 0)) {
+    fail<shape_error>(method, ": the offsets have shape ", offsets, ", but must be 1-D",
+                      work.numpy_rules ? "" : ", with one more than there are segments");
+  }
+  fold_shape fold = shape_of_fold(work, method);
+  fold.result[static_cast<std::size_t>(__builtin_ctz(fold.folded))] = offsets[0] - (work.numpy_rules ? 0 : 1);
+  fold.result_in_loop = fold.result;
+  run_fold(work, method, fold, segments_on_cpu);
+}
+
+}  // namespace ufunc::detail

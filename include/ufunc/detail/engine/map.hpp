@@ -1,0 +1,92 @@
+// An elementwise call, from its arguments to its end.
+#pragma once
+
+#include <ufunc/detail/engine/dispatch.hpp>
+
+namespace ufunc::detail {
+
+// The GPU stores nothing for an element that fails, so its inputs are still there. Its results are dropped.
+[[gnu::cold]] inline void repeat_element(const call& work, const shape& coordinates) {
+  for (argument& next : work.arguments) {
+    for (std::size_t rank = next.loop_rank(); rank > 0; --rank) {
+      next.array = selected(next.array, 0, next.array.extents[0] == 1 ? 0 : coordinates[coordinates.size() - rank]);
+    }
+    if (next.has_memory()) next.array = copied_to(next.array, next.form.item_bytes, on_host, work.settings.stream);
+  }
+  plan loops;
+  make_plan(loops, work.arguments, {});
+  map_on_cpu(work.code, work.state, loops);
+}
+
+inline void run_map(call& work) {
+  const char* const name = work.code.name;
+  const bool is_masked = work.description().bodies[0].masked;
+  const shape extents = settle_shape(name, work.arguments);
+  const std::int64_t count = checked_size(name, extents, 1);
+  for (const argument& next : work.arguments) check_written_shape(name, next, extents);
+  check_memory(work);
+  const placement chosen = choose_place(work, count, count);
+  make_results(work, chosen, extents, is_masked);
+  note_run(work, chosen, extents);
+  if (count == 0) return;
+
+  stand_ins copies(work);
+  copies.gather_on(chosen.device, is_masked);
+  copies.protect_inputs(&extents);
+  plan loops;
+  const axis_order order = make_plan(loops, work.arguments, extents);
+  failure failed;
+  run_where_chosen(work, chosen, extents, [&](int device) {
+    if (device == on_host) return map_on_cpu(work.code, work.state, loops);
+    failed = gpu_backend()->run(job_for(work, loops, device));
+  });
+  if (failed.where != nullptr) {
+    const shape coordinates = unravel(failed.element, extents, order);
+    raise_failure(work, *failed.where, coordinates, extents, [&] { repeat_element(work, coordinates); });
+  }
+  copies.write_back();
+}
+
+// Whether every written array is apart from the others, or is exactly one that is only read.
+inline bool are_apart(std::span<const slot> slots, void* const* arrays, std::size_t count) {
+  for (std::size_t k = slots.size(); k-- > 0;) {
+    const auto start = reinterpret_cast<std::uintptr_t>(arrays[k]);
+    if ((start & (slots[k].alignment - 1)) != 0) return false;
+    for (std::size_t other = 0; slots[k].is_written() && other < slots.size(); ++other) {
+      const auto other_start = reinterpret_cast<std::uintptr_t>(arrays[other]);
+      const bool touch =
+          start < other_start + count * slots[other].item_bytes && other_start < start + count * slots[k].item_bytes;
+      if (!touch || other == k) continue;
+      if (slots[other].is_written() || start != other_start || slots[k].item_bytes != slots[other].item_bytes) return false;
+    }
+  }
+  return true;
+}
+
+// The short way for a small call on dense host arrays of one length. Returns false if it does not apply.
+inline bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count, place where) {
+  constexpr float most_cycles = 20'000;
+  constexpr std::int64_t most_elements = 4096;
+  const process_settings& current = settings();
+  const block& loop = code.blocks[0][static_cast<std::size_t>(current.widest_isa.load(std::memory_order_relaxed))];
+  const place wanted = where.is_automatic() ? current.target : where;
+  const body& element = code.description->bodies[0];
+  if (wanted.is_gpu() || current.log || count > most_elements || loop.cycles * static_cast<float>(count) > most_cycles ||
+      (code.gpu != nullptr && code.gpu->has_tables) ||
+      !are_apart({element.slots, static_cast<std::size_t>(element.slot_count)}, arrays, static_cast<std::size_t>(count))) {
+    return false;
+  }
+  if (wanted.is_cpu()) {
+    note_run({.why = where.is_cpu() ? cause::requested : cause::target_variable});
+  } else {
+    note_run(code.gpu != nullptr ? placement{} : without_kernel(code.no_gpu_reason));
+  }
+  if (loop.is_firm) {
+    loop.run(state, arrays, count, nullptr);
+  } else {
+    map_dense(element, loop, state, arrays, count);
+  }
+  return true;
+}
+
+}  // namespace ufunc::detail

@@ -1,0 +1,172 @@
+// Decides where a call runs, and notes it for last_run and the log.
+#pragma once
+
+#include <ufunc/detail/call.hpp>
+#include <ufunc/detail/cpu/map_loop.hpp>
+#include <ufunc/detail/engine/captures.hpp>
+#include <ufunc/detail/engine/cost_model.hpp>
+#include <ufunc/detail/run_record.hpp>
+
+namespace ufunc::detail {
+
+struct placement {
+  int device = on_host;
+  cause why = cause::too_small;
+  int result_device = on_host;
+  const char* no_kernel_reason = "";
+  double cpu_seconds = 0;
+  double gpu_seconds = 0;
+};
+
+// The GPU on which a call's data lies, if any does.
+struct data_location {
+  int device = on_host;
+  const capture* gpu_table = nullptr;
+  int table_device = on_host;
+  double host_table_bytes = 0;
+
+  void add(const char* name, int other) {
+    if (other == on_host) return;
+    if (device != on_host && device != other) {
+      fail<error>(name, ": the operands are on both ", gpu(device), " and ", gpu(other),
+                  "; bring them together with ufunc::to");
+    }
+    device = other;
+  }
+};
+
+inline data_location locate_data(const call& work) {
+  data_location found;
+  for (const argument& next : work.arguments) found.add(work.code.name, next.array.device);
+  if (work.offsets != nullptr) found.add(work.code.name, work.offsets->device);
+  for_each_table(work.code, work.state, [&](const capture& step, table items) {
+    const int device = step.kind == capture_kind::vector ? on_host : device_of(items.data);
+    found.add(work.code.name, device);
+    if (device == on_host) {
+      found.host_table_bytes += static_cast<double>(items.bytes);
+    } else {
+      found.gpu_table = &step;
+      found.table_device = device;
+    }
+  });
+  return found;
+}
+
+// `elements` is how often the function runs, and `results` the size of a new result.
+inline call_size size_of_call(const call& work, std::int64_t elements, std::int64_t results) {
+  call_size size;
+  double cycles = 0;
+  for (std::size_t k = 0; k < max_gpu_bodies && k < static_cast<std::size_t>(work.description().body_count); ++k) {
+    cycles += static_cast<double>(chosen_block(work.code, k).cycles);
+  }
+  double operations = work.code.gpu->operations;
+  for (const argument& next : work.arguments) {
+    if (next.form.kind == slot_kind::coordinate) continue;
+    double items = next.missing == pending::new_result ? static_cast<double>(results) : 1;
+    for (std::size_t axis = 0; axis < next.array.rank(); ++axis) {
+      if (next.array.stride_bytes[axis] != 0) items *= static_cast<double>(next.array.extents[axis]);
+    }
+    size.bytes += items * next.form.item_bytes * (next.form.use == slot_use::update ? 2 : 1);
+    if (next.form.kind != slot_kind::span) continue;
+    cycles += static_cast<double>(next.array.extents[next.loop_rank()]);
+    operations += 8 * static_cast<double>(next.array.extents[next.loop_rank()]);
+  }
+  size.cycles = cycles * static_cast<double>(elements);
+  size.gpu_operations = operations * static_cast<double>(elements);
+  return size;
+}
+
+// Null if the function can run on the device.
+inline const char* why_no_kernel(const record& code, int device) {
+  return code.gpu == nullptr ? code.no_gpu_reason : gpu_backend()->load(*code.gpu, device);
+}
+
+inline placement without_kernel(const char* reason) { return {.why = cause::no_kernel, .no_kernel_reason = reason}; }
+
+inline placement by_cost(const call& work, const call_size& size) {
+  if (cpu_seconds(size, 1) < gpu_call_seconds) return {};
+  placement chosen{.why = cause::cpu_is_faster,
+                   .cpu_seconds = cpu_seconds(size, thread_count()),
+                   .gpu_seconds = gpu_seconds(size, thread_count())};
+  if (chosen.cpu_seconds <= chosen.gpu_seconds) return chosen;
+  backend* const runtime = gpu_backend();
+  if (runtime != nullptr && !runtime->is_open() && !pays_for_start(chosen.cpu_seconds - chosen.gpu_seconds)) {
+    chosen.why = cause::not_worth_starting;
+    return chosen;
+  }
+  const int device = try_gpu(gpu);
+  if (device == on_host) return {.why = cause::no_gpu};
+  try {
+    if (const char* reason = why_no_kernel(work.code, device)) return without_kernel(reason);
+  } catch (const out_of_device_memory&) {
+    return {.why = cause::gpu_memory_full};
+  } catch (const gpu_unavailable&) {
+    return {.why = cause::no_gpu};
+  }
+  chosen.device = device;
+  chosen.why = cause::gpu_is_faster;
+  return chosen;
+}
+
+inline placement on_gpu(const call& work, place which, cause why, const data_location& data) {
+  const int device = require_gpu(which);
+  const bool is_internal = work.settings.is_internal;
+  const char* reason = why_no_kernel(work.code, device);
+  if (reason == nullptr) {
+    return {.device = device, .why = why, .result_device = data.device != on_host || is_internal ? device : on_host};
+  }
+  if (why != cause::operand_on_gpu && !is_internal) {
+    fail<gpu_unavailable>(work.code.name, ": cannot run on the GPU, because it has no kernel: ", reason);
+  }
+  placement chosen = without_kernel(reason);
+  if (is_internal) chosen.result_device = device;
+  return chosen;
+}
+
+inline placement choose_side(const call& work, const data_location& data, std::int64_t elements, std::int64_t results) {
+  const bool is_explicit = !work.settings.where.is_automatic();
+  const place wanted = is_explicit || work.settings.is_internal ? work.settings.where : settings().target;
+  const cause why = is_explicit ? cause::requested : cause::target_variable;
+  if (wanted.is_cpu()) return {.why = why};
+  if (is_explicit) return on_gpu(work, wanted, why, data);
+  if (data.device != on_host) return on_gpu(work, gpu(data.device), wanted.is_gpu() ? why : cause::operand_on_gpu, data);
+  if (wanted.is_gpu()) return on_gpu(work, gpu, why, data);
+  if (work.code.gpu == nullptr || work.settings.is_internal) return without_kernel(work.code.no_gpu_reason);
+  call_size size = size_of_call(work, elements, results);
+  size.bytes += data.host_table_bytes;
+  return by_cost(work, size);
+}
+
+inline placement choose_place(const call& work, std::int64_t elements, std::int64_t results) {
+  const data_location data = locate_data(work);
+  const placement chosen = choose_side(work, data, elements, results);
+  if (data.gpu_table != nullptr && chosen.device != data.table_device) {
+    fail<error>(work.code.name, ": the captured table '", data.gpu_table->name, "' is on ", gpu(data.table_device),
+                ", so the call must run there; capture a std::vector to run it anywhere");
+  }
+  return chosen;
+}
+
+[[gnu::cold]] inline void log_run(const char* name, const shape& extents) {
+  const run_record& run = last_run_record;
+  const std::string line = message("ufunc: ", name, ", shape ", extents, ", on ",
+                                   run.device == on_host ? cpu : gpu(run.device), ": ", in_words(run), "\n");
+  static_cast<void>(std::fputs(line.c_str(), stderr));
+}
+
+inline void note_run(const placement& chosen) {
+  run_record& run = last_run_record;
+  run.device = chosen.device;
+  run.why = chosen.why;
+  run.cpu_seconds = static_cast<float>(chosen.cpu_seconds);
+  run.gpu_seconds = static_cast<float>(chosen.gpu_seconds);
+  if (chosen.why == cause::no_kernel) run.set_detail(chosen.no_kernel_reason);
+}
+
+inline void note_run(const call& work, const placement& chosen, const shape& extents) {
+  if (work.settings.is_internal) return;
+  note_run(chosen);
+  if (settings().log) log_run(work.code.name, extents);
+}
+
+}  // namespace ufunc::detail

@@ -1,0 +1,113 @@
+// `at`, from its arguments to its end.
+#pragma once
+
+#include <ufunc/detail/cpu/scatter_loop.hpp>
+#include <ufunc/detail/engine/dispatch.hpp>
+
+namespace ufunc::detail {
+
+// A plan over the indices alone; the operands before them keep their places, but lead nowhere.
+inline void make_index_plan(plan& loops, const call& work, std::size_t first_index, const shape& extents) {
+  std::vector<argument> arguments(work.arguments.begin(), work.arguments.end());
+  for (std::size_t k = 0; k < first_index; ++k) arguments[k] = {};
+  make_plan(loops, arguments, extents);
+}
+
+inline void check_indices(const call& work, std::size_t first_index, const shape& extents, int device) {
+  if (element_count(extents) == 0) return;
+  bool any_on_gpu = false;
+  for (const argument& next : work.arguments.subspan(first_index)) any_on_gpu |= next.array.device != on_host;
+  plan loops;
+  job task = job_for(work, loops, device);
+  task.row_count = work.arguments[0].array.extents[0];
+  task.only_check = true;
+  failure failed;
+  if (any_on_gpu) {
+    make_index_plan(loops, work, first_index, extents);
+    failed = gpu_backend()->run(task);
+    if (failed.where == nullptr) return;
+  }
+  const auto on_cpu = [&] {
+    stand_ins copies(work);
+    for (argument& next : work.arguments.subspan(first_index)) {
+      if (next.array.device != on_host) copies.replace(next, on_host);
+    }
+    make_index_plan(loops, work, first_index, extents);
+    check_rows_on_cpu(task, work.arguments[0].array.extents);
+  };
+  if (failed.where == nullptr) return on_cpu();
+  const shape coordinates = unravel(failed.element, extents, memory_order(work.arguments.subspan(first_index), extents));
+  if (failed.where->kind == failure_kind::bad_index) {
+    if (locate_data(work).gpu_table == nullptr) on_cpu();
+    fail<shape_error>("at: the index at ", coordinates, " is out of range on axis 0 of shape ", work.arguments[0].array.extents);
+  }
+  raise_failure(work, *failed.where, coordinates, extents, on_cpu);
+}
+
+// The call's shape is that of the indices, and then the target's other axes. Values broadcast to it.
+inline shape shape_of_scatter(const call& work, std::span<argument> values, shape extents) {
+  const shape& target = work.arguments[0].array.extents;
+  if (target.empty()) fail<shape_error>("at: the target is 0-D, so it has no first axis to index");
+  for (std::size_t axis = 1; axis < target.size(); ++axis) extents.push_back(target[axis]);
+  checked_size("at", extents, 1);
+  const shape given = broadcast_shape("at", values);
+  bool fits = given.size() <= extents.size();
+  for (std::size_t axis = 0; fits && axis < given.size(); ++axis) {
+    fits = given[axis] == 1 || given[axis] == extents[extents.size() - given.size() + axis];
+  }
+  if (!fits) {
+    fail<shape_error>("at: cannot broadcast the values, shape ", given, ", to ", extents,
+                      ", the shape of the indices and then of one row of the target, shape ", target);
+  }
+  resolve_indices(values, extents);
+  return extents;
+}
+
+// Returns the job, whose plan is `loops`.
+inline job make_scatter_job(plan& loops, const call& work, const shape& extents, int device, axis_order& order) {
+  layout& target = work.arguments[0].array;
+  const layout whole = target;
+  target = selected(whole, 0, 0);
+  order = make_plan(loops, work.arguments, extents);
+  target = whole;
+  job task = job_for(work, loops, device);
+  task.row_stride_bytes = whole.stride_bytes[0];
+  task.row_count = whole.extents[0];
+  return task;
+}
+
+inline void run_scatter(call& work) {
+  const auto first_index = static_cast<std::size_t>(work.description().bodies[0].slot_count);
+  argument& target = work.arguments[0];
+  const std::span<argument> indices = work.arguments.subspan(first_index);
+  const shape index_extents = settle_shape("at", indices);
+  const shape extents = shape_of_scatter(work, work.arguments.subspan(1, first_index - 1), index_extents);
+  check_memory(work);
+  const placement chosen = choose_place(work, element_count(extents), 0);
+  make_results(work, chosen, extents);
+  note_run(work, chosen, extents);
+
+  stand_ins copies(work);
+  copies.gather_on(chosen.device);
+  check_indices(work, first_index, index_extents, chosen.device);
+  if (element_count(extents) == 0) return;
+  copies.protect_inputs(nullptr);
+  append_loop_axes(indices, target.array.rank() - 1);
+  plan loops;
+  axis_order order;
+  failure failed;
+  run_where_chosen(work, chosen, extents, [&](int device) {
+    if (target.array.device != device) copies.replace(target, device);
+    const job task = make_scatter_job(loops, work, extents, device, order);
+    if (device == on_host) return scatter_on_cpu(task);
+    failed = gpu_backend()->run(task);
+  });
+  if (failed.where == nullptr) return copies.write_back();
+  raise_failure(work, *failed.where, unravel(failed.element, extents, order), extents, [&] {
+    copies.replace(target, on_host);
+    copies.gather_on(on_host);
+    scatter_on_cpu(make_scatter_job(loops, work, extents, on_host, order));
+  });
+}
+
+}  // namespace ufunc::detail

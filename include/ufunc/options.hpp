@@ -1,0 +1,75 @@
+// The options that follow a call's operands.
+#pragma once
+
+#include <ufunc/place.hpp>
+#include <ufunc/shape.hpp>
+
+#include <tuple>
+#include <utility>
+
+struct CUstream_st;  // what cudaStream_t and CUstream point to
+
+namespace ufunc {
+
+namespace detail {
+
+// Options are made for one call and borrow from their caller: an lvalue is kept by reference.
+template <class... Targets>
+struct out_option {
+  std::tuple<Targets...> targets;
+};
+template <class Mask>
+struct where_option {
+  Mask mask;
+};
+template <class Value>
+struct initial_option {
+  Value value;
+};
+struct on_option {
+  place where;
+};
+struct stream_option {
+  void* handle = nullptr;
+};
+struct axis_option {
+  shape axes;
+};
+struct keepdims_option {};
+struct fast_math_option {};
+
+}  // namespace detail
+
+template <class... Targets>
+detail::out_option<Targets...> out(Targets&&... targets) {
+  return {std::tuple<Targets...>(std::forward<Targets>(targets)...)};
+}
+
+template <class Mask>
+detail::where_option<Mask> where(Mask&& mask) {
+  return {std::forward<Mask>(mask)};
+}
+
+template <class Value>
+constexpr detail::initial_option<Value> initial(Value value) {
+  return {value};
+}
+
+constexpr detail::on_option on(place where) { return {where}; }
+
+constexpr detail::stream_option stream(CUstream_st* handle) { return {handle}; }
+
+template <std::integral... Axes>
+constexpr detail::axis_option axis(Axes... axes) {
+  return {shape(axes...)};
+}
+
+// For axes that are known only at run time.
+constexpr detail::axis_option axis(const shape& axes) { return {axes}; }
+
+inline constexpr detail::keepdims_option keepdims{};
+
+// As vectorize's last argument: allows fused multiply-add and approximate math.
+inline constexpr detail::fast_math_option fast_math{};
+
+}  // namespace ufunc

@@ -1,0 +1,13 @@
+// NumPy's ufuncs for plain C++: the whole core of the library.
+#pragma once
+
+#include <ufunc/array.hpp>
+#include <ufunc/coordinates.hpp>
+#include <ufunc/device_span.hpp>
+#include <ufunc/error.hpp>
+#include <ufunc/gpu.hpp>
+#include <ufunc/makers.hpp>
+#include <ufunc/options.hpp>
+#include <ufunc/philox.hpp>
+#include <ufunc/vectorize.hpp>
+#include <ufunc/view.hpp>

@@ -1,0 +1,37 @@
+// An N-D window on memory that something else owns, on the host or a GPU.
+#pragma once
+
+#include <ufunc/detail/adaptor.hpp>
+
+namespace ufunc {
+
+// Copies are shallow, and a constant view can still write its elements. A view of an array keeps the array's
+// storage alive.
+template <class T>
+class view : public detail::strided<view<T>, T, T> {
+  static_assert(detail::element<std::remove_const_t<T>>,
+                "ufunc: elements must be trivial to copy-construct and to destroy");
+  using base = detail::strided<view<T>, T, T>;
+
+ public:
+  view() : base(detail::row_major(nullptr, {0}, sizeof(T))) {}
+
+  // The pointer may be to host, GPU or managed memory. Strides count elements, and may be zero or negative.
+  view(T* data, const ufunc::shape& extents) : base(detail::described_layout(data, extents, nullptr, sizeof(T))) {}
+  view(T* data, const ufunc::shape& extents, const ufunc::shape& strides)
+      : base(detail::described_layout(data, extents, &strides, sizeof(T))) {}
+
+  // Implicit, so that a function which takes a view takes any container.
+  template <detail::in_memory Container>
+    requires(!std::is_same_v<std::remove_cvref_t<Container>, view> &&
+             (std::is_same_v<detail::element_of<Container>, T> ||
+              std::is_same_v<const detail::element_of<Container>, T>))
+  view(Container&& array) : base(detail::layout_of(array)) {}
+
+  view(detail::access /*key*/, detail::layout array) : base(std::move(array)) {}
+};
+
+template <detail::in_memory Container>
+view(Container&&) -> view<detail::element_of<Container>>;
+
+}  // namespace ufunc

@@ -1,0 +1,133 @@
+// See cuda_backend.hpp.
+#include "cuda_backend.hpp"
+
+#include "diagnose.hpp"
+#include "modules.hpp"
+#include "run_job.hpp"
+#include "staging/pinned_slots.hpp"
+#include "staging/transfer.hpp"
+#include "stream_order.hpp"
+
+#include <ufunc/error.hpp>
+
+#include <fmt/format.h>
+
+namespace ufunc::detail::cuda {
+namespace {
+
+int ordinal_of(place which) { return which.has_ordinal() ? which.ordinal() : current_ordinal(); }
+
+// Empty if the device can be used.
+std::string why_not_open(int ordinal) {
+  try {
+    open_device(ordinal);
+    return {};
+  } catch (const error& failed) {
+    return failed.what();
+  }
+}
+
+void warn_once_if_broken(int ordinal) {
+  static std::atomic<bool> has_warned{false};
+  if (has_warned.load() || !failed_to_start(ordinal) || has_warned.exchange(true)) return;
+  // Not fmt::print, which throws if stderr is full or closed.
+  static_cast<void>(std::fputs(fmt::format("ufunc: the GPU cannot be used: {}\n", why_not_open(ordinal)).c_str(), stderr));
+}
+
+template <class Action>
+void for_each_open_device(const Action& action) {
+  for (int ordinal = 0; ordinal < max_devices; ++ordinal) {
+    device* gpu = find_open_device(ordinal);
+    if (gpu == nullptr) continue;
+    const context_scope context(*gpu);
+    action(*gpu);
+  }
+}
+
+class cuda_backend final : public backend {
+ public:
+  gpu_report status(place which) noexcept override {
+    const int ordinal = ordinal_of(which);
+    gpu_report report{.reason = why_not_open(ordinal), .device_count = load_driver().device_count, .device_name = {}, .driver_version = load_driver().version};
+    if (const device* gpu = find_open_device(ordinal)) {
+      report.available = true;
+      report.device_name = gpu->name;
+      report.reason = fmt::format("gpu({}), {}", ordinal, gpu->name);
+    } else {
+      warn_once_if_broken(ordinal);
+    }
+    return report;
+  }
+
+  int open(place which) noexcept override {
+    const int ordinal = ordinal_of(which);
+    if (try_open_device(ordinal) != nullptr) return ordinal;
+    warn_once_if_broken(ordinal);
+    return on_host;
+  }
+
+  bool is_open() noexcept override { return is_start_free(); }
+
+  int locate(const void* pointer) noexcept override { return classify_pointer(pointer).ordinal; }
+
+  const char* load(const gpu_code& code, int ordinal) override { return load_code(code, open_device(ordinal)); }
+
+  std::shared_ptr<storage> allocate(int ordinal, std::size_t bytes, stream_handle handle) override {
+    device& gpu = open_device(ordinal);
+    const context_scope context(gpu);
+    stream_use use(gpu, static_cast<CUstream>(handle));
+    if (use.capturing()) refuse_capture("it makes a new array");
+    // A whole word, since `at` updates bytes through the words that hold them.
+    auto block = std::make_shared<device_storage>(gpu, (bytes + 7) / 8 * 8, static_cast<CUstream>(handle));
+    use.adopt(*block);
+    return block;
+  }
+
+  void copy(const plan& loops, std::size_t item_bytes, stream_handle handle) override {
+    device& gpu = open_device(std::max(loops.operands[0].device, loops.operands[1].device));
+    const context_scope context(gpu);
+    stream_use use(gpu, static_cast<CUstream>(handle));
+    use.add(loops.operands[0].owner, false);
+    use.add(loops.operands[1].owner, true);
+    transfer(gpu, loops, item_bytes, static_cast<CUstream>(handle));
+  }
+
+  failure run(const job& work) override { return run_job(open_device(work.device), work); }
+
+  void leave_stream(stream_handle handle) override {
+    if (!load_driver().usable || fatal_fault.load() != 0) return;
+    const context_scope context(open_device(current_ordinal()));
+    if (is_capturing(static_cast<CUstream>(handle))) refuse_capture("it would run on the CPU");
+    UFUNC_CUDA(StreamSynchronize, static_cast<CUstream>(handle));
+  }
+
+  void synchronize() override {
+    if (const int fault = fatal_fault.load(); fault != 0 && !is_forked_child()) throw_driver_error(fault, "");
+    for_each_open_device([](device& /*gpu*/) { UFUNC_CUDA(CtxSynchronize); });
+  }
+
+  memory_report memory(int ordinal) override {
+    device& gpu = open_device(ordinal);
+    const context_scope context(gpu);
+    const memory_totals totals = measure_memory(gpu);
+    return {totals.free_bytes, totals.total_bytes, totals.used_bytes, totals.pooled_bytes, gpu.staging->pinned_bytes()};
+  }
+
+  void release_memory() override {
+    for_each_open_device([](device& gpu) {
+      gpu.staging->release();
+      trim_pool(gpu);
+    });
+  }
+
+  std::string diagnose() override { return diagnose_machine(); }
+};
+
+}  // namespace
+
+backend& the_backend() {
+  static constinit cuda_backend instance;
+  return instance;
+}
+
+}  // namespace ufunc::detail::cuda

@@ -1,0 +1,11 @@
+// What the headers ask of a GPU, done with the CUDA driver.
+#pragma once
+
+#include <ufunc/detail/backend.hpp>
+
+namespace ufunc::detail::cuda {
+
+// Getting it loads nothing.
+backend& the_backend();
+
+}  // namespace ufunc::detail::cuda

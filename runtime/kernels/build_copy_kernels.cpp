@@ -1,0 +1,65 @@
+// A step of the build: compiles the runtime's copy kernels, and writes them as a C++ file.
+// Usage: build_copy_kernels NVRTC_FOLDER OUTPUT
+#include "../nvrtc.hpp"
+#include "copy_sites.hpp"
+#include "kernel_source.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+namespace {
+
+using namespace ufunc::detail::cuda;
+
+std::string copy_source() {
+  std::string source = skeleton_source({ufunc::detail::family::map});
+  for (std::size_t k = 0; k < copy_site_count; ++k) {
+    source += fmt::format(R"(namespace ufunc_prelude::{0} {{
+UFUNC_DEVICE int body0(const unsigned char*, unsigned char* from, unsigned char* to) {{
+  ufunc_kernels::move<{1}, {1}>(to, from);
+  return 0;
+}}
+}}
+)", copy_site_names[k], 1U << k);
+    source += kernel_source({.description = copy_site(k), .image_bytes = 16, .operations = copy_operations, .name = copy_site_names[k]});
+  }
+  return source;
+}
+
+std::string as_literal(std::string_view bytes) {
+  std::string text = "\"";
+  for (std::size_t at = 0; at < bytes.size(); ++at) {
+    text += fmt::format("\\{:o}{}", static_cast<unsigned char>(bytes[at]), at % 64 == 63 ? "\"\n\"" : "");
+  }
+  return text + "\"";
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 3) return 2;
+  const nvrtc compiler({.folder = argv[1]});
+  const std::string source = copy_source();
+  std::string arrays;
+  std::string images;
+  constexpr std::array<compile_target, 3> targets{{{80, false}, {90, false}, {75, true}}};
+  for (const compile_target target : targets) {
+    const compile_result result = compiler.compile(source, target);
+    if (!result.succeeded) {
+      fmt::print(stderr, "ufunc: cannot build the copy kernels: {}; to build without CUDA, set UFUNC_WITH_CUDA=OFF\n", result.log);
+      return 1;
+    }
+    arrays += fmt::format("alignas(8) static const unsigned char image{}[] = {};\n", target.architecture, as_literal(result.image));
+    images += fmt::format("{{image{0}, {1}, {0}, {2}}}, ", target.architecture, result.image.size(), target.is_ptx);
+  }
+  std::ofstream output(argv[2]);
+  output << fmt::format(R"(#include "runtime/kernels/copy_sites.hpp"
+namespace ufunc::detail::cuda {{
+{}static const gpu_image images[] = {{{}}};
+static void* loaded = nullptr;
+const gpu_module copy_module{{images, {}, {}, {}, &loaded}};
+}}
+)", arrays, images, targets.size(), compiler.version(), as_literal(source));
+  return output.flush() ? 0 : 1;
+}

@@ -1,0 +1,84 @@
+// How a site's kernels are shaped: a pure function of its slots and its work, which the tool uses to print
+// them and the runtime to launch them. The figures are tuned on an H100, with `tests/bench/run`.
+#pragma once
+
+#include <ufunc/detail/plan.hpp>
+
+#include <algorithm>
+#include <bit>
+
+namespace ufunc::detail::cuda {
+
+// A thread takes `groups` groups of `lanes` neighbouring elements.
+struct thread_work {
+  unsigned lanes = 1;
+  unsigned groups = 1;
+  constexpr unsigned elements() const { return lanes * groups; }
+};
+
+inline constexpr unsigned vector_bytes = 16;
+
+constexpr int operand_count_of(const site& description) {
+  const int first = description.bodies[0].slot_count;
+  return description.kind == family::scatter ? first + description.bodies[1].slot_count - 1 : first;
+}
+
+// What the lanes of a slot must be aligned to, to move as vectors.
+constexpr unsigned vector_alignment(const slot& form, unsigned lanes) {
+  const auto bytes = static_cast<unsigned>(form.local_bytes()) * lanes | vector_bytes;
+  return bytes & -bytes;
+}
+
+// `bytes_in_flight` is what a thread should have asked of memory before it waits.
+constexpr thread_work work_for(const site& description, float operations, unsigned most_lanes, unsigned bytes_in_flight) {
+  unsigned read = 0;
+  unsigned written = 0;
+  unsigned all = 0;
+  unsigned widest = 1;
+  for (int k = 0; k < operand_count_of(description); ++k) {
+    const slot& form = slot_of_operand(description, k);
+    const auto bytes = static_cast<unsigned>(form.local_bytes());
+    all += bytes;
+    if (form.kind != slot_kind::memory) continue;
+    (form.is_read() ? read : written) += bytes;
+    if (description.kind == family::map || form.is_read()) widest = std::max(widest, bytes);
+  }
+  // Beyond these a thread runs out of registers, or the copies of a long function cost build time for nothing.
+  const auto fits = [&](unsigned elements) { return elements * all <= 256 && static_cast<float>(elements) * operations <= 1200; };
+  thread_work work;
+  while (work.lanes < most_lanes && work.lanes * widest % vector_bytes != 0 && fits(2 * work.lanes)) work.lanes *= 2;
+  const unsigned moved = std::max(read != 0 ? read : written, 1U);
+  while (work.elements() < 16 && work.groups < 4 && work.elements() * moved < bytes_in_flight && fits(2 * work.elements())) work.groups *= 2;
+  return work;
+}
+
+constexpr bool has_flat_kernel(const site& description) {
+  const body& element = description.bodies[0];
+  return element.slot_count > 0 &&
+         std::all_of(element.slots, element.slots + element.slot_count, [](const slot& form) { return form.kind == slot_kind::memory; });
+}
+
+constexpr thread_work flat_work(const site& description, float operations) { return work_for(description, operations, 16, 32); }
+
+// Some of its operands are likely to be broadcast, and so to bring no bytes.
+constexpr thread_work strided_work(const site& description, float operations) { return work_for(description, operations, 4, 64); }
+
+struct fold_shape {
+  thread_work work;
+  unsigned value_bytes = 0;
+  unsigned tile_bits = 0;   // a tile has 2^tile_bits accumulators
+  unsigned radix_bits = 0;  // a thread combines 2^radix_bits of them between barriers
+};
+
+// Shared memory holds a tile, its gaps, and a scan's prefixes, in the 48 KiB that need no opt-in.
+inline constexpr unsigned largest_accumulator = 4096;
+
+constexpr fold_shape fold_shape_of(const site& description, float operations) {
+  constexpr unsigned tile_bytes = 32768;
+  const unsigned bytes = description.bodies[1].slots[0].item_bytes;
+  const unsigned cells = std::clamp(tile_bytes / std::max(bytes, 4U), 2U, 8192U);
+  const bool is_light = bytes <= 16 && operations <= 150;
+  return {work_for(description, operations, 4, 64), bytes, static_cast<unsigned>(std::bit_width(cells)) - 1, is_light ? 3U : 2U};
+}
+
+}  // namespace ufunc::detail::cuda

@@ -1,0 +1,187 @@
+// A thread's locals, and how they move to and from memory. `Site` is what kernel_source.cpp prints.
+namespace ufunc_kernels {
+
+#define UFUNC_DEVICE __device__ __forceinline__
+
+enum class slot_kind { memory, coordinate, span };
+
+struct slot_form {
+  slot_kind kind;
+  bool is_loaded;
+  bool is_stored;
+  int local_bytes;
+  int item_bytes;
+  int alignment;
+  int core_rank;
+  int core_shape[4];
+};
+
+template <int Value>
+struct constant {
+  static constexpr int value = Value;
+};
+
+// Calls `step(constant<k>{})` for each k in [First, End).
+template <int First, int End, class Step>
+UFUNC_DEVICE void for_each_index(const Step& step) {
+  if constexpr (First < End) {
+    step(constant<First>{});
+    for_each_index<First + 1, End>(step);
+  }
+}
+
+template <int Bytes> struct word;
+template <> struct word<1> { u8 bits; };
+template <> struct word<2> { unsigned short bits; };
+template <> struct word<4> { u32 bits; };
+template <> struct alignas(8) word<8> { u32 low, high; };
+template <> struct alignas(16) word<16> { u32 x, y, z, w; };
+
+// The widest access that suits something of this size at this alignment.
+constexpr int access_bytes(int bytes, int alignment) { return (bytes | alignment | 16) & -(bytes | alignment | 16); }
+
+template <int Bytes, int Alignment>
+UFUNC_DEVICE void move(u8* to, const u8* from) {
+  constexpr int step = access_bytes(Bytes, Alignment);
+#pragma unroll(Bytes / step <= 64 ? 64 : 1)
+  for (int at = 0; at < Bytes; at += step) {
+    *reinterpret_cast<word<step>*>(to + at) = *reinterpret_cast<const word<step>*>(from + at);
+  }
+}
+
+UFUNC_DEVICE u8* in_global_memory(u8* address) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
+
+#ifdef __CUDA_ARCH__
+UFUNC_DEVICE u8* shared_memory() {
+  extern __shared__ __align__(256) u8 dynamic_bytes[];
+  return dynamic_bytes;
+}
+#endif
+
+UFUNC_DEVICE u32 quotient(u32 n, const divider<u32>& by) { return (__umulhi(n, by.magic) + n) >> by.shift; }
+UFUNC_DEVICE u64 quotient(u64 n, const divider<u64>& by) { return (__umul64hi(n, by.magic) + n) >> by.shift; }
+
+template <class T>
+UFUNC_DEVICE T least(T a, T b) { return a < b ? a : b; }
+
+// A body's status.
+constexpr int stored = 0;
+constexpr int first_failure = 2;
+
+UFUNC_DEVICE void report_failure(const failure_report& report, u64 element, u64 site) {
+  atomicMin(report.word, (report.first_element + element) << failure_site_bits | site);
+}
+
+template <int Bytes, bool InMemory>
+struct state_image {
+  alignas(16) u8 bytes[Bytes];
+  UFUNC_DEVICE const u8* data() const { return bytes; }
+};
+
+template <int Bytes>
+struct state_image<Bytes, true> {
+  const u8* bytes;
+  UFUNC_DEVICE const u8* data() const { return bytes; }
+};
+
+// One slot's locals for `Lanes` elements. Every index into them must be a constant after unrolling, or they
+// leave the registers.
+template <class Site, int Slot, int Lanes>
+struct slot_locals {
+  static constexpr int bytes = Site::form(Slot).local_bytes;
+  static constexpr int item_bytes = Site::form(Slot).item_bytes;
+  static constexpr int alignment = Site::form(Slot).alignment;
+  static constexpr slot_kind kind = Site::form(Slot).kind;
+  static constexpr bool is_loaded = Site::form(Slot).is_loaded;
+  static constexpr bool is_stored = Site::form(Slot).is_stored;
+  static constexpr int vector_alignment = access_bytes(Lanes * bytes, 16);
+
+  alignas(alignment > 16 ? alignment : 16) u8 values[Lanes * bytes];
+
+  UFUNC_DEVICE u8* lane(int index) { return values + index * bytes; }
+  UFUNC_DEVICE void load_all(u8* from) { move<Lanes * bytes, vector_alignment>(values, in_global_memory(from)); }
+  UFUNC_DEVICE void store_all(u8* to) { move<Lanes * bytes, vector_alignment>(in_global_memory(to), values); }
+  UFUNC_DEVICE void load_dense(int index, u8* from) { move<bytes, alignment>(lane(index), in_global_memory(from)); }
+  UFUNC_DEVICE void store_dense(int index, u8* to) { move<bytes, alignment>(in_global_memory(to), lane(index)); }
+
+  template <class Layout>
+  UFUNC_DEVICE void load(int index, const Layout& array, i64 offset) {
+    if constexpr (kind == slot_kind::memory) {
+      for_each_item(index, array, offset, [](u8* local, u8* memory) { move<item_bytes, alignment>(local, memory); });
+    } else {
+      u64* words = reinterpret_cast<u64*>(lane(index));
+      words[0] = u64(array.data) + offset;
+      if constexpr (kind == slot_kind::span) words[1] = array.span_length;
+    }
+  }
+
+  template <class Layout>
+  UFUNC_DEVICE void store(int index, const Layout& array, i64 offset) {
+    for_each_item(index, array, offset, [](u8* local, u8* memory) { move<item_bytes, alignment>(memory, local); });
+  }
+
+  template <class Layout, class Move>
+  UFUNC_DEVICE void for_each_item(int index, const Layout& array, i64 offset, const Move& move_item) {
+    constexpr int items = bytes / item_bytes;
+#pragma unroll(items <= 64 ? 64 : 1)
+    for (int item = 0; item < items; ++item) {
+      i64 within = 0;
+      int rest = item;
+      for_each_index<0, Site::form(Slot).core_rank>([&](auto from_end) {
+        constexpr int axis = Site::form(Slot).core_rank - 1 - decltype(from_end)::value;
+        constexpr int extent = Site::form(Slot).core_shape[axis];
+        within += rest % extent * array.core_stride_bytes[axis];
+        rest /= extent;
+      });
+      move_item(lane(index) + item * item_bytes, in_global_memory(array.data + offset + within));
+    }
+  }
+};
+
+// The locals of the slots in [First, End).
+template <class Site, int First, int End, int Lanes>
+struct locals {
+  slot_locals<Site, First, Lanes> first;
+  locals<Site, First + 1, End, Lanes> rest;
+
+  // Calls `visit(slot's locals, slot's index)`.
+  template <class Visit>
+  UFUNC_DEVICE void for_each(const Visit& visit) {
+    visit(first, First);
+    rest.for_each(visit);
+  }
+
+  // Calls `body(state, before..., this lane of each slot)`.
+  template <class Body, class... Before>
+  UFUNC_DEVICE int pass(const Body& body, const u8* state, int lane, Before... before) {
+    return rest.pass(body, state, lane, before..., first.lane(lane));
+  }
+};
+
+template <class Site, int End, int Lanes>
+struct locals<Site, End, End, Lanes> {
+  template <class Visit>
+  UFUNC_DEVICE void for_each(const Visit&) {}
+  template <class Body, class... Before>
+  UFUNC_DEVICE int pass(const Body& body, const u8* state, int, Before... before) { return body(state, before...); }
+};
+
+template <class Reference> struct without_reference;
+template <class T> struct without_reference<T&> { using type = T; };
+#define UFUNC_SLOT(locals, property) without_reference<decltype(locals)>::type::property
+
+}  // namespace ufunc_kernels
+
+#ifndef UFUNC_KERNEL
+#define UFUNC_KERNEL(site, kind)                                                                              \
+  extern "C" __global__ void __launch_bounds__(ufunc_kernels::block_threads) site##_##kind(                   \
+      const __grid_constant__ ufunc_kernels::site::state state,                                               \
+      const __grid_constant__ ufunc_kernels::kind##_parameters<ufunc_kernels::site::parameter_count> given) { \
+    ufunc_kernels::run_##kind<ufunc_kernels::site>(state.data(), given);                                      \
+  }
+#endif

@@ -1,0 +1,176 @@
+// Elementwise kernels. A thread takes a few groups of lanes, and loads them all before it computes any, to keep
+// enough bytes in flight.
+namespace ufunc_kernels {
+
+template <class Site, int Lanes>
+using map_locals = locals<Site, 0, Site::operand_count, Lanes>;
+
+template <class Site, class Locals, class Fail>
+UFUNC_DEVICE bool compute_lane(const u8* state, Locals& values, int lane, const Fail& fail) {
+  const int status = values.pass([](auto... arguments) { return Site::body0(arguments...); }, state, lane);
+  if (Site::can_fail && status >= first_failure) fail(status - first_failure);
+  return !(Site::masked || Site::can_fail) || status == stored;
+}
+
+template <class Site, int Lanes, class Parameters>
+UFUNC_DEVICE void load_flat(map_locals<Site, Lanes>& values, const Parameters& p, u64 element) {
+  values.for_each([&](auto& slot, int k) {
+    if constexpr (!UFUNC_SLOT(slot, is_loaded)) {
+    } else if constexpr (Lanes == 1) {
+      slot.load_dense(0, p.data[k] + element * UFUNC_SLOT(slot, bytes));
+    } else {
+      slot.load_all(p.data[k] + element * UFUNC_SLOT(slot, bytes));
+    }
+  });
+}
+
+template <class Site, int Lanes, class Parameters>
+UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, const Parameters& p, u64 element) {
+  u32 skipped = 0;
+#pragma unroll
+  for (int lane = 0; lane < Lanes; ++lane) {
+    const auto fail = [&](int site) { report_failure(p.failure, element + lane, site); };
+    if (!compute_lane<Site>(state, values, lane, fail)) skipped |= 1u << lane;
+  }
+  values.for_each([&](auto& slot, int k) {
+    if constexpr (UFUNC_SLOT(slot, is_stored)) {
+      u8* const target = p.data[k] + element * UFUNC_SLOT(slot, bytes);
+      if (Lanes > 1 && skipped == 0) return slot.store_all(target);
+#pragma unroll
+      for (int lane = 0; lane < Lanes; ++lane) {
+        if ((skipped >> lane & 1) == 0) slot.store_dense(lane, target + lane * UFUNC_SLOT(slot, bytes));
+      }
+    }
+  });
+}
+
+// Every operand is dense, and aligned for vectors.
+template <class Site>
+UFUNC_DEVICE void run_flat(const u8* state, const flat_parameters<Site::parameter_count>& p) {
+  constexpr int lanes = Site::flat_lanes;
+  constexpr int groups = Site::flat_groups;
+  const u64 in_groups = p.count / lanes * lanes;
+  const u64 first = (u64(blockIdx.x) * (groups * block_threads) + threadIdx.x) * lanes;
+  map_locals<Site, lanes> values[groups];
+#pragma unroll
+  for (int group = 0; group < groups; ++group) {
+    const u64 element = first + group * block_threads * lanes;
+    if (element < in_groups) load_flat<Site, lanes>(values[group], p, element);
+  }
+#pragma unroll
+  for (int group = 0; group < groups; ++group) {
+    const u64 element = first + group * block_threads * lanes;
+    if (element < in_groups) finish_flat<Site, lanes>(state, values[group], p, element);
+  }
+  if constexpr (lanes > 1) {
+    if (blockIdx.x != 0 || in_groups + threadIdx.x >= p.count) return;
+    map_locals<Site, 1> last;
+    load_flat<Site, 1>(last, p, in_groups + threadIdx.x);
+    finish_flat<Site, 1>(state, last, p, in_groups + threadIdx.x);
+  }
+}
+
+// The loop over axes stays rolled: unrolled, it would take NVRTC seconds.
+template <int Count, int Operands, int Lanes>
+UFUNC_DEVICE void find_offsets(const strided_parameters<Operands>& p, u32 first, i32 (&offsets)[Operands][Lanes]) {
+  u32 rest[Count];
+#pragma unroll
+  for (int lane = 0; lane < Count; ++lane) {
+    rest[lane] = first + lane * p.lane_step;
+#pragma unroll
+    for (int k = 0; k < Operands; ++k) offsets[k][lane] = 0;
+  }
+#pragma unroll 1
+  for (int axis = p.rank - 1; axis >= 0; --axis) {
+#pragma unroll
+    for (int lane = 0; lane < Count; ++lane) {
+      const u32 outer = quotient(rest[lane], p.axes[axis]);
+      const u32 index = rest[lane] - outer * p.axes[axis].extent;
+      rest[lane] = outer;
+#pragma unroll
+      for (int k = 0; k < Operands; ++k) offsets[k][lane] += i32(index) * p.operands[k].stride_bytes[axis];
+    }
+  }
+}
+
+template <class Parameters>
+__device__ __noinline__ void report_strided_failure(const Parameters& p, u32 index, int site) {
+  u64 element = 0;
+  for (int axis = p.rank - 1; axis >= 0; --axis) {
+    element += index % p.axes[axis].extent * p.element_steps[axis];
+    index /= p.axes[axis].extent;
+  }
+  report_failure(p.failure, element, site);
+}
+
+template <class Site>
+struct strided_group {
+  static constexpr int lanes = Site::strided_lanes;
+  using parameters = strided_parameters<Site::parameter_count>;
+
+  map_locals<Site, lanes> values;
+  i32 offsets[Site::parameter_count][lanes];
+  u32 first;
+
+  UFUNC_DEVICE bool has(const parameters& p, int lane) const { return first + lane * p.lane_step < p.count; }
+  UFUNC_DEVICE static bool is_vector(const parameters& p, int k) { return lanes > 1 && (p.vector_operands >> k & 1) != 0; }
+
+  UFUNC_DEVICE void locate(const parameters& p) {
+    if (lanes > 1 && !p.lanes_share_row) return find_offsets<lanes>(p, first, offsets);
+    find_offsets<1>(p, first, offsets);
+#pragma unroll
+    for (int k = 0; k < Site::parameter_count; ++k) {
+#pragma unroll
+      for (int lane = 1; lane < lanes; ++lane) offsets[k][lane] = offsets[k][0] + lane * p.operands[k].stride_bytes[p.rank - 1];
+    }
+  }
+
+  UFUNC_DEVICE void load(const parameters& p) {
+    values.for_each([&](auto& slot, int k) {
+      if constexpr (UFUNC_SLOT(slot, is_loaded)) {
+        if (UFUNC_SLOT(slot, kind) == slot_kind::memory && is_vector(p, k) && has(p, lanes - 1)) {
+          return slot.load_all(p.operands[k].data + offsets[k][0]);
+        }
+#pragma unroll
+        for (int lane = 0; lane < lanes; ++lane) {
+          if (has(p, lane)) slot.load(lane, p.operands[k], offsets[k][lane]);
+        }
+      }
+    });
+  }
+
+  UFUNC_DEVICE void finish(const u8* state, const parameters& p) {
+    u32 skipped = 0;
+#pragma unroll
+    for (int lane = 0; lane < lanes; ++lane) {
+      const auto fail = [&](int site) { report_strided_failure(p, first + lane * p.lane_step, site); };
+      if (!has(p, lane) || !compute_lane<Site>(state, values, lane, fail)) skipped |= 1u << lane;
+    }
+    values.for_each([&](auto& slot, int k) {
+      if constexpr (UFUNC_SLOT(slot, is_stored)) {
+        if (is_vector(p, k) && skipped == 0) return slot.store_all(p.operands[k].data + offsets[k][0]);
+#pragma unroll
+        for (int lane = 0; lane < lanes; ++lane) {
+          if ((skipped >> lane & 1) == 0) slot.store(lane, p.operands[k], offsets[k][lane]);
+        }
+      }
+    });
+  }
+};
+
+// Any layout. The host cuts transposed operands into tiles by adding axes, so they need no kernel of their own.
+template <class Site>
+UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::parameter_count>& p) {
+  constexpr int lanes = Site::strided_lanes;
+  strided_group<Site> groups[Site::strided_groups];
+#pragma unroll
+  for (int group = 0; group < Site::strided_groups; ++group) {
+    groups[group].first = (blockIdx.x * Site::strided_groups + group) * block_threads * lanes + threadIdx.x * (p.lane_step == 1 ? lanes : 1);
+    groups[group].locate(p);
+    groups[group].load(p);
+  }
+#pragma unroll
+  for (int group = 0; group < Site::strided_groups; ++group) groups[group].finish(state, p);
+}
+
+}  // namespace ufunc_kernels

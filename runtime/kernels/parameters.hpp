@@ -1,0 +1,163 @@
+// What a launch tells a kernel. The runtime includes this text, and NVRTC gets it before the skeletons.
+// A kernel declares as many operands as its site has; the driver copies just that much of the host's struct.
+#ifndef UFUNC_KERNEL_PARAMETERS
+#define UFUNC_KERNEL_PARAMETERS
+
+namespace ufunc_kernels {
+
+using u8 = unsigned char;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i32 = int;
+using i64 = long long;
+
+constexpr int most_axes = 16;
+constexpr u32 block_threads = 256;
+constexpr u32 warp_threads = 32;
+
+// A failure word starts as all ones. Kernels lower it to element << 16 | failure site, so it ends as the first
+// element in the plan's row-major order.
+constexpr int failure_site_bits = 16;
+constexpr u64 bad_index_site = (1 << failure_site_bits) - 1;
+
+struct failure_report {
+  u64* word;
+  u64 first_element;
+};
+
+// n / extent is (high half of n * magic, plus n) >> shift, for n below half the type's range.
+template <class Unsigned>
+struct divider {
+  Unsigned extent;
+  Unsigned magic;
+  u32 shift;
+};
+
+template <class Offset>
+struct operand_layout {
+  u8* data;
+  Offset stride_bytes[most_axes];
+  i64 core_stride_bytes[4];
+  u64 span_length;
+};
+
+template <int Operands>
+struct flat_parameters {
+  u64 count;
+  failure_report failure;
+  u8* data[Operands];
+};
+
+// Indices and offsets fit in 31 bits: the host splits a larger call.
+template <int Operands>
+struct strided_parameters {
+  u32 count;
+  i32 rank;
+  // A thread's lanes are neighbours (1), or a block apart (block_threads), so that scalar accesses coalesce.
+  u32 lane_step;
+  bool lanes_share_row;
+  u32 vector_operands;  // a bit for each one whose lanes are adjacent and aligned in memory
+  failure_report failure;
+  divider<u32> axes[most_axes];
+  u64 element_steps[most_axes];  // of a failing element's number
+  operand_layout<i32> operands[Operands];
+};
+
+// The kept axes number the lines, and the others the positions along a line.
+struct fold_space {
+  i32 kept_rank;
+  i32 rank;
+  u64 lines;
+  u64 length;
+  failure_report failure;
+  divider<u64> axes[most_axes];
+};
+
+// A block takes a tile of lines and positions, both powers of two. Its inner side is the one along which
+// memory is denser.
+struct fold_tiling {
+  u32 line_bits;
+  u32 position_bits;
+  bool positions_are_inner;
+  u32 lanes;  // neighbours on the inner side that a thread takes together
+  u32 vector_operands;
+  u32 line_tiles;
+  u32 parts;  // tiles along a line
+};
+
+// Accumulators that one pass leaves for the next.
+struct partial_results {
+  u8* data;
+  u64 line_step;
+  u64 part_step;
+};
+
+template <int Operands>
+struct reduce_parameters {
+  fold_space space;
+  fold_tiling tiling;
+  partial_results source;  // if null, the leaves
+  partial_results target;  // if null, the output
+  operand_layout<i64> operands[Operands];
+};
+
+constexpr u32 look_back_bits = 5;
+constexpr int most_look_back_levels = 7;
+constexpr u32 most_look_back_lines = 16;
+
+template <int Operands>
+struct scan_parameters {
+  fold_space space;
+  fold_tiling tiling;
+  // Totals of 1, 32, 1024, ... tiles, by group, line and 32-bit word. Each starts as zero, and gets a flag.
+  u64* totals[most_look_back_levels];
+  const u8* carry_in;  // if not null, the fold of what came before the only line
+  u8* carry_out;
+  operand_layout<i64> operands[Operands];
+};
+
+// A long segment takes the whole blocks inside it ready-folded, so no warp has much more to do than another.
+constexpr u32 segment_block_bits = 10;
+constexpr int most_segment_levels = 6;
+
+enum class segment_phase : u32 { check, mark_blocks, fold_blocks, fold_segments };
+
+template <int Operands>
+struct segments_parameters {
+  fold_space space;
+  segment_phase phase;
+  i32 level;  // the highest that is folded so far
+  const i64* offsets;
+  u64 segment_count;
+  bool numpy_rules;
+  bool may_be_empty;
+  u64 first_segment;  // of those that this launch does
+  u64 task_count;
+  u32 tasks_a_warp;
+  u64 window_begin;  // segments are cut down to these positions
+  u64 window_end;
+  const u8* carry_in;
+  u8* carry_out;
+  u8* wanted[most_segment_levels];  // a flag for each block that lies inside a segment
+  u8* blocks[most_segment_levels];  // by block and line
+  operand_layout<i64> operands[Operands];
+};
+
+constexpr u32 scatter_locks = 1 << 14;
+
+template <int Operands>
+struct scatter_parameters {
+  fold_space space;  // with no kept axis
+  i64 row_stride_bytes;
+  i64 row_count;
+  bool only_check;
+  u32* locks;
+  // A small target of a sum is added up in each block's shared memory first.
+  u8* lowest_target;
+  u32 private_items;
+  operand_layout<i64> operands[Operands];
+};
+
+}  // namespace ufunc_kernels
+
+#endif

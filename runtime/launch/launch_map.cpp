@@ -1,0 +1,154 @@
+// Launches an elementwise call: flat if it can be, else strided, in pieces that fit 32-bit arithmetic.
+#include "arguments.hpp"
+
+namespace ufunc::detail::cuda {
+namespace {
+
+// A part of a plan, which remembers how its elements are numbered in the whole.
+struct map_piece {
+  plan loops;
+  axis_values element_steps;
+  std::int64_t first_element = 0;
+
+  std::span<operand> operands() { return {loops.operands.data(), static_cast<std::size_t>(loops.operand_count)}; }
+
+  map_piece part(std::size_t axis, std::int64_t first, std::int64_t count) const {
+    map_piece cut = *this;
+    cut.loops.shape[axis] = count;
+    cut.first_element += first * element_steps[axis];
+    for (operand& array : cut.operands()) array.data = offset_by(array.data, first * array.stride_bytes[axis]);
+    return cut;
+  }
+
+  // Leaves whole tiles on the axis, and adds a last axis for the places in a tile.
+  void split_into_tiles(std::size_t axis, std::int64_t tile) {
+    const auto added = static_cast<std::size_t>(loops.rank++);
+    loops.shape[added] = tile;
+    loops.shape[axis] /= tile;
+    element_steps[added] = std::exchange(element_steps[axis], element_steps[axis] * tile);
+    for (operand& array : operands()) array.stride_bytes[added] = std::exchange(array.stride_bytes[axis], array.stride_bytes[axis] * tile);
+  }
+};
+
+// Dense in row-major order, so that any run of its elements is adjacent.
+bool is_flat(const slot& form, const operand& array, const plan& loops, unsigned lanes) {
+  auto stride = static_cast<std::int64_t>(form.local_bytes());
+  for (auto axis = static_cast<std::size_t>(loops.rank); axis-- > 0; stride *= loops.shape[axis]) {
+    if (loops.shape[axis] > 1 && array.stride_bytes[axis] != stride) return false;
+  }
+  return is_local_in_place(form, array) && (lanes == 1 || reinterpret_cast<std::uintptr_t>(array.data) % vector_alignment(form, lanes) == 0);
+}
+
+class map_launcher {
+ public:
+  map_launcher(launch_queue& queue, const site& description, const gpu_code& code, const launch_inputs& inputs)
+      : queue_(queue), description_(description), code_(code), inputs_(inputs) {}
+
+  bool try_flat(const plan& loops) {
+    if (!has_flat_kernel(description_)) return false;
+    const thread_work work = flat_work(description_, code_.operations);
+    kernels::flat_parameters<max_operands> p;
+    for (int k = 0; k < loops.operand_count; ++k) {
+      const operand& array = loops.operands[static_cast<std::size_t>(k)];
+      if (!is_flat(description_.bodies[0].slots[k], array, loops, work.lanes)) return false;
+      p.data[k] = as_kernel_pointer(array.data);
+    }
+    p.count = static_cast<kernels::u64>(loops.size());
+    p.failure = failure_report_of(inputs_);
+    launch_kernel(queue_, code_, kernel_kind::flat, divide_up(loops.size(), kernels::block_threads * work.elements()), 0, inputs_, p);
+    return true;
+  }
+
+  // A block then covers a tile, so it uses whole cache lines of an operand that is dense along either side.
+  void launch_tiled(map_piece piece) {
+    std::int64_t tile_rows = 64;
+    std::int64_t tile_columns = 32;
+    if (const char* given = std::getenv("UFUNC_TUNE_TILE")) std::sscanf(given, "%ld,%ld", &tile_rows, &tile_columns);
+    const std::size_t rows = transposed_axis(piece.loops);
+    const auto columns = static_cast<std::size_t>(piece.loops.rank - 1);
+    if (rows == columns || piece.loops.rank + 2 > max_axes || piece.loops.size() < 1 << 16) return launch_split(piece);
+    const std::array<std::pair<std::size_t, std::int64_t>, 2> sides{
+        {{rows, std::min(tile_rows, piece.loops.shape[rows])}, {columns, std::min(tile_columns, piece.loops.shape[columns])}}};
+    for (const auto& [axis, tile] : sides) {
+      const std::int64_t extent = piece.loops.shape[axis];
+      if (extent % tile == 0) continue;
+      launch_tiled(piece.part(axis, extent - extent % tile, extent % tile));
+      piece = piece.part(axis, 0, extent - extent % tile);
+    }
+    for (const auto& [axis, tile] : sides) piece.split_into_tiles(axis, tile);
+    launch_split(piece);
+  }
+
+ private:
+  void launch_split(map_piece& piece) {
+    constexpr std::int64_t limit = (std::int64_t{1} << 31) - (1 << 16);
+    const auto rank = static_cast<std::size_t>(piece.loops.rank);
+    std::size_t cut_axis = rank;
+    for (operand& array : piece.operands()) {
+      std::int64_t reach = 0;
+      std::size_t widest = 0;
+      for (std::size_t axis = 0; axis < rank; ++axis) {
+        if (piece.loops.shape[axis] == 1) array.stride_bytes[axis] = 0;
+        if (magnitude(array.stride_bytes[axis]) > magnitude(array.stride_bytes[widest])) widest = axis;
+        reach += magnitude(array.stride_bytes[axis]) * (piece.loops.shape[axis] - 1);
+      }
+      if (reach > limit) cut_axis = widest;
+    }
+    for (std::size_t axis = 0; cut_axis == rank && piece.loops.size() > limit; ++axis) {
+      if (piece.loops.shape[axis] > 1) cut_axis = axis;
+    }
+    if (cut_axis == rank) return launch_strided(piece);
+    const std::int64_t extent = piece.loops.shape[cut_axis];
+    const std::int64_t half = extent > 128 ? extent / 128 * 64 : extent / 2;  // keeps vectors aligned
+    for (const auto& [first, count] : {std::pair{std::int64_t{0}, half}, {half, extent - half}}) {
+      const auto cut = std::make_unique<map_piece>(piece.part(cut_axis, first, count));
+      launch_split(*cut);
+    }
+  }
+
+  void launch_strided(const map_piece& piece) {
+    const plan& loops = piece.loops;
+    const thread_work work = strided_work(description_, code_.operations);
+    kernels::strided_parameters<max_operands> p;
+    p.count = static_cast<kernels::u32>(loops.size());
+    p.rank = loops.rank;
+    p.lanes_share_row = loops.rank == 1 || loops.shape[static_cast<std::size_t>(loops.rank - 1)] % work.lanes == 0;
+    p.vector_operands = 0;
+    p.lane_step = 1;
+    for (int k = 0; k < loops.operand_count; ++k) {
+      const slot& form = description_.bodies[0].slots[k];
+      const operand& array = loops.operands[static_cast<std::size_t>(k)];
+      const bool is_vector = is_flat(form, array, loops, work.lanes) || (p.lanes_share_row && is_vector_along(form, array, loops, loops.rank - 1, work.lanes));
+      p.vector_operands |= is_vector ? 1U << k : 0;
+      // The cache merges scalar loads from neighbouring lanes, but each scalar store would go out by itself.
+      if (!is_vector && form.kind == slot_kind::memory && form.is_written()) p.lane_step = kernels::block_threads;
+    }
+    if (p.lane_step != 1) p.vector_operands = 0;
+    p.lanes_share_row &= p.lane_step == 1;
+    p.failure = failure_report_of(inputs_, piece.first_element);
+    for (std::size_t axis = 0; axis < static_cast<std::size_t>(loops.rank); ++axis) {
+      p.axes[axis] = make_divider<kernels::u32>(loops.shape[axis]);
+      p.element_steps[axis] = static_cast<kernels::u64>(piece.element_steps[axis]);
+    }
+    describe_operands(description_, loops, p.operands);
+    launch_kernel(queue_, code_, kernel_kind::strided, divide_up(loops.size(), kernels::block_threads * work.elements()), 0, inputs_, p);
+  }
+
+  launch_queue& queue_;
+  const site& description_;
+  const gpu_code& code_;
+  const launch_inputs& inputs_;
+};
+
+}  // namespace
+
+void launch_map(launch_queue& queue, const site& description, const gpu_code& code, const plan& loops, const launch_inputs& inputs) {
+  map_launcher launcher(queue, description, code, inputs);
+  if (launcher.try_flat(loops)) return;
+  map_piece whole{loops, {}};
+  std::int64_t step = 1;
+  for (auto axis = static_cast<std::size_t>(loops.rank); axis-- > 0; step *= loops.shape[axis]) whole.element_steps[axis] = step;
+  launcher.launch_tiled(whole);
+}
+
+}  // namespace ufunc::detail::cuda

@@ -1,0 +1,92 @@
+// Launches a segmented fold: marks the blocks that lie inside segments, folds them level by level, and then
+// folds the segments.
+#include "arguments.hpp"
+
+namespace ufunc::detail::cuda {
+namespace {
+
+class segments_launcher {
+ public:
+  segments_launcher(launch_queue& queue, const job& work, const launch_inputs& inputs) : queue_(queue), work_(work), inputs_(inputs) {
+    const fold_window& window = inputs.window;
+    const bool is_whole = window.segment_count == 0;
+    p_.space = fold_space_of(work, inputs);
+    p_.offsets = reinterpret_cast<const kernels::i64*>(work.segments.offsets);
+    p_.segment_count = static_cast<kernels::u64>(work.segments.count);
+    p_.numpy_rules = work.segments.numpy_rules;
+    p_.may_be_empty = work.segments.may_be_empty;
+    p_.window_begin = static_cast<kernels::u64>(window.begin);
+    p_.window_end = is_whole ? p_.space.length : static_cast<kernels::u64>(window.end);
+    p_.carry_in = as_kernel_pointer(window.carry_in);
+    p_.carry_out = as_kernel_pointer(window.carry_out);
+    describe_operands(*work.code->description, *work.loops, p_.operands);
+    first_ = static_cast<kernels::u64>(window.first_segment);
+    count_ = is_whole ? p_.segment_count : static_cast<kernels::u64>(window.segment_count);
+  }
+
+  void check() { launch(kernels::segment_phase::check, 0, 0, p_.segment_count, kernels::warp_threads); }
+
+  void fold() {
+    const int levels = make_room();
+    if (levels > 0) launch(kernels::segment_phase::mark_blocks, levels, first_, count_, tasks_a_warp(count_));
+    for (int level = 1; level <= levels; ++level) {
+      const unsigned bits = kernels::segment_block_bits * static_cast<unsigned>(level);
+      const kernels::u64 blocks = (p_.window_end >> bits) - (p_.window_begin >> bits);
+      if (blocks > 0) launch(kernels::segment_phase::fold_blocks, level - 1, p_.window_begin >> bits, blocks * p_.space.lines, tasks_a_warp(blocks * p_.space.lines / 8));
+    }
+    launch(kernels::segment_phase::fold_segments, levels, first_, count_ * p_.space.lines, tasks_a_warp(count_ * p_.space.lines));
+  }
+
+ private:
+  // Fewer than a full warp's worth, if there would be too few warps to fill a GPU.
+  static kernels::u32 tasks_a_warp(kernels::u64 tasks) { return static_cast<kernels::u32>(std::clamp<kernels::u64>(tasks / 16384, 1, kernels::warp_threads)); }
+
+  // Returns the number of levels.
+  int make_room() {
+    const std::size_t value_bytes = work_.code->description->bodies[1].slots[0].item_bytes;
+    const auto blocks_at = [&](int level) { return p_.space.length >> kernels::segment_block_bits * static_cast<unsigned>(level); };
+    int levels = 0;
+    while (levels + 1 < kernels::most_segment_levels && blocks_at(levels + 1) > 1) ++levels;
+    if (levels == 0) return 0;
+    scratch_layout layout;
+    std::array<std::size_t, kernels::most_segment_levels> wanted{};
+    std::array<std::size_t, kernels::most_segment_levels> blocks{};
+    for (int level = 1; level <= levels; ++level) wanted[static_cast<std::size_t>(level)] = layout.add(blocks_at(level));
+    const std::size_t flag_bytes = layout.bytes();
+    for (int level = 1; level <= levels; ++level) blocks[static_cast<std::size_t>(level)] = layout.add(blocks_at(level) * p_.space.lines * value_bytes);
+    std::byte* const room = queue_.scratch(layout.bytes());
+    queue_.zero(room, flag_bytes);
+    for (std::size_t level = 0; level < wanted.size(); ++level) {
+      p_.wanted[level] = as_kernel_pointer(room + wanted[level]);
+      p_.blocks[level] = as_kernel_pointer(room + blocks[level]);
+    }
+    return levels;
+  }
+
+  void launch(kernels::segment_phase phase, int level, kernels::u64 first, kernels::u64 tasks, kernels::u32 each) {
+    p_.phase = phase;
+    p_.level = level;
+    p_.first_segment = first;
+    p_.task_count = tasks;
+    p_.tasks_a_warp = each;
+    const std::int64_t blocks = divide_up(static_cast<std::int64_t>(tasks), std::int64_t{each} * (kernels::block_threads / kernels::warp_threads));
+    launch_kernel(queue_, *work_.code->gpu, kernel_kind::segments, blocks, 0, inputs_, p_);
+  }
+
+  launch_queue& queue_;
+  const job& work_;
+  const launch_inputs& inputs_;
+  kernels::segments_parameters<max_operands> p_;
+  kernels::u64 first_;
+  kernels::u64 count_;
+};
+
+}  // namespace
+
+void launch_segments(launch_queue& queue, const job& work, const launch_inputs& inputs) {
+  segments_launcher launcher(queue, work, inputs);
+  if (work.only_check) return launcher.check();
+  launcher.fold();
+}
+
+}  // namespace ufunc::detail::cuda

@@ -1,0 +1,26 @@
+// See pinned_slots.hpp.
+#include "pinned_slots.hpp"
+
+#include <algorithm>
+
+namespace ufunc::detail::cuda {
+
+std::size_t pinned_slots::prepare(std::size_t wanted) {
+  for (; ready_ < wanted; ++ready_) {
+    slot& next = slots_[ready_];
+    if (next.stream == nullptr) UFUNC_CUDA(StreamCreate, &next.stream, CU_STREAM_NON_BLOCKING);
+    void* data = nullptr;
+    const int result = driver.MemHostAlloc(&data, slot_bytes, 0);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && ready_ > 0) break;
+    check(result, "cuMemHostAlloc");
+    next.data = static_cast<std::byte*>(data);
+  }
+  return std::min(wanted, ready_.load());
+}
+
+void pinned_slots::release() {
+  const std::unique_lock held = lock();
+  for (; ready_ > 0; --ready_) UFUNC_CUDA(MemFreeHost, slots_[ready_ - 1].data);
+}
+
+}  // namespace ufunc::detail::cuda

@@ -1,0 +1,38 @@
+// A device's pinned buffers, each with a stream. They are made when first needed, and kept.
+#pragma once
+
+#include "../driver.hpp"
+
+#include <array>
+#include <mutex>
+
+namespace ufunc::detail::cuda {
+
+class pinned_slots {
+ public:
+  // Two for each of 16 threads. `bench host` on an H100 shows the sizes.
+  static constexpr std::size_t count = 32;
+  static constexpr std::size_t slot_bytes = std::size_t{3} << 20;
+
+  struct slot {
+    std::byte* data = nullptr;
+    CUstream stream = nullptr;
+  };
+
+  // One transfer uses the slots at a time; the bus would not let two go any faster.
+  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(lock_); }
+
+  // Under the lock. Makes up to `wanted` slots, and returns how many there are; throws if none can be made.
+  std::size_t prepare(std::size_t wanted);
+  const slot& operator[](std::size_t index) const { return slots_[index]; }
+
+  std::size_t pinned_bytes() const { return ready_.load(std::memory_order_relaxed) * slot_bytes; }
+  void release();
+
+ private:
+  std::mutex lock_;
+  std::array<slot, count> slots_{};
+  std::atomic<std::size_t> ready_{0};
+};
+
+}  // namespace ufunc::detail::cuda

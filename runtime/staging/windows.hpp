@@ -1,0 +1,13 @@
+// Runs a job of any family a window at a time: send, launch, fetch. A window's size is fixed, so that a fold's
+// bits depend neither on the threads nor on the free memory.
+#pragma once
+
+#include "../device.hpp"
+#include "../launch/launch.hpp"
+#include "packing.hpp"
+
+namespace ufunc::detail::cuda {
+
+void run_windows(device& gpu, const job& work, const staged_plan& staged, const launch_inputs& inputs);
+
+}  // namespace ufunc::detail::cuda

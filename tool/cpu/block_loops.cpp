@@ -1,0 +1,171 @@
+// See block_loops.hpp.
+#include "block_loops.hpp"
+
+#include "linearise.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/VectorUtils.h>
+
+#include <llvm/Transforms/Utils/Cloning.h>
+
+namespace ufunc::tool::cpu {
+namespace {
+
+// A function under construction, with the parameters of a block.
+struct block_frame {
+  block_frame(Module& module, bool takes_begin) : b(module.getContext()) {
+    std::vector<Type*> parameters{b.getPtrTy(), b.getPtrTy(), b.getInt64Ty(), b.getPtrTy()};
+    if (takes_begin) parameters.push_back(b.getInt64Ty());
+    function = Function::Create(llvm::FunctionType::get(b.getVoidTy(), parameters, false), Function::ExternalLinkage, "block", module);
+    function->addParamAttr(0, llvm::Attribute::NoAlias);
+    b.SetInsertPoint(add_block());
+  }
+
+  BasicBlock* add_block() const { return BasicBlock::Create(function->getContext(), "", function); }
+  Value* state() const { return function->getArg(0); }
+  Value* locals() const { return function->getArg(1); }
+  Value* count() const { return function->getArg(2); }
+  Value* stored() const { return function->getArg(3); }
+
+  std::vector<Value*> load_arrays(std::size_t slots) {
+    std::vector<Value*> arrays;
+    for (std::size_t k = 0; k < slots; ++k) arrays.push_back(b.CreateLoad(b.getPtrTy(), byte_offset(b, locals(), k * sizeof(void*))));
+    return arrays;
+  }
+
+  Value* element(Value* array, Value* index, std::uint64_t bytes) { return b.CreatePtrAdd(array, b.CreateMul(index, b.getInt64(bytes))); }
+
+  // Emits `for (index = begin; index < end; index += step) body(index, next)`, where `next` goes on with the loop.
+  void loop(Value* begin, Value* end, std::uint64_t step, const std::function<void(Value*, BasicBlock*)>& body) {
+    BasicBlock* before = b.GetInsertBlock();
+    BasicBlock* head = add_block();
+    BasicBlock* next = add_block();
+    BasicBlock* after = add_block();
+    b.CreateCondBr(b.CreateICmpSLT(begin, end), head, after);
+    b.SetInsertPoint(head);
+    llvm::PHINode* index = b.CreatePHI(b.getInt64Ty(), 2);
+    body(index, next);
+    b.CreateBr(next);
+    b.SetInsertPoint(next);
+    Value* following = b.CreateNSWAdd(index, b.getInt64(step));
+    index->addIncoming(begin, before);
+    index->addIncoming(following, next);
+    b.CreateCondBr(b.CreateICmpSLT(following, end), head, after);
+    b.SetInsertPoint(after);
+  }
+
+  ir_builder b;
+  Function* function;
+};
+
+void load_words(ir_builder& b, Value* address, const local_words& words, unsigned lanes, std::vector<Value*>& arguments) {
+  Type* word = b.getIntNTy(8 * words.bytes);
+  Value* all = b.CreateAlignedLoad(llvm::FixedVectorType::get(word, lanes * words.count), address, llvm::Align(words.bytes));
+  for (unsigned k = 0; k < words.count; ++k) {
+    arguments.push_back(words.is_span && k == 1 ? b.CreateExtractElement(all, 1) : b.CreateShuffleVector(all, llvm::createStrideMask(k, words.count, lanes)));
+  }
+}
+
+// `stored` is null if all the lanes are.
+void store_words(ir_builder& b, Value* address, llvm::ArrayRef<Value*> words, unsigned lanes, Value* stored) {
+  const auto count = static_cast<unsigned>(words.size());
+  Value* all = count == 1 ? words[0] : b.CreateShuffleVector(llvm::concatenateVectors(b, words), llvm::createInterleaveMask(lanes, count));
+  const llvm::Align alignment(all->getType()->getScalarSizeInBits() / 8);
+  if (stored == nullptr) {
+    b.CreateAlignedStore(all, address, alignment);
+  } else {
+    b.CreateMaskedStore(all, address, alignment, b.CreateShuffleVector(stored, llvm::createReplicatedMask(count, lanes)));
+  }
+}
+
+// The runtime pads the last elements to a whole group, and calls the block again.
+void call_padded(block_frame& frame, const lane_function& lane, unsigned lanes, Value* done) {
+  ir_builder& b = frame.b;
+  Module& module = *frame.function->getParent();
+  std::vector<std::uint32_t> facts{lanes, static_cast<std::uint32_t>(lane.locals.size()), 0};
+  for (const auto [k, words] : llvm::enumerate(lane.locals)) {
+    facts[2] |= words.is_written ? 1U << k : 0;
+    facts.push_back(words.bytes * words.count);
+  }
+  Constant* table = llvm::ConstantDataArray::get(b.getContext(), facts);
+  const std::array<Value*, 7> arguments{frame.state(), frame.locals(), frame.count(), frame.stored(), done, frame.function,
+                                        new GlobalVariable(module, table->getType(), true, GlobalVariable::PrivateLinkage, table, "facts")};
+  const auto types = llvm::map_to_vector(arguments, [](Value* argument) { return argument->getType(); });
+  b.CreateCall(module.getOrInsertFunction("ufunc_run_padded", llvm::FunctionType::get(b.getVoidTy(), types, false)), arguments);
+}
+
+}  // namespace
+
+Function* make_scalar_range(Function& entry, const site_body& body) {
+  block_frame frame(*entry.getParent(), true);
+  ir_builder& b = frame.b;
+  const std::vector<Value*> arrays = frame.load_arrays(body.slots.size());
+  llvm::CallInst* call = nullptr;
+  frame.loop(frame.function->getArg(4), frame.count(), 1, [&](Value* index, BasicBlock* /*next*/) {
+    std::vector<Value*> arguments{frame.state()};
+    for (const auto [array, form] : llvm::zip(arrays, body.slots)) arguments.push_back(frame.element(array, index, form.local_bytes()));
+    call = b.CreateCall(&entry, arguments);
+    if (body.masked) b.CreateStore(b.CreateZExt(call, b.getInt8Ty()), b.CreatePtrAdd(frame.stored(), index));
+  });
+  b.CreateRetVoid();
+  llvm::InlineFunctionInfo inlined;
+  llvm::InlineFunction(*call, inlined);
+  frame.function->setLinkage(Function::InternalLinkage);
+  return frame.function;
+}
+
+Function* make_scalar_block(Function& scalar_range) {
+  block_frame frame(*scalar_range.getParent(), false);
+  frame.b.CreateCall(&scalar_range, {frame.state(), frame.locals(), frame.count(), frame.stored(), frame.b.getInt64(0)})->setTailCall();
+  frame.b.CreateRetVoid();
+  return frame.function;
+}
+
+Function* make_vector_block(const lane_analysis& analysis, const instruction_set& set, const vector_form& form, Function& scalar_range) {
+  const lane_function& lane = analysis.lane();
+  block_frame frame(*scalar_range.getParent(), false);
+  ir_builder& b = frame.b;
+  frame.function->addDereferenceableParamAttr(0, lane.function->getParamDereferenceableBytes(0));
+  const auto run_scalar = [&](Value* begin, Value* end) { b.CreateCall(&scalar_range, {frame.state(), frame.locals(), end, frame.stored(), begin}); };
+  const std::vector<Value*> arrays = frame.load_arrays(lane.locals.size());
+  Value* in_groups = b.CreateAnd(frame.count(), -std::uint64_t{form.lanes});
+
+  frame.loop(b.getInt64(0), in_groups, form.lanes, [&](Value* index, BasicBlock* next) {
+    std::vector<Value*> addresses;
+    std::vector<Value*> arguments{frame.state()};
+    for (const auto [array, words] : llvm::zip(arrays, lane.locals)) {
+      addresses.push_back(frame.element(array, index, std::uint64_t{words.bytes} * words.count));
+      if (words.is_read) load_words(b, addresses.back(), words, form.lanes, arguments);
+    }
+    BasicBlock* give_up = frame.add_block();
+    group_results results = linearise(b, analysis, set, form, arguments, give_up);
+    for (const auto [slot, words] : llvm::enumerate(lane.locals)) {
+      std::vector<Value*> values;
+      for (unsigned k = 0; words.is_written && k < words.count; ++k) values.push_back(results.words[{slot, k}]);
+      if (words.is_written) store_words(b, addresses[slot], values, form.lanes, lane.is_masked ? results.stored : nullptr);
+    }
+    if (lane.is_masked) {
+      b.CreateAlignedStore(b.CreateZExt(results.stored, llvm::FixedVectorType::get(b.getInt8Ty(), form.lanes)),
+                           b.CreatePtrAdd(frame.stored(), index), llvm::Align(1));
+    }
+    b.CreateBr(next);
+    b.SetInsertPoint(give_up);
+    run_scalar(index, b.CreateAdd(index, b.getInt64(form.lanes)));
+  });
+
+  BasicBlock* tail = frame.add_block();
+  BasicBlock* done = frame.add_block();
+  b.CreateCondBr(b.CreateICmpNE(in_groups, frame.count()), tail, done);
+  b.SetInsertPoint(tail);
+  if (analysis.is_exact()) {
+    run_scalar(in_groups, frame.count());
+  } else {
+    call_padded(frame, lane, form.lanes, in_groups);
+  }
+  b.CreateBr(done);
+  b.SetInsertPoint(done);
+  b.CreateRetVoid();
+  return frame.function;
+}
+
+}  // namespace ufunc::tool::cpu

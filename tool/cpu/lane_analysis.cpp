@@ -1,0 +1,123 @@
+// See lane_analysis.hpp.
+#include "lane_analysis.hpp"
+
+#include "../math_functions.hpp"
+#include "vector_math.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+
+namespace ufunc::tool::cpu {
+namespace {
+
+// A core does about three simple instructions a cycle, but libm's scalar functions branch and stall.
+float scalar_cycles_of(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  const math_function* known = call != nullptr ? math_function_of(*call) : nullptr;
+  if (known != nullptr && known->cost >= 10) return known->cost * (call->getType()->isFloatTy() ? 1.2F : 1.8F);
+  const bool is_wide = instruction.getType()->getScalarSizeInBits() > 32;
+  return plain_cost(instruction) * (is_wide ? 0.2F : 0.4F);
+}
+
+}  // namespace
+
+work_estimate scalar_cycles(Function& function) { return estimate_work(function, scalar_cycles_of); }
+
+lane_analysis::lane_analysis(const lane_function& lane) : lane_(lane), dominators_(*lane.function), loops_(dominators_) {
+  find_varying_values();
+  for (const Instruction& instruction : llvm::instructions(*lane.function)) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    const math_function* known = call != nullptr ? math_function_of(*call) : nullptr;
+    if (known != nullptr && known->in_libmvec && varies(call)) is_exact_ = false;
+    if (isa<llvm::FPMathOperator>(instruction) && instruction.hasAllowContract()) is_exact_ = false;
+  }
+}
+
+// A phi where branches meet may differ between lanes even if its inputs do not. One at the head of a loop may
+// not: all the lanes that are still in the loop have gone round equally often.
+void lane_analysis::find_varying_values() {
+  std::vector<const Value*> waiting;
+  const llvm::Argument* next = lane_.function->arg_begin() + 1;
+  for (const local_words& words : lane_.locals) {
+    for (unsigned k = 0; words.is_read && k < words.count; ++k, ++next) {
+      if (!words.is_span || k == 0) waiting.push_back(next);
+    }
+  }
+  for (const Instruction& instruction : llvm::instructions(*lane_.function)) {
+    const bool joins = isa<llvm::PHINode>(instruction) && !loops_.isLoopHeader(instruction.getParent());
+    if (joins || isa<llvm::AllocaInst>(instruction)) waiting.push_back(&instruction);
+  }
+  while (!waiting.empty()) {
+    const Value* value = waiting.back();
+    waiting.pop_back();
+    if (varying_.insert(value).second) llvm::append_range(waiting, value->users());
+  }
+}
+
+bool lane_analysis::runs_in_step(const llvm::Loop& loop) const {
+  const BasicBlock* latch = loop.getLoopLatch();
+  return loop.getExitingBlock() == latch && !varies(cast<llvm::BranchInst>(latch->getTerminator())->getCondition());
+}
+
+BasicBlock* lane_analysis::twin_of(BasicBlock& block) const {
+  const llvm::Loop* loop = loops_.getLoopFor(&block);
+  if (block.isEntryBlock() || loops_.isLoopHeader(&block)) return nullptr;
+  const llvm::DomTreeNode* above = dominators_.getNode(&block)->getIDom();
+  while (loops_.getLoopFor(above->getBlock()) != loop) above = above->getIDom();
+  // Can a lane get from there to the end of this trip round the loop, without passing the block?
+  block_set seen{&block};
+  std::vector<BasicBlock*> waiting{above->getBlock()};
+  while (!waiting.empty()) {
+    BasicBlock* from = waiting.back();
+    waiting.pop_back();
+    if (llvm::succ_empty(from)) return nullptr;
+    for (BasicBlock* to : llvm::successors(from)) {
+      if (loop != nullptr && (to == loop->getHeader() || !loop->contains(to))) return nullptr;
+      if (seen.insert(to).second) waiting.push_back(to);
+    }
+  }
+  return above->getBlock();
+}
+
+float lane_analysis::vector_cycles(const Instruction& instruction, const instruction_set& set, unsigned lanes) const {
+  if (!varies(&instruction)) return scalar_cycles_of(instruction);
+  const auto each_lane = [&](float cycles) { return static_cast<float>(lanes) * cycles; };
+  if (isa<llvm::LoadInst>(instruction)) return each_lane(set.register_bits > 128 && instruction.getType()->getScalarSizeInBits() >= 32 ? 1 : 3);
+  if (isa<llvm::StoreInst>(instruction)) return each_lane(set.has_mask_registers ? 2 : 4);
+  const bool is_hard = instruction.getType()->getScalarSizeInBits() > 64 || (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1))) ||
+                       instruction.getOpcode() == Instruction::FRem;
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  const bool is_scalar_call = call != nullptr && !is_annotation(*call) && !callee_name(call).starts_with("ufunc.") &&
+                              !has_vector_intrinsic(*call) && libmvec_name(*call, set).empty();
+  if (is_hard || is_scalar_call) return each_lane(scalar_cycles_of(instruction) + 2);
+  const float registers = std::max(1.0F, static_cast<float>(lanes * 32) / static_cast<float>(set.register_bits));
+  const bool is_narrow = instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
+  return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * 0.5F * (is_narrow ? 1 : registers);
+}
+
+vector_form lane_analysis::form_for(const instruction_set& set) const {
+  unsigned floats = 0;
+  unsigned doubles = 0;
+  for (const Instruction& instruction : llvm::instructions(*lane_.function)) {
+    floats += instruction.getType()->isFloatTy() ? 1 : 0;
+    doubles += instruction.getType()->isDoubleTy() ? 1 : 0;
+  }
+  unsigned widest_word = 1;
+  float shuffles = 0;
+  for (const local_words& words : lane_.locals) {
+    widest_word = std::max(widest_word, words.bytes);
+    shuffles += static_cast<float>(words.count * std::min(words.count, 4U)) * (words.is_read && words.is_written ? 1 : 0.5F);
+  }
+  const bool diverges = llvm::any_of(loops_.getLoopsInPreorder(), [&](const llvm::Loop* loop) { return !runs_in_step(*loop); });
+  const bool is_plain_integer = floats + doubles == 0 && lane_.function->size() == 1;
+  const unsigned lane_bits = is_plain_integer ? std::min(32U, 8 * widest_word) : 32;
+
+  vector_form form{.lanes = set.register_bits / lane_bits, .mask_bits = doubles > floats ? 64 : lane_bits};
+  // A loop's trips depend on one another, so one register's worth of lanes would leave the core waiting.
+  if (!loops_.empty() && is_exact_ && doubles <= floats) form.lanes *= 2;
+  if (set.has_mask_registers) form.mask_bits = 1;
+  const float cycles = estimate_work(*lane_.function, [&](const Instruction& next) { return vector_cycles(next, set, form.lanes); }).cost;
+  form.cycles = ((diverges ? 1.4F : 1) * cycles + shuffles) / static_cast<float>(form.lanes);
+  return form;
+}
+
+}  // namespace ufunc::tool::cpu

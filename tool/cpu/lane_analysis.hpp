@@ -1,0 +1,51 @@
+// What is the same in every lane of a lane function, and whether vectors would pay.
+#pragma once
+
+#include "../estimate_work.hpp"
+#include "instruction_sets.hpp"
+#include "lane_function.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+
+namespace ufunc::tool::cpu {
+
+struct vector_form {
+  unsigned lanes = 0;
+  unsigned mask_bits = 0;  // of a lane of a mask
+  float cycles = 0;        // for one element
+};
+
+class lane_analysis {
+ public:
+  explicit lane_analysis(const lane_function& lane);
+
+  const lane_function& lane() const { return lane_; }
+  const llvm::LoopInfo& loops() const { return loops_; }
+
+  // Whether the active lanes may differ in it.
+  bool varies(const Value* value) const { return varying_.contains(value); }
+  // Whether all the lanes that enter the loop leave it together, from its latch.
+  bool runs_in_step(const llvm::Loop& loop) const;
+  // An earlier block of the same loop that exactly the same lanes pass through, or null.
+  BasicBlock* twin_of(BasicBlock& block) const;
+  // Whether vector code gives the very bits that scalar code does.
+  bool is_exact() const { return is_exact_; }
+
+  vector_form form_for(const instruction_set& set) const;
+
+ private:
+  void find_varying_values();
+  float vector_cycles(const Instruction& instruction, const instruction_set& set, unsigned lanes) const;
+
+  const lane_function& lane_;
+  llvm::DominatorTree dominators_;
+  llvm::LoopInfo loops_;
+  llvm::SmallPtrSet<const Value*, 32> varying_;
+  bool is_exact_ = true;
+};
+
+// In cycles, for one element.
+work_estimate scalar_cycles(Function& function);
+
+}  // namespace ufunc::tool::cpu

@@ -1,0 +1,44 @@
+// A body in the form that the vectoriser takes: values in, values out, and nothing that cannot run under a mask.
+#pragma once
+
+#include "../ir.hpp"
+#include "../site.hpp"
+
+#include <variant>
+
+namespace ufunc::tool::cpu {
+
+// Markers in a lane function.
+inline constexpr llvm::StringLiteral output_marker = "ufunc.output.";  // (i32 slot, i32 word, value), by width
+inline constexpr llvm::StringLiteral stored_marker = "ufunc.stored";   // (i1): the body's result
+// (i1): if true, the body goes on to a throw or the like, which only the scalar code can do.
+inline constexpr llvm::StringLiteral give_up_marker = "ufunc.give_up";
+
+// A local is moved as a row of equal words.
+struct local_words {
+  unsigned bytes = 0;
+  unsigned count = 0;
+  bool is_read = false;
+  bool is_written = false;
+  bool is_span = false;  // its second word, the length, is the same in every lane
+};
+
+struct lane_function {
+  // void (ptr state, the words of each local that is read...). It has one return, branches but no switch, and
+  // loops in LCSSA and simplified form.
+  Function* function = nullptr;
+  std::vector<local_words> locals;
+  bool is_masked = false;
+};
+
+// What keeps a body scalar.
+struct obstacle {
+  const Instruction* at = nullptr;
+  std::string what;
+};
+
+// `entry` is optimised, and stays as it is. An obstacle's instruction lives as long as the module's passes
+// leave unused functions alone.
+std::variant<lane_function, obstacle> make_lane_function(Function& entry, const site_body& body);
+
+}  // namespace ufunc::tool::cpu

@@ -1,0 +1,171 @@
+// Uses Clang's own table of options, which knows how many values each of g++'s takes.
+#include "compiler_command.hpp"
+
+#include "installation.hpp"
+#include "process.hpp"
+
+#include <clang/Driver/Options.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Option/ArgList.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Error.h>
+#include <llvm/Support/Path.h>
+
+namespace ufunc::tool {
+namespace {
+
+namespace flags = clang::driver::options;
+using llvm::StringRef;
+using word_kind = command_word::kind;
+
+bool is_launcher(StringRef program) {
+  return llvm::is_contained({"ccache", "sccache", "distcc", "icecc", "buildcache"}, llvm::sys::path::filename(program));
+}
+
+bool is_cxx_file(StringRef path, StringRef language) {
+  if (!language.empty() && language != "none") return language == "c++" && path != "-";
+  return llvm::is_contained({".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP"}, llvm::sys::path::extension(path));
+}
+
+bool starts_with_any(StringRef text, std::initializer_list<StringRef> prefixes) {
+  return llvm::any_of(prefixes, [&](StringRef prefix) { return text.starts_with(prefix); });
+}
+
+bool is_coverage_flag(StringRef flag) {
+  return starts_with_any(flag, {"--coverage", "-coverage", "-fprofile-", "-ftest-coverage", "-fcoverage-"});
+}
+
+// Flags that Clang knows, but whose effect the user's compiler or linker could not use.
+bool is_for_other_compiler(StringRef flag, bool is_clang) {
+  if (is_coverage_flag(flag)) return true;
+  if (starts_with_any(flag, {"-flto", "-ffat-lto", "-save-temps", "-Winvalid-pch", "-fpch-", "-gsplit-dwarf"})) return true;
+  return !is_clang && starts_with_any(flag, {"-Werror", "-pedantic-errors", "-fplugin", "-fmodules-ts", "-fmodule-mapper",
+                                             "-Wa,", "-Xassembler", "-specs", "-fdiagnostics-format", "-fopenmp=", "-fabi-version"});
+}
+
+// A header that the other compiler has precompiled is read as text.
+void include_as_text(std::vector<command_word>& words) {
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    std::vector<std::string>& flag = words[at].for_clang;
+    if (flag.size() == 2 && flag[0] == "-include") flag = {"-Xclang", "-include", "-Xclang", flag[1]};
+    if (flag.size() == 2 && flag[1] == "-include-pch" && at + 1 < words.size()) flag = words[at + 1].for_clang = {};
+  }
+}
+
+void note_flag(compiler_command& command, command_word& word, const llvm::opt::Option& option) {
+  using goal = compiler_command::goal;
+  const StringRef flag = word.given[0];
+  if (option.matches(flags::OPT_Action_Group) || flag == "-M" || flag == "-MM" || flag == "-###") {
+    const bool compiles = command.stage != goal::other && (flag == "-c" || flag == "-S");
+    if (!compiles) command.stage = goal::other;
+    if (compiles && command.stage != goal::assembly) command.stage = flag == "-S" ? goal::assembly : goal::object;
+    return;
+  }
+  command.uses_openmp |= flag == "-fopenmp" || flag.starts_with("-fopenmp=");
+  command.uses_sanitizer |= flag.starts_with("-fsanitize=") && flag != "-fsanitize=undefined";
+  command.uses_coverage |= is_coverage_flag(flag) && !flag.starts_with("-fprofile-use");
+  command.writes_dependencies |= flag == "-MD" || flag == "-MMD";
+  const bool is_unknown = option.matches(flags::OPT_UNKNOWN) || option.hasFlag(flags::Unsupported);
+  if (!is_unknown && !option.hasFlag(flags::LinkerInput) && !option.matches(flags::OPT_x) &&
+      !is_for_other_compiler(flag, command.is_clang)) {
+    word.for_clang = word.given;
+  }
+}
+
+// Clang must use the standard library of the user's g++, which need not be the newest on the machine.
+std::string standard_library_flag(const std::string& compiler) {
+  const std::string library = StringRef(output_of({compiler, "-print-libgcc-file-name"})).trim().str();
+  return library.starts_with('/') ? "--gcc-install-dir=" + llvm::sys::path::parent_path(library).str() : "-pipe";
+}
+
+}  // namespace
+
+bool compiler_command::has(command_word::kind role) const {
+  return llvm::any_of(words, [&](const command_word& word) { return word.role == role; });
+}
+
+std::vector<std::string> compiler_command::flattened() const {
+  std::vector<std::string> all = program;
+  for (const command_word& word : words) llvm::append_range(all, word.given);
+  return all;
+}
+
+compiler_command parse_command(const std::vector<std::string>& command) {
+  compiler_command parsed;
+  auto next = command.begin();
+  do {
+    parsed.program.push_back(*next++);
+  } while (next != command.end() && is_launcher(parsed.program.back()));
+  parsed.is_clang = llvm::sys::path::filename(real_program(parsed.program.back())).contains("clang");
+
+  llvm::SmallVector<const char*> expanded;
+  for (; next != command.end(); ++next) expanded.push_back(next->c_str());
+  llvm::BumpPtrAllocator strings;
+  if (llvm::Error failed = llvm::cl::ExpansionContext(strings, llvm::cl::TokenizeGNUCommandLine).expandResponseFiles(expanded)) {
+    throw std::runtime_error(llvm::toString(std::move(failed)));
+  }
+  unsigned missing_at = 0;
+  unsigned missing_count = 0;
+  const llvm::opt::InputArgList arguments = clang::driver::getDriverOptTable().ParseArgs(
+      expanded, missing_at, missing_count, llvm::opt::Visibility(flags::ClangOption));
+  if (missing_count > 0) throw std::runtime_error(std::string("the option ") + expanded[missing_at] + " lacks its value");
+
+  StringRef language;
+  for (auto at = arguments.begin(); at != arguments.end(); ++at) {
+    const llvm::opt::Arg& argument = **at;
+    const std::size_t stop = std::next(at) == arguments.end() ? expanded.size() : (*std::next(at))->getIndex();
+    command_word& word = parsed.words.emplace_back();
+    word.given.assign(expanded.begin() + argument.getIndex(), expanded.begin() + stop);
+    if (argument.getOption().matches(flags::OPT_x)) language = argument.getValue();
+    if (argument.getOption().matches(flags::OPT_INPUT)) {
+      word.role = is_cxx_file(word.given[0], language) ? word_kind::cxx_source : word_kind::other_input;
+      if (language.ends_with("-header")) parsed.stage = compiler_command::goal::other;
+    } else if (argument.getOption().matches(flags::OPT_o)) {
+      word.role = word_kind::output;
+      parsed.output = argument.getValue();
+    } else {
+      note_flag(parsed, word, argument.getOption());
+    }
+  }
+  include_as_text(parsed.words);
+  return parsed;
+}
+
+std::vector<std::string> clang_arguments(const compiler_command& command, const std::string& source,
+                                         const std::string& output) {
+  std::vector<std::string> arguments{clang_program(), "-std=gnu++20", "-Qunused-arguments"};
+  if (!command.is_clang) {
+    static const std::string library_flag = standard_library_flag(command.program.back());
+    arguments.push_back(library_flag);
+  }
+  bool names_dependency_file = false;
+  bool names_dependency_target = false;
+  for (const command_word& word : command.words) {
+    llvm::append_range(arguments, word.for_clang);
+    names_dependency_file |= word.given[0].starts_with("-MF");
+    names_dependency_target |= word.given[0].starts_with("-MT") || word.given[0].starts_with("-MQ");
+  }
+  // The driver is asked only to check syntax, so it derives none of these names from the output.
+  if (command.writes_dependencies && !names_dependency_file) {
+    llvm::SmallString<128> file(output);
+    llvm::sys::path::replace_extension(file, "d");
+    arguments.insert(arguments.end(), {"-MF", file.str().str()});
+  }
+  if (command.writes_dependencies && !names_dependency_target) arguments.insert(arguments.end(), {"-MQ", output});
+  arguments.insert(arguments.end(), {"-isystem", include_folder(), "-DUFUNC_COMPILED_BY_UFUNCC",
+                                     "-Wno-c++23-lambda-attributes", "-Wno-unknown-warning-option",
+                                     "-Wno-ignored-optimization-argument", "-fno-sanitize=function"});
+  // What g++ accepts must build, though Clang makes errors of some warnings.
+  if (!command.is_clang) {
+    arguments.insert(arguments.end(), {"-Wno-unknown-attributes", "-Wno-unknown-pragmas", "-Wno-error=c++11-narrowing",
+                                       "-Wno-error=enum-constexpr-conversion", "-Wno-error=register",
+                                       "-Wno-error=non-pod-varargs", "-Wno-error=reserved-user-defined-literal",
+                                       "-Wno-error=missing-template-arg-list-after-template-kw"});
+  }
+  // A sanitizer must see the thread pool too, or it reports races that are not there.
+  if (!command.uses_sanitizer) arguments.emplace_back("-DUFUNC_DETAIL_PREBUILT_ENGINE");
+  arguments.insert(arguments.end(), {"-Xclang", "-o", "-Xclang", output, "-x", "c++", source});
+  return arguments;
+}
+
+}  // namespace ufunc::tool

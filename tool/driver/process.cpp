@@ -1,0 +1,62 @@
+// See process.hpp.
+#include "process.hpp"
+
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/Signals.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <filesystem>
+
+namespace ufunc::tool {
+namespace {
+
+std::string find_program(const std::string& name) {
+  const llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name);
+  if (!path || !llvm::sys::fs::can_execute(*path)) {
+    throw std::runtime_error("cannot run '" + name + "'; the compiler comes first, as in 'ufuncc g++ main.cpp'");
+  }
+  return *path;
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& command) {
+  const std::string program = find_program(command[0]);
+  const std::vector<llvm::StringRef> words(command.begin(), command.end());
+  if (llvm::sys::commandLineFitsWithinSystemLimits(program, words)) return llvm::sys::ExecuteAndWait(program, words);
+  const temporary_file responses("rsp");
+  {
+    std::error_code failed;
+    llvm::raw_fd_ostream stream(responses.path(), failed);
+    for (const llvm::StringRef word : llvm::drop_begin(words)) llvm::sys::printArg(stream << ' ', word, true);
+  }
+  return llvm::sys::ExecuteAndWait(program, {words[0], "@" + responses.path()});
+}
+
+std::string output_of(const std::vector<std::string>& command) {
+  const temporary_file printed("txt");
+  const std::vector<llvm::StringRef> words(command.begin(), command.end());
+  if (llvm::sys::ExecuteAndWait(find_program(command[0]), words, std::nullopt, {{""}, {printed.path()}, {""}}) != 0) return {};
+  const auto text = llvm::MemoryBuffer::getFile(printed.path());
+  return text ? (*text)->getBuffer().str() : "";
+}
+
+std::string real_program(const std::string& name) {
+  const std::string real = std::filesystem::weakly_canonical(find_program(name));
+  return real.ends_with("ccache") ? name : real;
+}
+
+temporary_file::temporary_file(const char* extension) {
+  llvm::SmallString<128> path;
+  if (const std::error_code failed = llvm::sys::fs::createTemporaryFile("ufuncc", extension, path)) {
+    throw std::runtime_error("cannot make a temporary file: " + failed.message() + "; set TMPDIR to a folder with room");
+  }
+  path_ = path.str();
+  llvm::sys::RemoveFileOnSignal(path_);
+}
+
+temporary_file::~temporary_file() { static_cast<void>(llvm::sys::fs::remove(path_)); }
+
+}  // namespace ufunc::tool

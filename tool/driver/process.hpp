@@ -1,0 +1,32 @@
+// Runs other programs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace ufunc::tool {
+
+// Returns the exit status. Throws if there is no such program.
+int run_program(const std::vector<std::string>& command);
+
+// What it prints; empty if it fails.
+std::string output_of(const std::vector<std::string>& command);
+
+// The file that a name stands for, after PATH and links.
+std::string real_program(const std::string& name);
+
+// A file that is removed with this object.
+class temporary_file {
+ public:
+  explicit temporary_file(const char* extension);
+  temporary_file(const temporary_file&) = delete;
+  temporary_file& operator=(const temporary_file&) = delete;
+  ~temporary_file();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace ufunc::tool

@@ -1,0 +1,114 @@
+// See estimate_work.hpp.
+#include "estimate_work.hpp"
+
+#include "math_functions.hpp"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/ProfDataUtils.h>
+
+namespace ufunc::tool {
+namespace {
+
+constexpr float guessed_trips = 16;
+constexpr float guessed_call = 50;
+constexpr float most_cost = 1e9F;
+
+// Such as the repair of a complex product that came out as NaN.
+bool is_rarely_reached(const BasicBlock& block) {
+  const BasicBlock* before = block.getSinglePredecessor();
+  llvm::SmallVector<std::uint32_t> weights;
+  if (before == nullptr || !llvm::extractBranchWeights(*before->getTerminator(), weights) || weights.size() != 2) return false;
+  const bool is_first = before->getTerminator()->getSuccessor(0) == &block;
+  return std::uint64_t{weights[is_first ? 0 : 1]} * 1000 < weights[is_first ? 1 : 0];
+}
+
+class work_estimator {
+ public:
+  explicit work_estimator(const std::function<float(const Instruction&)>& cost_of) : cost_of_(cost_of) {}
+
+  bool is_firm = true;
+
+  float cost_of(Function& function) {
+    if (const auto [known, is_new] = costs_.try_emplace(&function, -1); !is_new) {
+      is_firm &= known->second >= 0;
+      return known->second >= 0 ? known->second : guessed_trips * guessed_call;
+    }
+    llvm::DominatorTree dominators(function);
+    llvm::LoopInfo loops(dominators);
+    const llvm::TargetLibraryInfoImpl no_library;
+    llvm::TargetLibraryInfo library(no_library);
+    llvm::AssumptionCache assumptions(function);
+    llvm::ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+    const block_set returning = returning_blocks(function);
+    float total = 0;
+    for (BasicBlock& block : function) {
+      if (!returning.contains(&block) || is_rarely_reached(block)) continue;
+      float weight = 1;
+      for (const llvm::Loop* loop = loops.getLoopFor(&block); loop != nullptr; loop = loop->getParentLoop()) {
+        weight *= trips_of(*loop, evolution);
+      }
+      for (Instruction& instruction : block) total += weight * cost_of(instruction);
+    }
+    return costs_[&function] = std::min(total, most_cost);
+  }
+
+ private:
+  // A loop that may leave early is taken to run a quarter of its most.
+  float trips_of(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
+    if (const unsigned exact = evolution.getSmallConstantTripCount(&loop)) return static_cast<float>(exact);
+    is_firm = false;
+    const unsigned most = evolution.getSmallConstantMaxTripCount(&loop);
+    return most != 0 && most <= 4096 ? std::max(1.0F, static_cast<float>(most) / 4) : guessed_trips;
+  }
+
+  float cost_of(Instruction& instruction) {
+    auto* call = dyn_cast<CallBase>(&instruction);
+    Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+    if (callee != nullptr && !callee->isDeclaration()) return cost_of(*callee);
+    const bool is_known = call == nullptr || isa<llvm::IntrinsicInst>(call) || math_function_of(*call) != nullptr ||
+                          callee_name(call).starts_with("ufunc.");
+    is_firm &= is_known;
+    return is_known ? cost_of_(instruction) : guessed_call;
+  }
+
+  const std::function<float(const Instruction&)>& cost_of_;
+  llvm::DenseMap<Function*, float> costs_;  // negative while it is being worked out
+};
+
+}  // namespace
+
+work_estimate estimate_work(Function& function, const std::function<float(const Instruction&)>& cost_of) {
+  work_estimator estimator(cost_of);
+  const float cost = estimator.cost_of(function);
+  return {cost, estimator.is_firm};
+}
+
+float plain_cost(const Instruction& instruction) {
+  const float width = instruction.getType()->getScalarSizeInBits() > 32 ? 2 : 1;
+  if (const auto* call = dyn_cast<CallBase>(&instruction)) {
+    if (const math_function* known = math_function_of(*call)) return known->cost * width * (known->in_libmvec ? width / 2 + 0.5F : 1);
+    return is_annotation(instruction) || callee_name(call).starts_with("ufunc.") ? 0 : width;
+  }
+  switch (instruction.getOpcode()) {
+    case Instruction::PHI:
+    case Instruction::Alloca:
+    case Instruction::BitCast:
+    case Instruction::Freeze:
+    case Instruction::ExtractValue:
+    case Instruction::InsertValue:
+    case Instruction::Ret: return 0;
+    case Instruction::FDiv: return 8 * width;
+    case Instruction::FRem: return 40 * width;
+    case Instruction::SDiv:
+    case Instruction::UDiv:
+    case Instruction::SRem:
+    case Instruction::URem: return (isa<Constant>(instruction.getOperand(1)) ? 4 : 20) * width * width;
+    default: return width;
+  }
+}
+
+}  // namespace ufunc::tool

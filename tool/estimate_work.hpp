@@ -1,0 +1,22 @@
+// Guesses how much work a function does, for the cost model and for the choice between vectors and scalars.
+#pragma once
+
+#include "ir.hpp"
+
+#include <functional>
+
+namespace ufunc::tool {
+
+struct work_estimate {
+  float cost = 0;
+  bool is_firm = true;  // no loop's length, and no callee's work, had to be guessed
+};
+
+// Adds up `cost_of` each instruction, in callees too, weighing those in loops by how often they may run and
+// leaving out those on the way to a throw.
+work_estimate estimate_work(Function& function, const std::function<float(const Instruction&)>& cost_of);
+
+// Instructions of a GPU, or roughly half-cycles of a CPU's vector unit.
+float plain_cost(const Instruction& instruction);
+
+}  // namespace ufunc::tool

@@ -1,0 +1,189 @@
+// See ast_facts.hpp.
+#include "ast_facts.hpp"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/GlobalDecl.h>
+#include <clang/AST/RecordLayout.h>
+#include <clang/Basic/SourceManager.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Lex/HeaderSearch.h>
+#include <clang/Lex/Preprocessor.h>
+#include <llvm/IR/Function.h>
+#include <llvm/IR/Module.h>
+
+namespace ufunc::tool {
+namespace {
+
+using pointer_role = pointer_field::role;
+
+// Pointers in an array's later elements are not listed, and so cannot be followed.
+constexpr std::uint64_t most_array_elements = 256;
+
+bool holds_lambda(const clang::Stmt* statement) {
+  return statement != nullptr && (llvm::isa<clang::LambdaExpr>(statement) || llvm::any_of(statement->children(), holds_lambda));
+}
+
+bool is_made_from_closure(clang::QualType type);
+
+bool is_closure_argument(const clang::TemplateArgument& argument) {
+  if (argument.getKind() == clang::TemplateArgument::Pack) return llvm::any_of(argument.pack_elements(), is_closure_argument);
+  return argument.getKind() == clang::TemplateArgument::Type && is_made_from_closure(argument.getAsType());
+}
+
+bool is_made_from_closure(clang::QualType type) {
+  const clang::CXXRecordDecl* record = type.getNonReferenceType()->getPointeeOrArrayElementType()->getAsCXXRecordDecl();
+  if (record == nullptr) return false;
+  const auto* instance = llvm::dyn_cast<clang::ClassTemplateSpecializationDecl>(record);
+  return record->isLambda() || (instance != nullptr && llvm::any_of(instance->getTemplateArgs().asArray(), is_closure_argument));
+}
+
+// The library's own members mean nothing to the user.
+std::string member_name(const std::string& outer, const clang::FieldDecl& field) {
+  const clang::RecordDecl& owner = *field.getParent();
+  if (owner.getQualifiedNameAsString().starts_with("ufunc::") || field.getName().empty() || field.getName().starts_with("_")) {
+    return outer;
+  }
+  return outer.empty() ? field.getName().str() : outer + "." + field.getName().str();
+}
+
+}  // namespace
+
+const object_layout* ast_facts::layout_of(clang::QualType type) {
+  clang::ASTContext& context = compiler_.getASTContext();
+  type = type.getCanonicalType().getUnqualifiedType();
+  if (type->isIncompleteType() || type->isFunctionType()) return nullptr;
+  const auto [entry, is_new] = layouts_.try_emplace(type.getAsOpaquePtr());
+  object_layout& layout = entry->second;
+  if (!is_new) return &layout;
+  const bool is_reference = type->isReferenceType();
+  layout.bytes = is_reference ? sizeof(void*) : static_cast<std::uint64_t>(context.getTypeSizeInChars(type).getQuantity());
+  layout.alignment = is_reference ? alignof(void*) : static_cast<std::uint64_t>(context.getTypeAlignInChars(type).getQuantity());
+  add_pointers(layout, type, 0, "");
+  return &layout;
+}
+
+void ast_facts::add_pointers(object_layout& layout, clang::QualType type, std::uint64_t offset, const std::string& name) {
+  clang::ASTContext& context = compiler_.getASTContext();
+  if (type->isReferenceType() || type->isPointerType()) {
+    const object_layout* target = type->isReferenceType() ? layout_of(type->getPointeeType()) : nullptr;
+    layout.pointers.push_back({.kind = target != nullptr ? pointer_role::reference : pointer_role::other,
+                               .offset = offset,
+                               .name = name,
+                               .type_name = type.getAsString(),
+                               .target = target});
+  } else if (const clang::ConstantArrayType* array = context.getAsConstantArrayType(type)) {
+    const object_layout* item = layout_of(array->getElementType());
+    for (std::uint64_t i = 0; !item->pointers.empty() && i < std::min(array->getZExtSize(), most_array_elements); ++i) {
+      add_pointers(layout, array->getElementType(), offset + i * item->bytes, name + "[" + std::to_string(i) + "]");
+    }
+  } else if (const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl()) {
+    if (!record->isUnion() && !add_table(layout, *record, offset, name)) add_members(layout, *record, offset, name);
+  }
+}
+
+void ast_facts::add_members(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset,
+                            const std::string& name) {
+  const clang::ASTRecordLayout& places = compiler_.getASTContext().getASTRecordLayout(&record);
+  if (places.hasOwnVFPtr()) {
+    layout.pointers.push_back({.offset = offset, .name = name, .type_name = "the virtual table of " + record.getNameAsString()});
+  }
+  for (const clang::CXXBaseSpecifier& base : record.bases()) {
+    if (base.isVirtual()) continue;
+    const auto base_offset = places.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity();
+    add_pointers(layout, base.getType(), offset + static_cast<std::uint64_t>(base_offset), name);
+  }
+  const clang::LambdaCapture* capture = record.isLambda() ? record.captures_begin() : nullptr;
+  for (const clang::FieldDecl* field : record.fields()) {
+    clang::QualType type = field->getType();
+    std::string own = member_name(name, *field);
+    if (capture != nullptr) {
+      if (capture->capturesVariable()) own = capture->getCapturedVar()->getNameAsString();
+      if (capture->getCaptureKind() == clang::LCK_This) {
+        type = compiler_.getASTContext().getLValueReferenceType(type->getPointeeType());
+        own = "this";
+      }
+      ++capture;
+    }
+    add_pointers(layout, type, offset + places.getFieldOffset(field->getFieldIndex()) / 8, own);
+  }
+}
+
+// In libstdc++ and in libc++, each of these starts with its pointer, and has its end or its count next.
+bool ast_facts::add_table(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset,
+                          const std::string& name) {
+  const auto* instance = llvm::dyn_cast<clang::ClassTemplateSpecializationDecl>(&record);
+  if (instance == nullptr) return false;
+  const bool is_vector = record.isInStdNamespace() && record.getName() == "vector";
+  const bool is_span = record.isInStdNamespace() && record.getName() == "span";
+  const bool is_device_span = record.getQualifiedNameAsString() == "ufunc::device_span";
+  if (!is_vector && !is_span && !is_device_span) return false;
+  const clang::QualType item = instance->getTemplateArgs()[0].getAsType();
+  object_layout members;
+  add_members(members, record, offset, name);
+  if ((is_vector && item->isBooleanType()) || members.pointers.empty() || layout_of(item) == nullptr) return false;
+
+  pointer_field table{.kind = is_device_span ? pointer_role::device_span : pointer_role::span,
+                      .offset = members.pointers[0].offset,
+                      .extent_offset = members.pointers[0].offset + sizeof(void*),
+                      .name = name,
+                      .type_name = record.getQualifiedNameAsString(),
+                      .target = layout_of(item)};
+  if (is_vector) {
+    if (members.pointers.size() != 3) return false;  // the allocator has pointers of its own
+    table.kind = pointer_role::vector;
+  } else if (is_span && !instance->getTemplateArgs()[1].getAsIntegral().isAllOnes()) {
+    table.kind = pointer_role::fixed_table;
+    table.table_bytes = instance->getTemplateArgs()[1].getAsIntegral().getZExtValue() * table.target->bytes;
+  } else if (table.offset != offset) {
+    table.extent_offset = offset;  // older libstdc++ puts the count first
+  }
+  layout.pointers.push_back(table);
+  return true;
+}
+
+const object_layout* ast_facts::state_of(const llvm::Function& record_of) {
+  const auto* declaration = llvm::cast<clang::FunctionDecl>(generator_.GetDeclForMangledName(record_of.getName()));
+  return layout_of(declaration->getTemplateSpecializationArgs()->get(0).getAsType());
+}
+
+// Clang does not remember the names of function-local statics, but their IR types give their sizes.
+const object_layout* ast_facts::layout_of(const llvm::GlobalVariable& variable) {
+  if (const auto* declared = llvm::dyn_cast_or_null<clang::VarDecl>(generator_.GetDeclForMangledName(variable.getName()))) {
+    return layout_of(declared->getType());
+  }
+  for (const llvm::User* user : variable.users()) {
+    const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
+    const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(
+        instruction != nullptr ? generator_.GetDeclForMangledName(instruction->getFunction()->getName()) : nullptr);
+    if (function == nullptr || !function->hasBody(function)) continue;
+    for (const clang::Decl* inner : function->decls()) {
+      const auto* local = llvm::dyn_cast<clang::VarDecl>(inner);
+      if (local != nullptr && local->isStaticLocal() && generator_.GetMangledName(local) == variable.getName()) {
+        return layout_of(local->getType());
+      }
+    }
+  }
+  if (variable.isDeclaration()) return nullptr;
+  object_layout& bytes_only = layouts_[&variable];
+  bytes_only.bytes = variable.getParent()->getDataLayout().getTypeAllocSize(variable.getValueType());
+  bytes_only.alignment = variable.getAlign().valueOrOne().value();
+  return &bytes_only;
+}
+
+bool ast_facts::makes_closure(const llvm::Function& function) {
+  const auto* declared = llvm::dyn_cast_or_null<clang::FunctionDecl>(generator_.GetDeclForMangledName(function.getName()));
+  return declared != nullptr && (is_made_from_closure(declared->getReturnType()) || holds_lambda(declared->getBody()));
+}
+
+bool ast_facts::is_library(std::string_view file) {
+  if (const auto known = libraries_.find(file); known != libraries_.end()) return known->second;
+  const clang::OptionalFileEntryRef entry = compiler_.getFileManager().getOptionalFileRef(file);
+  const bool is_system =
+      entry && clang::SrcMgr::isSystem(compiler_.getPreprocessor().getHeaderSearchInfo().getFileDirFlavor(*entry));
+  return libraries_[std::string(file)] = is_system || llvm::StringRef(file).contains("include/ufunc/");
+}
+
+}  // namespace ufunc::tool

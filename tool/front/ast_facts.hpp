@@ -1,0 +1,41 @@
+// Answers the questions about a file that only Clang's syntax tree can.
+#pragma once
+
+#include "../site.hpp"
+
+
+#include <map>
+
+namespace clang {
+class CodeGenerator;
+class CompilerInstance;
+class CXXRecordDecl;
+class QualType;
+}  // namespace clang
+
+namespace ufunc::tool {
+
+// The tree must outlive it.
+class ast_facts final : public file_facts {
+ public:
+  ast_facts(clang::CompilerInstance& compiler, clang::CodeGenerator& generator)
+      : compiler_(compiler), generator_(generator) {}
+
+  const object_layout* state_of(const llvm::Function& record_of) override;
+  const object_layout* layout_of(const llvm::GlobalVariable& variable) override;
+  bool makes_closure(const llvm::Function& function) override;
+  bool is_library(std::string_view file) override;
+
+ private:
+  const object_layout* layout_of(clang::QualType type);
+  void add_pointers(object_layout& layout, clang::QualType type, std::uint64_t offset, const std::string& name);
+  void add_members(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset, const std::string& name);
+  bool add_table(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset, const std::string& name);
+
+  clang::CompilerInstance& compiler_;
+  clang::CodeGenerator& generator_;
+  std::map<const void*, object_layout> layouts_;  // by canonical type
+  std::map<std::string, bool, std::less<>> libraries_;
+};
+
+}  // namespace ufunc::tool

@@ -1,0 +1,29 @@
+// Runs Clang on one file, in this process.
+#pragma once
+
+#include "../site.hpp"
+
+#include <functional>
+
+namespace llvm {
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace ufunc::tool {
+
+// `arguments` is a whole command line for Clang's driver, with one source file.
+
+// Preprocesses only as far as it must. False too if Clang cannot get that far.
+bool includes_ufunc(const std::vector<std::string>& arguments);
+
+enum class verdict : std::uint8_t { emit, stop, fail };
+
+// `transform` sees the file's IR before any pass has run. Returns false if the file has errors.
+bool compile_file(const std::vector<std::string>& arguments,
+                  const std::function<verdict(llvm::Module&, file_facts&)>& transform);
+
+// For the tool's own sources, which include nothing.
+std::unique_ptr<llvm::Module> compile_text(std::string_view source, llvm::LLVMContext& context);
+
+}  // namespace ufunc::tool

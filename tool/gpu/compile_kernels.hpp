@@ -1,0 +1,45 @@
+// Puts the sites' printed bodies together with the kernel skeletons, and compiles them with NVRTC.
+#pragma once
+
+#include "../driver/options.hpp"
+#include "lower_site.hpp"
+
+#include <optional>
+#include <span>
+
+namespace ufunc::tool {
+
+struct kernel_image {
+  detail::cuda::compile_target target;
+  std::string bytes;
+};
+
+struct kernel_module {
+  std::vector<std::size_t> sites;
+  std::string source;
+  std::vector<kernel_image> images;
+  std::int32_t toolkit_version = 0;
+};
+
+// One program with the kernels of all the sites that have any.
+std::string cuda_program(std::span<const site> sites, std::span<const lowered_site> lowered);
+
+class kernel_compiler {
+ public:
+  // Throws if the architectures are not understood, or the GPU is required and NVRTC is missing.
+  explicit kernel_compiler(const options& chosen);
+
+  bool is_available() const { return reason_.empty(); }
+  const std::string& reason() const { return reason_; }
+  std::string targets_in_words() const;
+
+  // Uses several threads, and no IR.
+  std::vector<kernel_module> compile(std::span<const site> sites, std::span<const lowered_site> lowered) const;
+
+ private:
+  std::optional<detail::cuda::nvrtc> nvrtc_;
+  std::vector<detail::cuda::compile_target> targets_;
+  std::string reason_;
+};
+
+}  // namespace ufunc::tool

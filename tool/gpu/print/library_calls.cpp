@@ -1,0 +1,170 @@
+// Prints calls to intrinsics and to the C library.
+#include "expressions.hpp"
+
+#include "../../math_functions.hpp"
+
+#include <fmt/format.h>
+
+namespace ufunc::tool::print {
+namespace {
+
+namespace intrinsic = llvm::Intrinsic;
+
+std::string call_text(StringRef name, llvm::ArrayRef<std::string> arguments) {
+  return fmt::format("{}({})", name.str(), fmt::join(arguments, ", "));
+}
+
+std::string math_call(const CallBase& call, const math_function& known, leaves arguments) {
+  Type* type = nullptr;
+  for (const llvm::Use& argument : call.args()) {
+    Type* given = argument->getType()->getScalarType();
+    std::string& text = arguments[argument.getOperandNo()];
+    if (given->isIntegerTy()) text = as_signed(text, given);
+    if (given->isFloatingPointTy() && type == nullptr) type = given;
+  }
+  const StringRef name = known.name;
+  const bool is_float = type_name(type) == "float";
+  if (known.writes_memory && type->isX86_FP80Ty() && (name == "modf" || name == "sincos")) {
+    return call_text("long_double_" + name.str(), arguments);
+  }
+  if (name == "nexttoward") return call_text("next_toward", arguments);
+  for (const llvm::Use& argument : call.args()) {
+    std::string& text = arguments[argument.getOperandNo()];
+    if (argument->getType()->isPointerTy()) text = fmt::format("({}*){}", name == "frexp" || name == "remquo" ? "int" : type_name(type), text);
+  }
+  const bool has_fast_form = llvm::is_contained({"sin", "cos", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "pow", "sqrt"}, name);
+  if (type->isFloatTy() && has_fast_form && call.hasApproxFunc()) return call_text("fast_" + name.str(), arguments);
+  return wrapped(call_text(name.str() + (is_float ? "f" : ""), arguments), call.getType()->getScalarType());
+}
+
+// The prelude's templates on integers take the container and the width.
+const char* integer_template(intrinsic::ID id) {
+  switch (id) {
+    case intrinsic::ctpop: return "count_ones";
+    case intrinsic::ctlz: return "leading_zeros";
+    case intrinsic::cttz: return "trailing_zeros";
+    case intrinsic::bswap: return "reverse_bytes";
+    case intrinsic::bitreverse: return "reverse_bits";
+    case intrinsic::fshl: return "funnel_left";
+    case intrinsic::fshr: return "funnel_right";
+    case intrinsic::uadd_sat: return "saturating_add";
+    case intrinsic::usub_sat: return "saturating_subtract";
+    case intrinsic::sadd_sat: return "saturating_signed_add";
+    case intrinsic::ssub_sat: return "saturating_signed_subtract";
+    case intrinsic::uadd_with_overflow: return "add_overflows";
+    case intrinsic::usub_with_overflow: return "subtract_overflows";
+    case intrinsic::umul_with_overflow: return "multiply_overflows";
+    case intrinsic::sadd_with_overflow: return "signed_add_overflows";
+    case intrinsic::ssub_with_overflow: return "signed_subtract_overflows";
+    case intrinsic::smul_with_overflow: return "signed_multiply_overflows";
+    default: return nullptr;
+  }
+}
+
+std::string integer_call(intrinsic::ID id, Type* type, llvm::ArrayRef<std::string> arguments) {
+  const unsigned bits = type->getIntegerBitWidth();
+  const std::size_t count = id == intrinsic::ctlz || id == intrinsic::cttz ? 1 : arguments.size();
+  return call_text(fmt::format("integer<u{}, {}>::{}", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(bits)), bits, integer_template(id)),
+                   arguments.take_front(count));
+}
+
+std::string lane_call(const CallBase& call, const leaves& x) {
+  if (const math_function* known = math_function_of(call)) return math_call(call, *known, x);
+  const intrinsic::ID id = call.getIntrinsicID();
+  Type* type = call.getArgOperand(0)->getType()->getScalarType();
+  if (integer_template(id) != nullptr) return integer_call(id, type, x);
+  const auto is_less = [&](bool has_sign, std::size_t a, std::size_t b) {
+    return has_sign ? as_signed(x[a], type) + " < " + as_signed(x[b], type) : x[a] + " < " + x[b];
+  };
+  switch (id) {
+    case intrinsic::smin:
+    case intrinsic::umin: return fmt::format("{} ? {} : {}", is_less(id == intrinsic::smin, 0, 1), x[0], x[1]);
+    case intrinsic::smax:
+    case intrinsic::umax: return fmt::format("{} ? {} : {}", is_less(id == intrinsic::smax, 1, 0), x[0], x[1]);
+    case intrinsic::scmp:
+    case intrinsic::ucmp:
+      return wrapped(fmt::format("i32({}) - i32({})", is_less(id == intrinsic::scmp, 1, 0), is_less(id == intrinsic::scmp, 0, 1)),
+                     call.getType()->getScalarType());
+    case intrinsic::abs: return wrapped(fmt::format("{} < 0 ? 0 - {} : {}", as_signed(x[0], type), as_unsigned(x[0], type), x[0]), type);
+    case intrinsic::minimum: return call_text("least_or_nan", x);
+    case intrinsic::maximum: return call_text("greatest_or_nan", x);
+    case intrinsic::powi: return wrapped(call_text("whole_power", x), type);
+    case intrinsic::is_fpclass:
+      return fmt::format("is_in_class({}, {}, {})", x[0], x[1],
+                         type->isHalfTy() ? "0x1p-14f" : (type->isFloatTy() ? "0x1p-126f" : "0x1p-1022"));
+    case intrinsic::ptrmask: return fmt::format("pointer(u64({}) & {})", x[0], x[1]);
+    case intrinsic::canonicalize:
+    case intrinsic::arithmetic_fence:
+    case intrinsic::expect:
+    case intrinsic::launder_invariant_group:
+    case intrinsic::strip_invariant_group: return x[0];
+    default: throw unknown_construct{fmt::format("the intrinsic '{}'", callee_name(&call).drop_front(std::strlen("llvm.")).str())};
+  }
+}
+
+std::string print_call(const CallBase& call, leaves arguments) {
+  const StringRef name = callee_name(&call);
+  if (name == "putchar") return fmt::format("printf(\"%c\", {})", arguments[0]);
+  if (name == "puts") return fmt::format("printf(\"%s\\n\", (const char*){})", arguments[0]);
+  if (llvm::any_of(call.args(), [](const Value* argument) { return argument->getType()->isX86_FP80Ty(); })) {
+    throw unknown_construct{"printf of a long double"};
+  }
+  if (name == "__printf_chk") arguments.erase(arguments.begin());
+  arguments[0] = "(const char*)" + arguments[0];
+  return call_text("printf", arguments);
+}
+
+std::string memory_call(const llvm::MemIntrinsic& call, const leaves& x) {
+  std::uint64_t alignment = std::min<std::uint64_t>(call.getDestAlign().valueOrOne().value(), 8);
+  const auto* copy = dyn_cast<llvm::MemTransferInst>(&call);
+  if (copy != nullptr) alignment = std::min(alignment, copy->getSourceAlign().valueOrOne().value());
+  const char* name = "set_bytes";
+  if (copy != nullptr) name = isa<llvm::MemMoveInst>(call) ? "move_bytes" : "copy_bytes";
+  return call_text(fmt::format("{}<u{}>", name, 8 * alignment), llvm::ArrayRef(x).take_front(3));
+}
+
+// The sums that LLVM leaves to a vector's own instructions, lane by lane in order.
+std::string reduction(const CallBase& call, llvm::ArrayRef<leaves> arguments) {
+  const StringRef operation = callee_name(&call).drop_front(std::strlen("llvm.vector.reduce.")).split('.').first;
+  const std::map<StringRef, const char*> signs{{"add", " + "}, {"fadd", " + "}, {"mul", " * "}, {"fmul", " * "},
+                                               {"and", " & "}, {"or", " | "},   {"xor", " ^ "}};
+  if (!signs.contains(operation) || call.getType()->isHalfTy()) throw unknown_construct{"a reduction of a vector type"};
+  leaves terms;
+  for (const leaves& argument : arguments) llvm::append_range(terms, argument);
+  if (call.getType()->isIntegerTy()) terms[0] = as_unsigned(terms[0], call.getType());
+  return wrapped(fmt::to_string(fmt::join(terms, signs.at(operation))), call.getType());
+}
+
+}  // namespace
+
+leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments) {
+  const auto lane = [&](std::size_t index) {
+    leaves x;
+    for (const leaves& argument : arguments) x.push_back(argument.empty() ? "" : argument[argument.size() == 1 ? 0 : index]);
+    return x;
+  };
+  if (call.arg_empty()) throw unknown_construct{fmt::format("the intrinsic '{}'", callee_name(&call).str())};
+  if (const auto* memory = dyn_cast<llvm::MemIntrinsic>(&call)) return {memory_call(*memory, lane(0))};
+  if (!isa<llvm::IntrinsicInst>(call) && math_function_of(call) == nullptr) return {print_call(call, lane(0))};
+  if (callee_name(&call).starts_with("llvm.vector.reduce.")) return {reduction(call, arguments)};
+
+  const std::size_t lanes = arguments[0].size();
+  const auto* checked = dyn_cast<llvm::WithOverflowInst>(&call);
+  Type* type = call.getArgOperand(0)->getType()->getScalarType();
+  leaves result;
+  for (std::size_t index = 0; index < lanes && call.getType()->isStructTy(); ++index) {
+    const leaves x = lane(index);
+    if (checked == nullptr) {
+      result.push_back(call_text("fraction_of", x));
+    } else {
+      const char* sign = checked->getBinaryOp() == Instruction::Mul ? "*" : (checked->getBinaryOp() == Instruction::Add ? "+" : "-");
+      result.push_back(wrapped(fmt::format("{} {} {}", as_unsigned(x[0], type), sign, x[1]), type));
+    }
+  }
+  for (std::size_t index = 0; index < lanes; ++index) {
+    result.push_back(call.getIntrinsicID() == intrinsic::frexp ? call_text("exponent_of", lane(index)) : lane_call(call, lane(index)));
+  }
+  return result;
+}
+
+}  // namespace ufunc::tool::print

@@ -1,0 +1,15 @@
+// Prints one function.
+#pragma once
+
+#include "values.hpp"
+
+namespace ufunc::tool::print {
+
+struct printed_function {
+  std::string declaration;  // with the struct that it returns, if it has several leaves; empty for an entry
+  std::string definition;
+};
+
+printed_function print_function(Function& function, bool is_entry, const symbol_names& symbols);
+
+}  // namespace ufunc::tool::print

@@ -1,0 +1,22 @@
+// Prints an optimised site as CUDA C++ over prelude.cuh: a variable for each value, and a goto for each branch.
+#pragma once
+
+#include "../calls.hpp"
+#include "../captures.hpp"
+
+namespace ufunc::tool {
+
+struct printed_site {
+  llvm::ArrayRef<Function*> functions;  // the entries first
+  std::size_t entry_count;
+  region_table& regions;
+  const image_offsets& offsets;
+  const call_facts& calls;
+  std::size_t too_deep;  // the failure site of a recursion that has used `recursion_bytes` of stack
+  std::uint32_t recursion_bytes;
+};
+
+// Throws a refusal for an instruction or a type that it does not know.
+std::string print_site(const printed_site& site, const std::string& name_space);
+
+}  // namespace ufunc::tool

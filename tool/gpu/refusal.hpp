@@ -1,0 +1,35 @@
+// How a step says that a site cannot run on the GPU, and how that becomes a message at the user's line.
+#pragma once
+
+#include "../ir.hpp"
+#include "lower_site.hpp"
+
+namespace ufunc::tool {
+
+// Thrown by the steps, and caught by lower_site.
+struct refusal {
+  const Instruction* at;
+  std::string message;
+  std::string fix;
+};
+
+class source_map {
+ public:
+  // Before inlining, while the functions still carry their marks.
+  source_map(const site& call_site, Module& module, file_facts& facts);
+
+  bool is_in_users_code(const Instruction& instruction) const;
+  // The innermost place in the user's own code that leads to the instruction.
+  source_location users_location(const Instruction& instruction) const;
+  problem explain(const refusal& refused) const;
+
+ private:
+  // From the instruction out to a body, through inlined calls and real ones.
+  std::vector<const llvm::DILocation*> frames_of(const Instruction& instruction) const;
+
+  const site& site_;
+  file_facts& facts_;
+  llvm::SmallPtrSet<const llvm::DISubprogram*, 4> marked_;
+};
+
+}  // namespace ufunc::tool

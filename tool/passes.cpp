@@ -1,0 +1,90 @@
+// Runs LLVM's passes.
+#include "passes.hpp"
+
+#include "math_functions.hpp"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <stdexcept>
+
+namespace ufunc::tool {
+namespace {
+
+// A call that is left over keeps a function scalar, or its locals in memory, so this is six times that of -O3.
+constexpr int inline_threshold = 1500;
+
+// One for the process: it caches the tables of each instruction set, which are slow to build.
+llvm::TargetMachine& machine_for(const Module& module) {
+  static const std::unique_ptr<llvm::TargetMachine> machine = [&] {
+    std::string problem;
+    const llvm::Target* target = llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
+    if (target == nullptr) throw std::runtime_error("ufuncc builds for x86-64 only: " + problem);
+    llvm::TargetOptions options;
+    options.UseInitArray = true;
+    return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+        module.getTargetTriple(), "x86-64", "", options, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Default));
+  }();
+  return *machine;
+}
+
+llvm::PipelineTuningOptions tuning() {
+  llvm::PipelineTuningOptions options;
+  options.InlinerThreshold = inline_threshold;
+  return options;
+}
+
+struct optimiser {
+  explicit optimiser(const Module& module) : builder(&machine_for(module), tuning()) {
+    builder.registerModuleAnalyses(modules);
+    builder.registerCGSCCAnalyses(components);
+    builder.registerFunctionAnalyses(functions);
+    builder.registerLoopAnalyses(loops);
+    builder.crossRegisterProxies(loops, functions, components, modules);
+  }
+
+  llvm::PassBuilder builder;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+};
+
+}  // namespace
+
+void simplify(Module& module) {
+  do {
+    optimiser passes(module);
+    passes.builder.buildModuleSimplificationPipeline(llvm::OptimizationLevel::O2, llvm::ThinOrFullLTOPhase::None)
+        .run(module, passes.modules);
+  } while (fold_long_double_math(module));
+}
+
+void run_passes(Function& function, StringRef passes) {
+  optimiser with(*function.getParent());
+  llvm::FunctionPassManager pipeline;
+  llvm::cantFail(with.builder.parsePassPipeline(pipeline, passes));
+  pipeline.run(function, with.functions);
+}
+
+void run_passes(Module& module, StringRef passes) {
+  optimiser with(module);
+  llvm::ModulePassManager pipeline;
+  llvm::cantFail(with.builder.parsePassPipeline(pipeline, passes));
+  pipeline.run(module, with.modules);
+}
+
+std::string assembly_of(Module& module) {
+  llvm::SmallString<0> text;
+  {
+    llvm::raw_svector_ostream stream(text);
+    llvm::legacy::PassManager passes;
+    machine_for(module).addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+    passes.run(module);
+  }
+  return std::string(text);
+}
+
+}  // namespace ufunc::tool
