@@ -80,6 +80,27 @@ void give_up_instead_of_failing(Function& lane) {
   llvm::removeUnreachableBlocks(lane);
 }
 
+void split_vector_accesses(Function& lane) {
+  for (Instruction* access : all_of_kind<Instruction>(lane)) {
+    Value* address = llvm::getLoadStorePointerOperand(access);
+    auto* vector = address != nullptr ? dyn_cast<llvm::FixedVectorType>(llvm::getLoadStoreType(access)) : nullptr;
+    if (vector == nullptr || access->isVolatile() || vector->getScalarSizeInBits() < 8) continue;
+    ir_builder b(access);
+    Value* loaded = llvm::PoisonValue::get(vector);
+    for (std::uint64_t k = 0; k < vector->getNumElements(); ++k) {
+      const std::uint64_t offset = k * vector->getScalarSizeInBits() / 8;
+      const llvm::Align alignment = llvm::commonAlignment(llvm::getLoadStoreAlignment(access), offset);
+      if (isa<llvm::StoreInst>(access)) {
+        b.CreateAlignedStore(b.CreateExtractElement(access->getOperand(0), k), byte_offset(b, address, offset), alignment);
+      } else {
+        loaded = b.CreateInsertElement(loaded, b.CreateAlignedLoad(vector->getElementType(), byte_offset(b, address, offset), alignment), k);
+      }
+    }
+    if (isa<llvm::LoadInst>(access)) access->replaceAllUsesWith(loaded);
+    access->eraseFromParent();
+  }
+}
+
 // The calling convention passes small structs as vectors, and LLVM's scalariser leaves their casts.
 void split_vector_casts(Function& lane) {
   for (auto* change : all_of_kind<llvm::BitCastInst>(lane)) {
@@ -182,10 +203,11 @@ std::variant<lane_function, obstacle> make_lane_function(Function& entry, const 
   lane.function = wrap_in_words(entry, lane.locals);
   run_passes(*lane.function, "sroa,lower-switch");
   give_up_instead_of_failing(*lane.function);
-  run_passes(*lane.function, "scalarizer<load-store>");
+  split_vector_accesses(*lane.function);
+  run_passes(*lane.function, "scalarizer");
   split_vector_casts(*lane.function);
   run_passes(*lane.function,
-             "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,scalarizer<load-store>,instsimplify,adce,lower-switch");
+             "early-cse,instcombine<no-verify-fixpoint>,simplifycfg,scalarizer,instsimplify,adce,lower-switch");
   give_up_instead_of_failing(*lane.function);  // lowering a switch may leave an unreachable default
   run_passes(*lane.function, "mergereturn,loop-simplify,lcssa");
   if (std::optional<obstacle> found = find_obstacle(*lane.function)) return *found;

@@ -154,7 +154,8 @@ void fuse_multiply_adds(Function& function) {
       break;
     }
   }
-  for (Instruction* instruction : llvm::reverse(all_of_kind<llvm::BinaryOperator>(function))) {
+  const std::vector<llvm::BinaryOperator*> operations = all_of_kind<llvm::BinaryOperator>(function);
+  for (Instruction* instruction : llvm::reverse(operations)) {
     if (instruction->use_empty()) instruction->eraseFromParent();
   }
 }

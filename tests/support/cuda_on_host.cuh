@@ -1,0 +1,173 @@
+// Put before a module's CUDA source, this lets the host's compiler build it. A block's threads are fibers that
+// take turns at each barrier and shuffle; blocks run one after another.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define __device__
+#define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
+
+extern "C" void ufunc_switch_fiber(void** from, void* to);
+asm(".text\n.local ufunc_switch_fiber\nufunc_switch_fiber:\n"
+    "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
+    "mov %rsp, (%rdi); mov %rsi, %rsp\n"
+    "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret\n");
+
+namespace {
+
+struct {
+  unsigned x;
+} threadIdx, blockIdx, gridDim;
+
+namespace on_host {
+
+constexpr unsigned threads = 256;
+constexpr size_t stack_bytes = 256 << 10;
+
+struct barrier {
+  unsigned alive, waiting, round;
+};
+
+void (*kernel)(void**);
+void** parameters;
+unsigned char* shared;
+void* scheduler;
+void* fibers[threads];
+bool is_done[threads];
+barrier of_block, of_warp[threads / 32];
+unsigned long long offered[threads];
+
+void release_if_full(barrier& at) {
+  if (at.waiting == 0 || at.waiting < at.alive) return;
+  at.waiting = 0;
+  ++at.round;
+}
+
+void wait_at(barrier& at) {
+  const unsigned round = at.round;
+  ++at.waiting;
+  release_if_full(at);
+  while (at.round == round) ufunc_switch_fiber(&fibers[threadIdx.x], scheduler);
+}
+
+[[noreturn]] void run_fiber() {
+  kernel(parameters);
+  is_done[threadIdx.x] = true;
+  --of_block.alive;
+  --of_warp[threadIdx.x / 32].alive;
+  release_if_full(of_block);
+  release_if_full(of_warp[threadIdx.x / 32]);
+  ufunc_switch_fiber(&fibers[threadIdx.x], scheduler);
+  abort();
+}
+
+void run_block() {
+  static auto* const stacks = static_cast<unsigned char*>(aligned_alloc(64, threads * stack_bytes));
+  of_block = {threads, 0, 0};
+  for (unsigned thread = 0; thread < threads; ++thread) {
+    of_warp[thread / 32] = {32, 0, 0};
+    is_done[thread] = false;
+    auto** top = reinterpret_cast<void**>(stacks + (thread + 1) * stack_bytes - 64 * thread);
+    top[-2] = reinterpret_cast<void*>(&run_fiber);
+    fibers[thread] = top - 8;
+  }
+  // Backwards in every other block, to show up a missing barrier.
+  while (of_block.alive > 0) {
+    for (unsigned turn = 0; turn < threads; ++turn) {
+      threadIdx.x = blockIdx.x % 2 == 0 ? turn : threads - 1 - turn;
+      if (!is_done[threadIdx.x]) ufunc_switch_fiber(&scheduler, fibers[threadIdx.x]);
+    }
+  }
+}
+
+// Returns false if the kernel wrote past its shared memory.
+bool launch(void (*entry)(void**), void** given, unsigned blocks, unsigned shared_bytes) {
+  constexpr unsigned guard_bytes = 4096;
+  kernel = entry;
+  parameters = given;
+  shared = static_cast<unsigned char*>(aligned_alloc(256, (shared_bytes + guard_bytes + 255) / 256 * 256));
+  memset(shared, 0xa5, shared_bytes + guard_bytes);
+  gridDim.x = blocks;
+  for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) run_block();
+  bool is_intact = true;
+  for (unsigned at = 0; at < guard_bytes; ++at) is_intact &= shared[shared_bytes + at] == 0xa5;
+  free(shared);
+  return is_intact;
+}
+
+// Every lane offers a value, and gets what `read` makes of the warp's.
+template <class Read>
+unsigned long long exchange(unsigned long long value, const Read& read) {
+  offered[threadIdx.x] = value;
+  wait_at(of_warp[threadIdx.x / 32]);
+  const unsigned long long result = read(offered + threadIdx.x / 32 * 32);
+  wait_at(of_warp[threadIdx.x / 32]);
+  return result;
+}
+
+}  // namespace on_host
+
+unsigned char* shared_memory() { return on_host::shared; }
+void __syncthreads() { on_host::wait_at(on_host::of_block); }
+void __threadfence() {}
+// Nothing that a thread waits for can be later than it here.
+void __nanosleep(unsigned) { abort(); }
+
+template <class T>
+T __shfl_sync(unsigned, T value, int lane) {
+  return T(on_host::exchange(value, [&](unsigned long long* warp) { return warp[lane]; }));
+}
+unsigned __shfl_down_sync(unsigned mask, unsigned value, unsigned step) {
+  const unsigned lane = threadIdx.x % 32;
+  return __shfl_sync(mask, value, int(lane + step < 32 ? lane + step : lane));
+}
+unsigned __ballot_sync(unsigned, bool vote) {
+  return unsigned(on_host::exchange(vote, [](unsigned long long* warp) {
+    unsigned long long votes = 0;
+    for (int lane = 0; lane < 32; ++lane) votes |= warp[lane] << lane;
+    return votes;
+  }));
+}
+
+template <class T>
+T atomicExch(T* at, T value) {
+  const T old = *at;
+  *at = value;
+  return old;
+}
+template <class T>
+T atomicAdd(T* at, T value) {
+  return atomicExch(at, T(*at + value));
+}
+template <class T>
+T atomicMin(T* at, T value) {
+  return atomicExch(at, *at < value ? *at : value);
+}
+template <class T>
+T atomicCAS(T* at, T expected, T value) {
+  return atomicExch(at, *at == expected ? value : *at);
+}
+
+unsigned __umulhi(unsigned a, unsigned b) { return unsigned(1ULL * a * b >> 32); }
+unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return static_cast<unsigned __int128>(a) * b >> 64; }
+int __popc(unsigned x) { return __builtin_popcount(x); }
+int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+int __clz(int x) { return x == 0 ? 32 : __builtin_clz(unsigned(x)); }
+int __clzll(long long x) { return x == 0 ? 64 : __builtin_clzll(static_cast<unsigned long long>(x)); }
+int __ffs(int x) { return __builtin_ffs(x); }
+unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
+float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
+
+}  // namespace
+
+#define UFUNC_KERNEL(site, kind)                                                                  \
+  extern "C" bool site##_##kind(void** given, unsigned blocks, unsigned shared_bytes) {           \
+    using namespace ufunc_kernels;                                                                \
+    const auto entry = [](void** at) {                                                            \
+      run_##kind<site>(static_cast<site::state*>(at[0])->data(),                                  \
+                       *static_cast<kind##_parameters<site::parameter_count>*>(at[1]));           \
+    };                                                                                            \
+    return on_host::launch(entry, given, blocks, shared_bytes);                                   \
+  }

@@ -1,0 +1,90 @@
+// See sides.hpp.
+#include "sides.hpp"
+
+#include "printed_backend.hpp"
+
+#include <deque>
+
+namespace ufunc::test {
+namespace {
+
+enum class side_kind : std::uint8_t { sse2, avx2, avx512, gpu, printed };
+
+struct side_case {
+  std::string name;
+  side_test test;
+  side_kind kind;
+};
+
+std::deque<side_case>& side_cases() {
+  static std::deque<side_case> cases;
+  return cases;
+}
+
+// Puts the process's settings back, however the test ends.
+class settings_guard {
+ public:
+  settings_guard() = default;
+  settings_guard(const settings_guard&) = delete;
+  settings_guard& operator=(const settings_guard&) = delete;
+  ~settings_guard() {
+    detail::installed_backend = backend_;
+    detail::settings().target = target_;
+    detail::set_widest_isa(isa_);
+    detail::set_thread_count(threads_);
+  }
+
+ private:
+  detail::backend* backend_ = detail::gpu_backend();
+  place target_ = detail::settings().target;
+  detail::isa isa_ = detail::widest_isa();
+  int threads_ = detail::thread_count();
+};
+
+// `automatic` means the side, so that a test's calls need no option.
+void run_on(const side& here, side_test test) {
+  detail::settings().target = here.where;
+  detail::last_run_record = {};
+  test(here);
+  if (detail::last_run_record.why != detail::cause::no_call_yet) CHECK(last_run().place == here.where);
+}
+
+void run_case(const side_case& chosen) {
+  const settings_guard guard;
+  if (chosen.kind == side_kind::gpu) {
+    NEED_GPU();
+    return run_on({gpu}, chosen.test);
+  }
+  if (chosen.kind == side_kind::printed) {
+#ifdef UFUNC_WITH_CUDA
+    detail::installed_backend = printed_backend();
+    if (detail::gpu_backend() != nullptr) return run_on({gpu, true}, chosen.test);
+#endif
+    SKIP("no kernels were printed, or no compiler is here for them");
+  }
+  if (!detail::set_widest_isa(static_cast<detail::isa>(chosen.kind))) SKIP("this machine lacks the instruction set");
+  // One thread, a few, and more than most machines that run this have.
+  constexpr std::array threads{1, 3, 8};
+  detail::set_thread_count(threads[static_cast<std::size_t>(chosen.kind)]);
+  run_on({cpu}, chosen.test);
+}
+
+void run_current_case() {
+  for (const side_case& next : side_cases()) {
+    if (next.name == doctest::getContextOptions()->currentTest->m_name) return run_case(next);
+  }
+}
+
+}  // namespace
+
+int add_cases(const char* name, const char* file, int line, side_test test, bool has_kernels) {
+  constexpr std::array labels{"sse2", "avx2", "avx512", "gpu", "printed"};
+  for (std::size_t kind = 0; kind < (has_kernels ? labels.size() : detail::isa_count); ++kind) {
+    const side_case& added = side_cases().emplace_back(side_case{std::string("[") + labels[kind] + "] " + name, test, static_cast<side_kind>(kind)});
+    doctest::detail::regTest(doctest::detail::TestCase(run_current_case, file, static_cast<unsigned>(line), doctest_detail_test_suite_ns::getCurrentTestSuite()) *
+                             added.name.c_str());
+  }
+  return 0;
+}
+
+}  // namespace ufunc::test
