@@ -70,7 +70,7 @@ class cuda_backend final : public backend {
 
   int locate(const void* pointer) noexcept override { return classify_pointer(pointer).ordinal; }
 
-  const char* load(const gpu_code& code, int ordinal) override { return load_code(code, open_device(ordinal)); }
+  const char* load(const gpu_code& code, int ordinal) override { return load_code(code, opened_device(ordinal)); }
 
   std::shared_ptr<storage> allocate(int ordinal, std::size_t bytes, stream_handle handle) override {
     device& gpu = open_device(ordinal);
@@ -92,12 +92,12 @@ class cuda_backend final : public backend {
     transfer(gpu, loops, item_bytes, static_cast<CUstream>(handle));
   }
 
-  failure run(const job& work) override { return run_job(open_device(work.device), work); }
+  failure run(const job& work) override { return run_job(opened_device(work.device), work); }
 
-  void leave_stream(stream_handle handle) override {
+  void wait_for(stream_handle handle) override {
     if (!load_driver().usable || fatal_fault.load() != 0) return;
     const context_scope context(open_device(current_ordinal()));
-    if (is_capturing(static_cast<CUstream>(handle))) refuse_capture("it would run on the CPU");
+    if (is_capturing(static_cast<CUstream>(handle))) refuse_capture("its data is on the host");
     UFUNC_CUDA(StreamSynchronize, static_cast<CUstream>(handle));
   }
 

@@ -142,6 +142,8 @@ device& open_device(int ordinal) {
   return gpu != nullptr ? *gpu : open_device_slowly(ordinal);
 }
 
+device& opened_device(int ordinal) noexcept { return *open_devices[static_cast<std::size_t>(ordinal)].load(std::memory_order_acquire); }
+
 device* try_open_device(int ordinal) noexcept {
   if (device* gpu = find_open_device(ordinal)) return gpu;
   try {

@@ -33,6 +33,9 @@ struct device {
 // Loads the driver and readies the device if need be; cheap afterwards. Throws gpu_unavailable.
 device& open_device(int ordinal);
 
+// For the rest of a call that has opened the device already. It spares the driver a question.
+device& opened_device(int ordinal) noexcept;
+
 // As open_device, but returns null instead of throwing.
 device* try_open_device(int ordinal) noexcept;
 

@@ -143,6 +143,7 @@ std::vector<std::string> nvrtc::options_for(compile_target target) const {
       "--fmad=false",
       "-default-device",
       "--device-int128",
+      "--disable-warnings",
       "--modify-stack-limit=false"};
   // An unknown option is fatal, so the later ones depend on the version.
   if (version_ >= 12040) options.emplace_back("--minimal");

@@ -27,6 +27,8 @@ void add_symbols_in(Value* value, symbol_set& symbols, llvm::SmallPtrSetImpl<Val
 // A weak definition may lose to another at link time, so it is not known.
 bool has_known_definition(const llvm::GlobalValue& symbol) {
   if (symbol.isDeclaration() || llvm::GlobalValue::isInterposableLinkage(symbol.getLinkage())) return false;
+  // A ufunc call inside the function is a site of its own, and stays in the file.
+  if (is_ufunc_call(symbol.getName())) return false;
   const auto* variable = dyn_cast<GlobalVariable>(&symbol);
   return variable != nullptr ? variable->isConstant() : !isa<llvm::GlobalIFunc>(symbol);
 }

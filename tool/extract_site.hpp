@@ -13,6 +13,11 @@ namespace ufunc::tool {
 inline constexpr const char* marked_attribute = "ufunc-marked";
 inline constexpr const char* fast_math_attribute = "ufunc-fast-math";
 
+// Whether a symbol is one of the templates that lead to a record.
+inline bool is_ufunc_call(std::string_view symbol) {
+  return symbol.starts_with("_ZN5ufunc8compiled") || symbol.starts_with("_ZNK5ufunc8compiled") || symbol.starts_with("_ZN5ufunc6detail8compiled");
+}
+
 struct extracted_site {
   std::unique_ptr<llvm::Module> module;  // in the file's LLVMContext
   // One for each body: i1 (ptr state, ptr local0, ptr local1, ...). They alone have external linkage.

@@ -66,19 +66,31 @@ constexpr thread_work strided_work(const site& description, float operations) { 
 struct fold_shape {
   thread_work work;
   unsigned value_bytes = 0;
-  unsigned tile_bits = 0;   // a tile has 2^tile_bits accumulators
-  unsigned radix_bits = 0;  // a thread combines 2^radix_bits of them between barriers
+  bool is_light = false;  // worth a second copy of the code, without bounds checks, for full tiles
 };
 
-// Shared memory holds a tile, its gaps, and a scan's prefixes, in the 48 KiB that need no opt-in.
+// Shared memory must hold an accumulator for each warp and one more, in the 48 KiB that need no opt-in.
 inline constexpr unsigned largest_accumulator = 4096;
 
 constexpr fold_shape fold_shape_of(const site& description, float operations) {
-  constexpr unsigned tile_bytes = 32768;
   const unsigned bytes = description.bodies[1].slots[0].item_bytes;
-  const unsigned cells = std::clamp(tile_bytes / std::max(bytes, 4U), 2U, 8192U);
-  const bool is_light = bytes <= 16 && operations <= 150;
-  return {work_for(description, operations, 4, 64), bytes, static_cast<unsigned>(std::bit_width(cells)) - 1, is_light ? 3U : 2U};
+  thread_work work = work_for(description, operations, 4, 64);
+  // A scan's tile waits for its neighbours, so it must bring more bytes with it.
+  if (description.kind == family::scan && work.elements() == 16) work.groups *= 2;
+  while (work.elements() > 1 && work.elements() * bytes > 128) (work.groups > 1 ? work.groups : work.lanes) /= 2;
+  return {work, bytes, operations <= 100};
+}
+
+// A warp whose lanes' results are wider than a vector writes them through shared memory, so that each store
+// fills whole sectors. This is the room that a thread needs for that, or 0.
+constexpr unsigned exchange_bytes(const site& description, bool can_fail, unsigned lanes) {
+  unsigned most = 0;
+  for (int k = 0; k < operand_count_of(description) && !can_fail && !description.bodies[0].masked && lanes > 1; ++k) {
+    const slot& form = slot_of_operand(description, k);
+    const auto bytes = static_cast<unsigned>(form.local_bytes()) * lanes;
+    if (form.is_written() && bytes > vector_bytes && bytes % vector_bytes == 0 && bytes <= 96) most = std::max(most, bytes);
+  }
+  return most;
 }
 
 }  // namespace ufunc::detail::cuda

@@ -18,6 +18,8 @@ constexpr std::string_view parameters_text =
 #include "runtime/kernels/map.cuh.inc"
 , fold_text =
 #include "runtime/kernels/fold.cuh.inc"
+, tile_text =
+#include "runtime/kernels/tile.cuh.inc"
 , reduce_text =
 #include "runtime/kernels/reduce.cuh.inc"
 , scan_text =
@@ -42,8 +44,9 @@ std::string family_facts(const kernel_request& request) {
   if (description.kind == family::map) {
     const thread_work flat = flat_work(description, request.operations);
     const thread_work strided = strided_work(description, request.operations);
-    return fmt::format("  static constexpr int flat_lanes = {}, flat_groups = {}, strided_lanes = {}, strided_groups = {};\n",
-                       flat.lanes, flat.groups, strided.lanes, strided.groups);
+    return fmt::format("  static constexpr int flat_lanes = {}, flat_groups = {}, strided_lanes = {}, strided_groups = {};\n"
+                       "  static constexpr int exchange_bytes = {};\n",
+                       flat.lanes, flat.groups, strided.lanes, strided.groups, exchange_bytes(description, request.can_fail, flat.lanes));
   }
   const slot& value = description.bodies[description.kind == family::scatter ? 0 : 1].slots[0];
   const std::string of_value = fmt::format("  static constexpr int value_bytes = {}, value_alignment = {};\n", value.item_bytes, value.alignment);
@@ -56,8 +59,8 @@ std::string family_facts(const kernel_request& request) {
                        description.known == algebra::floating_sum ? floating : integer);
   }
   const fold_shape shape = fold_shape_of(description, request.operations);
-  return fmt::format("{}  static constexpr int fold_lanes = {}, fold_groups = {}, radix_bits = {};\n", of_value, shape.work.lanes,
-                     shape.work.groups, shape.radix_bits);
+  return fmt::format("{}  static constexpr int fold_lanes = {}, fold_groups = {};\n  static constexpr bool is_light = {};\n", of_value, shape.work.lanes,
+                     shape.work.groups, shape.is_light);
 }
 
 std::string facts_text(const kernel_request& request) {
@@ -95,6 +98,7 @@ std::string skeleton_source(const std::set<family>& families) {
   std::string text = std::string(parameters_text) + std::string(locals_text);
   if (families.contains(family::map)) text += map_text;
   if (families.upper_bound(family::map) != families.end()) text += fold_text;
+  if (families.contains(family::reduce) || families.contains(family::scan)) text += tile_text;
   if (families.contains(family::reduce)) text += reduce_text;
   if (families.contains(family::scan)) text += scan_text;
   if (families.contains(family::segments)) text += segments_text;

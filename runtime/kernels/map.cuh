@@ -24,6 +24,20 @@ UFUNC_DEVICE void load_flat(map_locals<Site, Lanes>& values, const Parameters& p
   });
 }
 
+// All of a warp's threads have `Bytes` to write, one after another from the first thread's `target`.
+template <class Site, int Bytes>
+UFUNC_DEVICE void store_through_warp(u8* target, const u8* values) {
+  const u32 lane = threadIdx.x % warp_threads;
+  u8* const room = shared_memory() + (threadIdx.x - lane) * Site::exchange_bytes;
+  move<Bytes, 16>(room + lane * Bytes, values);
+  __syncwarp();
+#pragma unroll
+  for (u32 at = lane * 16, row = 0; row < Bytes / 16; ++row, at += warp_threads * 16) {
+    move<16, 16>(in_global_memory(target - lane * Bytes + at), room + at);
+  }
+  __syncwarp();
+}
+
 template <class Site, int Lanes, class Parameters>
 UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, const Parameters& p, u64 element) {
   u32 skipped = 0;
@@ -35,6 +49,11 @@ UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, 
   values.for_each([&](auto& slot, int k) {
     if constexpr (UFUNC_SLOT(slot, is_stored)) {
       u8* const target = p.data[k] + element * UFUNC_SLOT(slot, bytes);
+      constexpr int bytes = Lanes * UFUNC_SLOT(slot, bytes);
+      if constexpr (Lanes > 1 && bytes > 16 && bytes % 16 == 0 && bytes <= Site::exchange_bytes) {
+        const bool is_warp_full = element + (warp_threads - threadIdx.x % warp_threads) * Lanes <= p.count;
+        if (is_warp_full) return store_through_warp<Site, bytes>(target, slot.values);
+      }
       if (Lanes > 1 && skipped == 0) return slot.store_all(target);
 #pragma unroll
       for (int lane = 0; lane < Lanes; ++lane) {
@@ -81,7 +100,7 @@ UFUNC_DEVICE void find_offsets(const strided_parameters<Operands>& p, u32 first,
     for (int k = 0; k < Operands; ++k) offsets[k][lane] = 0;
   }
 #pragma unroll 1
-  for (int axis = p.rank - 1; axis >= 0; --axis) {
+  for (int axis = p.rank - 1; axis > 0; --axis) {
 #pragma unroll
     for (int lane = 0; lane < Count; ++lane) {
       const u32 outer = quotient(rest[lane], p.axes[axis]);
@@ -90,6 +109,11 @@ UFUNC_DEVICE void find_offsets(const strided_parameters<Operands>& p, u32 first,
 #pragma unroll
       for (int k = 0; k < Operands; ++k) offsets[k][lane] += i32(index) * p.operands[k].stride_bytes[axis];
     }
+  }
+#pragma unroll
+  for (int lane = 0; lane < Count; ++lane) {
+#pragma unroll
+    for (int k = 0; k < Operands; ++k) offsets[k][lane] += i32(rest[lane]) * p.operands[k].stride_bytes[0];
   }
 }
 
@@ -103,16 +127,16 @@ __device__ __noinline__ void report_strided_failure(const Parameters& p, u32 ind
   report_failure(p.failure, element, site);
 }
 
-template <class Site>
+template <class Site, int Lanes>
 struct strided_group {
-  static constexpr int lanes = Site::strided_lanes;
+  static constexpr int lanes = Lanes;
   using parameters = strided_parameters<Site::parameter_count>;
 
   map_locals<Site, lanes> values;
   i32 offsets[Site::parameter_count][lanes];
   u32 first;
 
-  UFUNC_DEVICE bool has(const parameters& p, int lane) const { return first + lane * p.lane_step < p.count; }
+  
   UFUNC_DEVICE static bool is_vector(const parameters& p, int k) { return lanes > 1 && (p.vector_operands >> k & 1) != 0; }
 
   UFUNC_DEVICE void locate(const parameters& p) {
@@ -128,13 +152,11 @@ struct strided_group {
   UFUNC_DEVICE void load(const parameters& p) {
     values.for_each([&](auto& slot, int k) {
       if constexpr (UFUNC_SLOT(slot, is_loaded)) {
-        if (UFUNC_SLOT(slot, kind) == slot_kind::memory && is_vector(p, k) && has(p, lanes - 1)) {
+        if (UFUNC_SLOT(slot, kind) == slot_kind::memory && is_vector(p, k) ) {
           return slot.load_all(p.operands[k].data + offsets[k][0]);
         }
 #pragma unroll
-        for (int lane = 0; lane < lanes; ++lane) {
-          if (has(p, lane)) slot.load(lane, p.operands[k], offsets[k][lane]);
-        }
+        for (int lane = 0; lane < lanes; ++lane) slot.load(lane, p.operands[k], offsets[k][lane]);
       }
     });
   }
@@ -144,7 +166,7 @@ struct strided_group {
 #pragma unroll
     for (int lane = 0; lane < lanes; ++lane) {
       const auto fail = [&](int site) { report_strided_failure(p, first + lane * p.lane_step, site); };
-      if (!has(p, lane) || !compute_lane<Site>(state, values, lane, fail)) skipped |= 1u << lane;
+      if ( !compute_lane<Site>(state, values, lane, fail)) skipped |= 1u << lane;
     }
     values.for_each([&](auto& slot, int k) {
       if constexpr (UFUNC_SLOT(slot, is_stored)) {
@@ -158,11 +180,10 @@ struct strided_group {
   }
 };
 
-// Any layout. The host cuts transposed operands into tiles by adding axes, so they need no kernel of their own.
 template <class Site>
-UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::parameter_count>& p) {
+UFUNC_DEVICE void run_full_block(const u8* state, const strided_parameters<Site::parameter_count>& p) {
   constexpr int lanes = Site::strided_lanes;
-  strided_group<Site> groups[Site::strided_groups];
+  strided_group<Site, lanes> groups[Site::strided_groups];
 #pragma unroll
   for (int group = 0; group < Site::strided_groups; ++group) {
     groups[group].first = (blockIdx.x * Site::strided_groups + group) * block_threads * lanes + threadIdx.x * (p.lane_step == 1 ? lanes : 1);
@@ -171,6 +192,20 @@ UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::pa
   }
 #pragma unroll
   for (int group = 0; group < Site::strided_groups; ++group) groups[group].finish(state, p);
+}
+
+// Any layout. The host cuts transposed operands into tiles by adding axes, so they need no kernel of their own.
+// What is left after the full blocks goes one element to a thread, so that those check no bounds.
+template <class Site>
+UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::parameter_count>& p) {
+  constexpr u32 block_elements = block_threads * Site::strided_lanes * Site::strided_groups;
+  if (block_elements > block_threads && blockIdx.x < p.full_blocks) return run_full_block<Site>(state, p);
+  strided_group<Site, 1> one;
+  one.first = p.full_blocks * (block_elements - block_threads) + blockIdx.x * block_threads + threadIdx.x;
+  if (one.first >= p.count) return;
+  one.locate(p);
+  one.load(p);
+  one.finish(state, p);
 }
 
 }  // namespace ufunc_kernels

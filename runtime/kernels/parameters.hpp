@@ -52,6 +52,7 @@ struct flat_parameters {
 template <int Operands>
 struct strided_parameters {
   u32 count;
+  u32 full_blocks;
   i32 rank;
   // A thread's lanes are neighbours (1), or a block apart (block_threads), so that scalar accesses coalesce.
   u32 lane_step;
@@ -73,13 +74,18 @@ struct fold_space {
   divider<u64> axes[most_axes];
 };
 
-// A block takes a tile of lines and positions, both powers of two. Its inner side is the one along which
-// memory is denser.
+// A warp takes a unit of lines and positions, and a block a tile of units; all their sides are powers of two.
+// The inner side is the one along which memory is denser. A thread has a few runs of neighbouring lanes on it.
 struct fold_tiling {
-  u32 line_bits;
-  u32 position_bits;
   bool positions_are_inner;
-  u32 lanes;  // neighbours on the inner side that a thread takes together
+  bool runs_are_lines;  // lines are so short that a thread's next run is on other lines, not further along
+  bool is_linear;       // there is one folded axis, and at most one kept
+  u32 lanes;
+  u32 inner_thread_bits;  // of a warp's 5
+  u32 unit_line_bits;
+  u32 unit_position_bits;
+  u32 line_bits;  // of a tile
+  u32 unit_bits;  // of the units along a tile's line
   u32 vector_operands;
   u32 line_tiles;
   u32 parts;  // tiles along a line
@@ -103,7 +109,6 @@ struct reduce_parameters {
 
 constexpr u32 look_back_bits = 5;
 constexpr int most_look_back_levels = 7;
-constexpr u32 most_look_back_lines = 16;
 
 template <int Operands>
 struct scan_parameters {

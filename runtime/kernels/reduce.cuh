@@ -1,43 +1,90 @@
 // One pass of a reduction. The tree joins neighbours, then neighbouring pairs, and so on, as the CPU's does; so
-// the bits do not depend on the tiles, the layout or the device.
+// the bits do not depend on the tiles, the layout or the device. Its levels go over a run's lanes, a warp's
+// threads, a thread's runs, and then a tile's units.
 namespace ufunc_kernels {
 
-template <class Tile>
-UFUNC_DEVICE void fill_from_partials(const Tile& tile, const partial_results& source) {
-#pragma unroll 4
-  for (u32 index = threadIdx.x; index < tile.used_cells(); index += block_threads) {
-    const auto at = tile.run_at(index);
-    if (at.count <= 0) continue;
-    typename Tile::value partial;
-    partial.load(in_global_memory(source.data) + (tile.line_of(at, 0) * source.line_step + tile.position_of(at, 0) * source.part_step) * sizeof partial);
-    partial.store(tile.cell(index));
-  }
-}
+template <class Site>
+struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>> {
+  using base = thread_runs<Site, reduce_parameters<Site::parameter_count>>;
+  using base::base;
+  using base::lanes;
+  using base::runs;
+  using base::tile;
+  using base::values;
 
-// Each thread does several levels of the tree in registers, and leaves the result in its span's first cell.
-template <class Site, class Tile>
-UFUNC_DEVICE void reduce_tile(const Tile& tile) {
-  constexpr int radix = 1 << Site::radix_bits;
-#pragma unroll 1
-  for (u32 done_bits = 0; 1u << done_bits < tile.positions; done_bits += Site::radix_bits) {
-    tile.for_each_span(done_bits + Site::radix_bits, [&](u32 line, u32 first) {
-      const u32 first_cell = tile.cell_of(line, first);
-      const u32 cell_step = tile.cell_of(0, 1) << done_bits;
-      const u32 count = ((tile.positions - first - 1) >> done_bits) + 1;
-      accumulator<Site> values[radix];
-#pragma unroll
-      for (u32 k = 0; k < radix; ++k) {
-        if (k < count) values[k] = tile.read(first_cell + k * cell_step);
-      }
-#pragma unroll
-      for (u32 step = 1; step < radix; step *= 2) {
-#pragma unroll
-        for (u32 k = step; k < radix; k += 2 * step) {
-          if (k < count) values[k - step] = tile.combine(values[k - step], values[k], tile.first_line + line, tile.first_position + first);
-        }
-      }
-      values[0].store(tile.cell(first_cell));
+  UFUNC_DEVICE void load_partials() {
+    const partial_results& source = tile.p.source;
+    this->for_each_value([&](int run, int lane) {
+      const u64 index = (tile.first_line + this->line_of(run, lane)) * source.line_step + (tile.first_position + this->position_of(run, lane)) * source.part_step;
+      if (lane < this->count(run)) values[run][lane].load(in_global_memory(source.data) + index * Site::value_bytes);
     });
+  }
+
+  template <bool Full>
+  UFUNC_DEVICE void join_lanes() {
+#pragma unroll
+    for (int step = 1; step < lanes; step *= 2) {
+      this->for_each_value([&](int run, int lane) {
+        if (lane % (2 * step) != step || !this->template has<Full>(run, lane)) return;
+        values[run][lane - step] = this->combine(values[run][lane - step], values[run][lane]);
+      });
+    }
+  }
+
+  // For the first `Columns` lanes, each of which is a line.
+  template <bool Full, int Columns>
+  UFUNC_DEVICE void join_threads_and_runs() {
+    const int positions_a_thread = this->along() ? int(this->tiling.lanes) : 1;
+#pragma unroll 1
+    for (u32 step = 1; step < this->threads_along; step *= 2) {
+      const bool takes = (this->rank_along & (2 * step - 1)) == 0;
+      const int positions_left = tile.positions - int(step) * positions_a_thread;
+      this->for_each_value([&](int run, int lane) {
+        if (lane >= Columns) return;
+        const auto next = exchanged(values[run][lane], [&](u32 part) { return __shfl_down_sync(~0u, part, step * this->lane_distance); });
+        if (takes && (Full || (lane < this->count(run) && this->position_of(run, 0) < positions_left))) values[run][lane] = this->combine(values[run][lane], next);
+      });
+    }
+    if (this->rank_along != 0) return;
+#pragma unroll
+    for (int step = 1; step < runs && !this->tiling.runs_are_lines; step *= 2) {
+      this->for_each_value([&](int run, int lane) {
+        if (lane >= Columns || run % (2 * step) != step || !this->template has<Full>(run, lane)) return;
+        values[run - step][lane] = this->combine(values[run - step][lane], values[run][lane]);
+      });
+    }
+    this->for_each_value([&](int run, int lane) {
+      const bool is_result = lane < Columns && (run == 0 || (Columns == 1 && this->tiling.runs_are_lines));
+      if (is_result && this->template has<Full>(run, lane)) values[run][lane].store(tile.cell(this->line_of(run, lane), this->unit));
+    });
+  }
+
+  template <bool Full>
+  UFUNC_DEVICE void reduce() {
+    if (!Full && tile.p.source.data != nullptr) {
+      load_partials();
+    } else {
+      this->template evaluate<Full>();
+    }
+    if (lanes > 1 && !this->along()) return join_threads_and_runs<Full, lanes>();
+    join_lanes<Full>();
+    join_threads_and_runs<Full, 1>();
+  }
+};
+
+// Leaves each line's total in its first cell.
+template <class Tile>
+UFUNC_DEVICE void join_units(const Tile& tile) {
+  const u32 line_bits = tile.p.tiling.line_bits;
+#pragma unroll 1
+  for (u32 step = 1; step < tile.units(); step *= 2) {
+#pragma unroll 1
+    for (u32 task = threadIdx.x; (task >> line_bits) * 2 * step + step < tile.units(); task += block_threads) {
+      const u32 line = task & ((1u << line_bits) - 1);
+      const u32 unit = (task >> line_bits) * 2 * step;
+      if (int(line) >= tile.lines) continue;
+      tile.combine(tile.read(line, unit), tile.read(line, unit + step), tile.first_line + line, tile.first_position).store(tile.cell(line, unit));
+    }
     __syncthreads();
   }
 }
@@ -45,16 +92,21 @@ UFUNC_DEVICE void reduce_tile(const Tile& tile) {
 template <class Site>
 UFUNC_DEVICE void run_reduce(const u8* state, const reduce_parameters<Site::parameter_count>& p) {
   const fold_tile<Site, reduce_parameters<Site::parameter_count>> tile(state, p);
-  if (p.source.data == nullptr) {
-    tile.fill();
-  } else {
-    fill_from_partials(tile, p.source);
+  const u32 units = 1u << (p.tiling.unit_bits + p.tiling.line_bits - p.tiling.unit_line_bits);
+#pragma unroll 1
+  for (u32 unit = threadIdx.x / warp_threads; unit < units; unit += block_threads / warp_threads) {
+    reduce_runs<Site> own(tile, unit);
+    if (Site::is_light && p.source.data == nullptr && own.is_full()) {
+      own.template reduce<true>();
+    } else {
+      own.template reduce<false>();
+    }
   }
   __syncthreads();
-  reduce_tile<Site>(tile);
+  join_units(tile);
 #pragma unroll 1
-  for (u32 line = threadIdx.x; line < tile.lines; line += block_threads) {
-    const accumulator<Site> total = tile.read(tile.cell_of(line, 0));
+  for (int line = int(threadIdx.x); line < tile.lines; line += block_threads) {
+    const accumulator<Site> total = tile.read(line, 0);
     if (p.target.data == nullptr) {
       tile.write_result(total, true, tile.first_line + line, 0);
     } else {

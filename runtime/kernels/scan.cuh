@@ -7,59 +7,24 @@ template <class Site>
 struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
   using base = fold_tile<Site, scan_parameters<Site::parameter_count>>;
   using base::base;
-  using base::cell_of;
   using base::first_line;
   using base::first_position;
   using base::p;
   using base::part;
-  using base::positions;
   using base::read;
   using value = accumulator<Site>;
   using words = accumulator_words<Site>;
-  static constexpr u32 radix_bits = Site::radix_bits;
-  static constexpr u32 radix = 1 << radix_bits;
 
-  UFUNC_DEVICE value join(const value& left, const value& right, u32 line, u32 position) const {
-    return this->combine(left, right, first_line + line, first_position + position);
+  UFUNC_DEVICE value join(const value& left, const value& right, u32 line) const {
+    return this->combine(left, right, first_line + line, first_position);
   }
 
-  // The last cell of each unit of 2^unit_bits positions holds the unit's total. Scans those within each span.
-  UFUNC_DEVICE void sweep_up(u32 unit_bits) const {
-    this->for_each_span(unit_bits + radix_bits, [&](u32 line, u32 first) {
-      const u32 count = (positions - first) >> unit_bits;
-      const u32 first_cell = cell_of(line, first) + cell_of(0, 1) * ((1u << unit_bits) - 1);
-      const u32 cell_step = cell_of(0, 1) << unit_bits;
-      value values[radix];
-#pragma unroll
-      for (u32 k = 0; k < radix; ++k) {
-        if (k < count) values[k] = read(first_cell + k * cell_step);
-      }
-#pragma unroll
-      for (u32 k = 1; k < radix; ++k) {
-        if (k >= count) break;
-        values[k] = join(values[k - 1], values[k], line, first);
-        values[k].store(this->cell(first_cell + k * cell_step));
-      }
-    });
-    __syncthreads();
-  }
-
-  // Gives the last cell of each unit all that comes before its span. A span's own last cell has it already.
-  UFUNC_DEVICE void sweep_down(u32 unit_bits) const {
-    this->for_each_span(unit_bits, [&](u32 line, u32 first) {
-      const u32 last = first + (1u << unit_bits) - 1;
-      const u32 span = first >> (unit_bits + radix_bits) << (unit_bits + radix_bits);
-      if (span == 0 || last >= positions || (last >> unit_bits) % radix == radix - 1) return;
-      join(read(cell_of(line, span - 1)), read(cell_of(line, last)), line, last).store(this->cell(cell_of(line, last)));
-    });
-    __syncthreads();
-  }
-
-  // The fold of the tile's line up to this position. The lowest sweep down is left to this.
-  UFUNC_DEVICE value through(u32 line, u32 position) const {
-    const value own = read(cell_of(line, position));
-    const u32 span = position & ~(radix - 1);
-    return span == 0 || position % radix == radix - 1 ? own : join(read(cell_of(line, span - 1)), own, line, position);
+  // Turns each unit's total into the fold of the tile up to its end. The last unit of the last tile has no total.
+  UFUNC_DEVICE void scan_units(u32 line) const {
+    const u32 count = this->units() - (part + 1 == p.tiling.parts ? 1 : 0);
+    value so_far = read(line, 0);
+#pragma unroll 1
+    for (u32 unit = 1; unit < count; ++unit) (so_far = join(so_far, read(line, unit), line)).store(this->cell(line, unit));
   }
 
   UFUNC_DEVICE volatile u64* total_of(int level, u64 group, u32 line) const {
@@ -89,7 +54,8 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
     return total;
   }
 
-  UFUNC_DEVICE u32 cell_before(u32 line) const { return (1u << (p.tiling.line_bits + p.tiling.position_bits)) + line; }
+  // The cells after the units' hold what comes before the tile.
+  UFUNC_DEVICE u32 unit_before() const { return 1u << p.tiling.unit_bits; }
   UFUNC_DEVICE bool has_before() const { return part > 0 || p.carry_in != nullptr; }
 
   // A whole warp's work; only lane 0 has the results.
@@ -99,7 +65,8 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
     value before{};
     bool has_any = false;
     bool ends_group = part + 1 < p.tiling.parts;
-    if (lane == 0 && ends_group) own = read(cell_of(line, positions - 1));
+    if (lane == 0) scan_units(line);
+    if (lane == 0 && ends_group) own = read(line, unit_before() - 1);
 #pragma unroll 1
     for (int level = 0;; ++level) {
       if (lane == 0 && ends_group) publish(level, line, own);
@@ -111,69 +78,152 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
       value theirs{};
       if (lane < earlier) theirs = wait_for(level, group - earlier + lane, line);
       theirs = this->across_warp(theirs, earlier, first_line + line, first_position);
-      if (lane == 0 && ends_group) own = join(theirs, own, line, 0);
-      if (lane == 0) before = has_any ? join(theirs, before, line, 0) : theirs;
+      if (lane == 0 && ends_group) own = join(theirs, own, line);
+      if (lane == 0) before = has_any ? join(theirs, before, line) : theirs;
       has_any = true;
     }
     if (lane != 0) return;
     if (p.carry_in != nullptr) {
       own.load(p.carry_in);
-      before = has_any ? join(own, before, line, 0) : own;
+      before = has_any ? join(own, before, line) : own;
     }
-    before.store(this->cell(cell_before(line)));
+    before.store(this->cell(line, unit_before()));
   }
 
-  UFUNC_DEVICE value result_at(u32 line, u32 position) const {
-    const value in_tile = through(line, position);
-    return has_before() ? join(read(cell_before(line)), in_tile, line, position) : in_tile;
-  }
-
-  UFUNC_DEVICE void write_results() const {
-    constexpr int lanes = base::lanes;
-    constexpr int output = base::leaf_count;
-#pragma unroll 1
-    for (u32 index = threadIdx.x * p.tiling.lanes; index < this->used_cells(); index += block_threads * p.tiling.lanes) {
-      const auto at = this->run_at(index);
-      typename base::template outputs<lanes> results;
-      u32 skipped = 0;
-#pragma unroll
-      for (int lane = 0; lane < lanes; ++lane) {
-        const u64 line = this->line_of(at, lane);
-        const u64 position = this->position_of(at, lane);
-        const bool is_done = lane < at.count && this->finish(result_at(u32(line - first_line), u32(position - first_position)), true, results.lane(lane), line, position);
-        if (!is_done) skipped |= 1u << lane;
-      }
-      typename base::offset_list offsets;
-      this->template locate<output, output + 1>(this->line_of(at, 0), this->position_of(at, 0), offsets);
-      if (this->is_vector(at, output) && skipped == 0) {
-        results.store_all(p.operands[output].data + offsets[output]);
-        continue;
-      }
-#pragma unroll
-      for (int lane = 0; lane < lanes; ++lane) {
-        if ((skipped >> lane & 1) == 0) results.store(lane, p.operands[output], offsets[output] + lane * this->lane_stride(output));
-      }
-    }
+  // False if nothing comes before the unit.
+  UFUNC_DEVICE bool find_before(u32 line, u32 unit, value& before) const {
+    if (has_before()) before = read(line, unit_before());
+    if (unit > 0) before = has_before() ? join(before, read(line, unit - 1), line) : read(line, unit - 1);
+    return unit > 0 || has_before();
   }
 };
 
 template <class Site>
-UFUNC_DEVICE void run_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
-  const scan_tile<Site> tile(state, p);
-  tile.fill();
-  __syncthreads();
-  u32 unit_bits = 0;
+struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
+  using base = thread_runs<Site, scan_parameters<Site::parameter_count>>;
+  using base::base;
+  using base::lanes;
+  using base::rank_along;
+  using base::runs;
+  using base::values;
+  using value = accumulator<Site>;
+
+  UFUNC_DEVICE value from_behind(const value& own, u32 threads) const {
+    return exchanged(own, [&](u32 part) { return __shfl_up_sync(~0u, part, threads * this->lane_distance); });
+  }
+  UFUNC_DEVICE value from_last(const value& own) const {
+    const u32 last = threadIdx.x % warp_threads + (this->threads_along - 1 - rank_along) * this->lane_distance;
+    return exchanged(own, [&](u32 part) { return __shfl_sync(~0u, part, int(last)); });
+  }
+
+  // Scans the last `Columns` lanes, each of which is a line, over the warp's threads and then over the runs.
+  template <bool Full, int Columns>
+  UFUNC_DEVICE void scan_threads_and_runs() {
+    const auto exists = [&](int run, int lane) { return this->template has<Full>(run, Columns == 1 ? 0 : lane); };
 #pragma unroll 1
-  for (; 2u << unit_bits <= tile.positions; unit_bits += Site::radix_bits) tile.sweep_up(unit_bits);
-  if (p.tiling.parts > 1 || p.carry_in != nullptr) {
+    for (u32 step = 1; step < this->threads_along; step *= 2) {
+      this->for_each_value([&](int run, int lane) {
+        if (lane < lanes - Columns) return;
+        const value earlier = from_behind(values[run][lane], step);
+        if (rank_along >= step && exists(run, lane)) values[run][lane] = this->combine(earlier, values[run][lane]);
+      });
+    }
+    if (this->tiling.runs_are_lines) return;
+    this->for_each_value([&](int run, int lane) {
+      if (lane < lanes - Columns || run == 0) return;
+      const value earlier = from_last(values[run - 1][lane]);
+      if (exists(run, lane)) values[run][lane] = this->combine(earlier, values[run][lane]);
+    });
+    if (rank_along + 1 != this->threads_along || this->tiling.unit_bits == 0) return;
+#pragma unroll
+    for (int lane = lanes - Columns; lane < lanes; ++lane) {
+      if (exists(runs - 1, lane)) values[runs - 1][lane].store(this->tile.cell(this->line_of(0, lane), this->unit));
+    }
+  }
+
+  // A run's last lane holds its total, even if it has fewer.
+  template <bool Full>
+  UFUNC_DEVICE void scan_along() {
+    this->for_each_value([&](int run, int lane) {
+      if (lane == 0) return;
+      values[run][lane] = this->template has<Full>(run, lane) ? this->combine(values[run][lane - 1], values[run][lane]) : values[run][lane - 1];
+    });
+    scan_threads_and_runs<Full, 1>();
+#pragma unroll
+    for (int run = 0; run < runs; ++run) {
+      const value behind = from_behind(values[run][lanes - 1], 1);
+      const value earlier_run = from_last(values[run == 0 ? 0 : run - 1][lanes - 1]);
+      if (rank_along == 0 && (run == 0 || this->tiling.runs_are_lines)) continue;
+#pragma unroll
+      for (int lane = 0; lane < lanes - 1; ++lane) {
+        if (this->template has<Full>(run, lane)) values[run][lane] = this->combine(rank_along == 0 ? earlier_run : behind, values[run][lane]);
+      }
+    }
+  }
+
+  template <bool Full>
+  UFUNC_DEVICE void scan_unit() {
+    this->template evaluate<Full>();
+    if (lanes > 1 && this->along()) return scan_along<Full>();
+    scan_threads_and_runs<Full, lanes>();
+  }
+
+  template <bool Full>
+  UFUNC_DEVICE void write_results(const scan_tile<Site>& tile) {
+    constexpr int output = Site::operand_count - 1;
+    value before[lanes];
+    bool has_before = false;
+#pragma unroll
+    for (int lane = 0; lane < lanes; ++lane) {
+      if (!this->is_column(lane)) before[lane] = before[0];
+      if (this->is_column(lane) && this->template has<Full>(0, lane)) has_before = tile.find_before(this->line_of(0, lane), this->unit, before[lane]);
+    }
+    this->for_each_run([&](int run, const auto& offsets) {
+      slot_locals<Site, output, lanes> results;
+      u32 skipped = (1u << lanes) - 1;
+#pragma unroll
+      for (int lane = 0; lane < lanes; ++lane) {
+        if (!this->template has<Full>(run, lane)) continue;
+        const value result = has_before ? this->combine(before[lane], values[run][lane]) : values[run][lane];
+        const u64 position = tile.first_position + this->position_of(run, lane);
+        if (!Full && tile.p.carry_out != nullptr && position + 1 == tile.p.space.length) result.store(tile.p.carry_out);
+        if (tile.finish(result, true, results.lane(lane), tile.first_line + this->line_of(run, lane), position)) skipped &= ~(1u << lane);
+      }
+      if (this->is_vector(output) && skipped == 0) return results.store_all(tile.p.operands[output].data + offsets[output]);
+#pragma unroll
+      for (int lane = 0; lane < lanes; ++lane) {
+        if ((skipped >> lane & 1) == 0) results.store(lane, tile.p.operands[output], offsets[output] + lane * this->lane_stride(output));
+      }
+    });
+  }
+};
+
+// A tile has one unit for each warp, which stays in registers until it is written.
+template <class Site, bool Full>
+UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile) {
+  scan_runs<Site> own(tile, threadIdx.x / warp_threads);
+  own.template scan_unit<Full>();
+  if (tile.p.tiling.unit_bits > 0 || tile.has_before()) {
+    __syncthreads();
+    if (tile.p.tiling.parts == 1 && !tile.has_before()) {
 #pragma unroll 1
-    for (u32 line = threadIdx.x / warp_threads; line < tile.lines; line += block_threads / warp_threads) tile.look_back(line);
+      for (int line = int(threadIdx.x); line < tile.lines; line += block_threads) tile.scan_units(line);
+    } else {
+#pragma unroll 1
+      for (int line = int(threadIdx.x / warp_threads); line < tile.lines; line += block_threads / warp_threads) tile.look_back(line);
+    }
     __syncthreads();
   }
-#pragma unroll 1
-  while (unit_bits > Site::radix_bits) tile.sweep_down(unit_bits -= Site::radix_bits);
-  tile.write_results();
-  if (p.carry_out != nullptr && tile.part + 1 == p.tiling.parts && threadIdx.x == 0) tile.result_at(0, tile.positions - 1).store(p.carry_out);
+  own.template write_results<Full>(tile);
+}
+
+template <class Site>
+UFUNC_DEVICE void run_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
+  const scan_tile<Site> tile(state, p);
+  const bool is_full = tile.lines == 1 << p.tiling.line_bits && tile.positions == 1 << (p.tiling.unit_bits + p.tiling.unit_position_bits) &&
+                       p.tiling.lanes == Site::fold_lanes && (p.carry_out == nullptr || tile.part + 1 < p.tiling.parts);
+  if (Site::is_light && is_full) return scan_own_unit<Site, true>(tile);
+  scan_own_unit<Site, false>(tile);
 }
 
 }  // namespace ufunc_kernels

@@ -55,7 +55,8 @@ class map_launcher {
     }
     p.count = static_cast<kernels::u64>(loops.size());
     p.failure = failure_report_of(inputs_);
-    launch_kernel(queue_, code_, kernel_kind::flat, divide_up(loops.size(), kernels::block_threads * work.elements()), 0, inputs_, p);
+    launch_kernel(queue_, code_, kernel_kind::flat, divide_up(loops.size(), kernels::block_threads * work.elements()),
+                  std::size_t{kernels::block_threads} * exchange_bytes(description_, code_.failure_site_count > 0, work.lanes), inputs_, p);
     return true;
   }
 
@@ -131,7 +132,9 @@ class map_launcher {
       p.element_steps[axis] = static_cast<kernels::u64>(piece.element_steps[axis]);
     }
     describe_operands(description_, loops, p.operands);
-    launch_kernel(queue_, code_, kernel_kind::strided, divide_up(loops.size(), kernels::block_threads * work.elements()), 0, inputs_, p);
+    const kernels::u32 block_elements = kernels::block_threads * work.elements();
+    p.full_blocks = p.count / block_elements;
+    launch_kernel(queue_, code_, kernel_kind::strided, p.full_blocks + divide_up(p.count % block_elements, kernels::block_threads), 0, inputs_, p);
   }
 
   launch_queue& queue_;

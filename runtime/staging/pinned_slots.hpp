@@ -12,7 +12,7 @@ class pinned_slots {
  public:
   // Two for each of 16 threads. `bench host` on an H100 shows the sizes.
   static constexpr std::size_t count = 32;
-  static constexpr std::size_t slot_bytes = std::size_t{3} << 20;
+  static constexpr std::size_t slot_bytes = (std::size_t{3} << 20) + 8192;
 
   struct slot {
     std::byte* data = nullptr;

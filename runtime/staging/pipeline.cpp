@@ -15,7 +15,7 @@ namespace {
 // Each operand is padded to a multiple of 256 bytes.
 constexpr std::size_t usable_slot_bytes = pinned_slots::slot_bytes - std::size_t{256} * max_operands;
 // Smaller boxes spend more time in the driver than on the bus.
-constexpr std::size_t least_box_bytes = std::size_t{256} << 10;
+constexpr std::size_t least_box_bytes = std::size_t{768} << 10;
 
 class pipeline {
  public:
@@ -55,9 +55,7 @@ class pipeline {
   std::int64_t box_elements() const {
     const std::size_t element_bytes = pipeline_element_bytes(staged_);
     const double share = static_cast<double>(staged_.loops.size()) * static_cast<double>(element_bytes) / static_cast<double>(4 * threads_);
-    double most = usable_slot_bytes;
-    if (const char* given = std::getenv("UFUNC_TUNE_BOX")) most = std::atof(given);
-    const auto bytes = static_cast<std::size_t>(std::clamp<double>(share, least_box_bytes, most));
+    const auto bytes = static_cast<std::size_t>(std::clamp<double>(share, least_box_bytes, usable_slot_bytes));
     return static_cast<std::int64_t>(std::max<std::size_t>(1, bytes / element_bytes));
   }
 

@@ -123,6 +123,11 @@ unsigned __shfl_down_sync(unsigned mask, unsigned value, unsigned step) {
   const unsigned lane = threadIdx.x % 32;
   return __shfl_sync(mask, value, int(lane + step < 32 ? lane + step : lane));
 }
+unsigned __shfl_up_sync(unsigned mask, unsigned value, unsigned step) {
+  const unsigned lane = threadIdx.x % 32;
+  return __shfl_sync(mask, value, int(lane >= step ? lane - step : lane));
+}
+void __syncwarp() { on_host::wait_at(on_host::of_warp[threadIdx.x / 32]); }
 unsigned __ballot_sync(unsigned, bool vote) {
   return unsigned(on_host::exchange(vote, [](unsigned long long* warp) {
     unsigned long long votes = 0;
@@ -130,6 +135,8 @@ unsigned __ballot_sync(unsigned, bool vote) {
     return votes;
   }));
 }
+
+bool __all_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) == mask; }
 
 template <class T>
 T atomicExch(T* at, T value) {

@@ -87,7 +87,7 @@ class host_backend final : public backend {
     return cuda::decode_failure(code, word);
   }
 
-  void leave_stream(stream_handle /*stream*/) override {}
+  void wait_for(stream_handle /*stream*/) override {}
   void synchronize() override {}
   memory_report memory(int /*device*/) override { return {}; }
   void release_memory() override {}

@@ -3,6 +3,9 @@
 
 #include "printed_backend.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <deque>
 
 namespace ufunc::test {
@@ -76,6 +79,20 @@ void run_current_case() {
 }
 
 }  // namespace
+
+std::string output_of(void (*action)()) {
+  std::fflush(stdout);
+  const int saved = dup(STDOUT_FILENO);
+  const int captured = memfd_create("output", 0);
+  dup2(captured, STDOUT_FILENO);
+  action();
+  std::fflush(stdout);
+  dup2(saved, STDOUT_FILENO);
+  close(saved);
+  std::string text = detail::read_small_file("/proc/self/fd/" + std::to_string(captured));
+  close(captured);
+  return text;
+}
 
 int add_cases(const char* name, const char* file, int line, side_test test, bool has_kernels) {
   constexpr std::array labels{"sse2", "avx2", "avx512", "gpu", "printed"};

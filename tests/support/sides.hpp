@@ -52,6 +52,9 @@ auto tabulate(std::int64_t count, const Make& make) {
   return values;
 }
 
+// What `action` writes to standard output.
+std::string output_of(void (*action)());
+
 // The text of the exception that `action` throws, or "nothing was thrown".
 template <class Error, class Action>
 std::string message_of(const Action& action) {

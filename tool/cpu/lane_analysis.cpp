@@ -91,7 +91,9 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
   if (is_hard || is_scalar_call) return each_lane(scalar_cycles_of(instruction) + 2);
   const float registers = std::max(1.0F, static_cast<float>(lanes * 32) / static_cast<float>(set.register_bits));
   const bool is_narrow = instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
-  return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * 0.5F * (is_narrow ? 1 : registers);
+  // libmvec's calls and look-ups do not overlap as well as straight code does.
+  const float each = call != nullptr && !libmvec_name(*call, set).empty() ? 1.1F : 0.5F;
+  return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * each * (is_narrow ? 1 : registers);
 }
 
 vector_form lane_analysis::form_for(const instruction_set& set) const {

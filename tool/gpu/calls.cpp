@@ -1,6 +1,7 @@
 // See calls.hpp.
 #include "calls.hpp"
 
+#include "../extract_site.hpp"
 #include "../math_functions.hpp"
 #include "failures.hpp"
 
@@ -39,6 +40,7 @@ refusal refuse_callee(const CallBase& call, StringRef symbol) {
   if (symbol == try_marker) {
     return {&call, "try and catch cannot run on the GPU", "test for the condition instead, or let the exception reach the caller"};
   }
+  if (is_ufunc_call(symbol)) return {&call, "a ufunc call cannot be made inside a kernel", "call the scalar function, or fuse the two with lazy"};
   if (contains_any(name, {"operator new", "operator delete", "basic_string::"}) ||
       llvm::is_contained({"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"}, symbol)) {
     return {&call, fmt::format("heap allocation ('{}') cannot run on the GPU", name),

@@ -3,7 +3,6 @@
 
 #include "../math_functions.hpp"
 #include "../passes.hpp"
-#include "globals.hpp"
 
 #include <fmt/format.h>
 
@@ -106,8 +105,8 @@ detail::capture_kind capture_kind_of(const region& memory) {
   }
 }
 
-Function* address_of_global(const region& memory, Module& file) {
-  Function* address = add_address_function(*file.getNamedGlobal(memory.symbol->getName()));
+Function* address_of_global(const region& memory, Module& file, const guard_names& guards) {
+  Function* address = add_address_function(*file.getNamedGlobal(memory.symbol->getName()), guards);
   if (address != nullptr) return address;
   throw refusal{memory.first_use,
                 fmt::format("the static '{}' takes its value from whichever call comes first, which a GPU cannot repeat", memory.name),
@@ -147,7 +146,7 @@ void check_memory_accesses(region_table& regions, pointer_flow& flow) {
 }
 
 // A region's parent has a lower index, so this order has parents first.
-image_offsets lay_out_image(region_table& regions, Module& file, lowered_site& lowered) {
+image_offsets lay_out_image(region_table& regions, Module& file, const guard_names& guards, lowered_site& lowered) {
   constexpr std::uint64_t largest_image = std::uint64_t{1} << 31;
   image_offsets offsets;
   std::map<int, std::uint32_t> placed;
@@ -168,7 +167,7 @@ image_offsets lay_out_image(region_table& regions, Module& file, lowered_site& l
     if (memory.what == region_kind::state) continue;
     lowered_capture capture{.kind = capture_kind_of(memory), .image_offset = placed[index], .bytes = memory.layout->bytes, .name = memory.name};
     if (memory.what == region_kind::global) {
-      capture.address = address_of_global(memory, file);
+      capture.address = address_of_global(memory, file, guards);
     } else {
       capture.pointer_offset = placed[memory.parent] + static_cast<std::uint32_t>(memory.field->offset);
       capture.extent_offset = placed[memory.parent] + static_cast<std::uint32_t>(memory.field->extent_offset);

@@ -1,6 +1,7 @@
 // Decides what a kernel needs of the host's memory, and where that goes in the image of the state.
 #pragma once
 
+#include "globals.hpp"
 #include "pointer_flow.hpp"
 #include "refusal.hpp"
 
@@ -17,6 +18,6 @@ void check_memory_accesses(region_table& regions, pointer_flow& flow);
 using image_offsets = llvm::DenseMap<const Value*, std::uint32_t>;
 
 // Fills in the captures and the size of the image.
-image_offsets lay_out_image(region_table& regions, Module& file, lowered_site& lowered);
+image_offsets lay_out_image(region_table& regions, Module& file, const guard_names& guards, lowered_site& lowered);
 
 }  // namespace ufunc::tool

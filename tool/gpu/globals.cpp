@@ -20,7 +20,9 @@ llvm::LoadInst* guard_check_of(GlobalVariable& variable) {
   StringRef name = variable.getName();
   GlobalVariable* guard = name.consume_front("_ZZ") ? variable.getParent()->getNamedGlobal((guard_prefix + name).str()) : nullptr;
   if (guard == nullptr) return nullptr;
-  const auto found = llvm::find_if(guard->users(), [](llvm::User* user) { return isa<llvm::LoadInst>(user); });
+  const auto found = llvm::find_if(guard->users(), [](llvm::User* user) {
+    return isa<llvm::LoadInst>(user) && !cast<Instruction>(user)->getFunction()->getName().starts_with("ufunc.");
+  });
   return found == guard->user_end() ? nullptr : cast<llvm::LoadInst>(*found);
 }
 
@@ -38,8 +40,12 @@ void only_release_guard_on_throw(Function& function, Value* guard) {
 bool depends_on_earlier_code(BasicBlock& start) {
   block_set later;
   for (BasicBlock* block : llvm::depth_first(&start)) later.insert(block);
+  block_set earlier;
+  for (BasicBlock* block : llvm::inverse_depth_first(&start)) {
+    if (block != &start) earlier.insert(block);
+  }
   const auto is_earlier = [&](const llvm::User* user) {
-    return !later.contains(cast<Instruction>(user)->getParent()) && !is_annotation(*cast<Instruction>(user));
+    return earlier.contains(cast<Instruction>(user)->getParent()) && !is_annotation(*cast<Instruction>(user));
   };
   return llvm::any_of(later, [&](BasicBlock* block) {
     return llvm::any_of(*block, [&](Instruction& instruction) {
@@ -51,59 +57,72 @@ bool depends_on_earlier_code(BasicBlock& start) {
   });
 }
 
-// Moves a copy of the guarded code into `target`, which then returns `result`.
-bool copy_initialiser(llvm::LoadInst& original, Function& target, Value* result) {
+Function* add_function(Module& file, Type* result, const char* name) {
+  Function* added = Function::Create(llvm::FunctionType::get(result, false), Function::InternalLinkage, name, file);
+  added->setUWTableKind(llvm::UWTableKind::Async);
+  return added;
+}
+
+// A function of just the guarded code, or null if that cannot stand alone.
+Function* copy_initialiser(llvm::LoadInst& original) {
   llvm::ValueToValueMapTy copies;
   Function* whole = llvm::CloneFunction(original.getFunction(), copies);
   llvm::stripDebugInfo(*whole);
   auto* check = cast<llvm::LoadInst>(copies[&original]);
   BasicBlock* start = check->getParent()->splitBasicBlock(check);
   BasicBlock* after = cast<llvm::BranchInst>(start->getTerminator())->getSuccessor(1);
-  BasicBlock* done = BasicBlock::Create(target.getContext(), "done", whole);
-  ir_builder(done).CreateRet(result);
+  BasicBlock* done = BasicBlock::Create(whole->getContext(), "done", whole);
+  ir_builder(done).CreateRetVoid();
   after->replaceAllUsesWith(done);
   only_release_guard_on_throw(*whole, check->getPointerOperand());
-  const bool stands_alone = !depends_on_earlier_code(*start);
-  if (stands_alone) {
-    BasicBlock* entry = BasicBlock::Create(target.getContext(), "entry", whole, &whole->getEntryBlock());
+  Function* alone = nullptr;
+  if (!depends_on_earlier_code(*start)) {
+    alone = add_function(*whole->getParent(), Type::getVoidTy(whole->getContext()), "ufunc.initialise");
+    BasicBlock* entry = BasicBlock::Create(whole->getContext(), "entry", whole, &whole->getEntryBlock());
     llvm::BranchInst* jump = ir_builder(entry).CreateBr(start);
     for (auto* local : all_of_kind<llvm::AllocaInst>(*whole)) {
       if (isa<Constant>(local->getArraySize())) local->moveBefore(jump);
     }
     llvm::removeUnreachableBlocks(*whole);
-    if (whole->hasPersonalityFn()) target.setPersonalityFn(whole->getPersonalityFn());
-    target.splice(target.end(), whole);
+    if (whole->hasPersonalityFn()) alone->setPersonalityFn(whole->getPersonalityFn());
+    alone->splice(alone->end(), whole);
   }
   whole->eraseFromParent();
-  return stands_alone;
+  return alone;
 }
 
 }  // namespace
 
-void drop_static_guards(Module& copy) {
+guard_names drop_static_guards(Module& copy) {
+  guard_names dropped;
   for (auto* load : all_of_kind<llvm::LoadInst>(copy)) {
     if (!is_guard_check(*load)) continue;
+    dropped.insert(load->getPointerOperand()->getName().str());
     BasicBlock* block = load->getParent();
     replace_and_erase(load, llvm::ConstantInt::get(load->getType(), 1));
     llvm::SimplifyInstructionsInBlock(block);
     llvm::ConstantFoldTerminator(block);
     // The guarded code stays until unreachable blocks are removed, since it may hold later guards.
   }
+  return dropped;
 }
 
-Function* add_address_function(GlobalVariable& variable) {
-  Module& file = *variable.getParent();
-  const std::string name = ("ufunc.address." + variable.getName()).str();
-  if (Function* known = file.getFunction(name)) return known;
-  Function* address = Function::Create(llvm::FunctionType::get(variable.getType(), false), Function::InternalLinkage, name, file);
-  address->setUWTableKind(llvm::UWTableKind::Async);
+Function* add_address_function(GlobalVariable& variable, const guard_names& dropped) {
+  ir_builder b(variable.getContext());
+  std::vector<Function*> initialisers;
   llvm::LoadInst* check = guard_check_of(variable);
-  if (check == nullptr) {
-    ir_builder(BasicBlock::Create(file.getContext(), "", address)).CreateRet(&variable);
-  } else if (!copy_initialiser(*check, *address, &variable)) {
-    address->eraseFromParent();
-    return nullptr;
+  if (check != nullptr && dropped.contains(check->getPointerOperand()->getName().str())) {
+    // Its value may come from the statics before it.
+    const llvm::DominatorTree dominators(*check->getFunction());
+    for (auto* earlier : all_of_kind<llvm::LoadInst>(*check->getFunction())) {
+      if (!is_guard_check(*earlier) || (earlier != check && !dominators.dominates(earlier, check))) continue;
+      if (initialisers.emplace_back(copy_initialiser(*earlier)) == nullptr) return nullptr;
+    }
   }
+  Function* address = add_function(*variable.getParent(), b.getPtrTy(), "ufunc.address");
+  b.SetInsertPoint(BasicBlock::Create(variable.getContext(), "", address));
+  for (Function* initialiser : initialisers) b.CreateCall(initialiser);
+  b.CreateRet(&variable);
   return address;
 }
 

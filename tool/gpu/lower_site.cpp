@@ -20,7 +20,6 @@ namespace {
 constexpr std::uint32_t recursion_bytes = 6144;
 
 void optimise(Module& module, const source_map& sources) {
-  drop_static_guards(module);
   cut_failures(module, sources);
   replace_x86_code(module);
   run_passes(module, "globaldce");
@@ -62,6 +61,7 @@ void warn_of_long_double(Module& module, const source_map& sources, lowered_site
 void lower(const site& call_site, const extracted_site& copy, const source_map& sources, file_facts& facts, lowered_site& lowered) {
   Module& module = *copy.module;
   Module& file = *call_site.marker->getModule();
+  const guard_names guards = drop_static_guards(module);
   optimise(module, sources);
   check_accumulator(call_site, *copy.entries.back());
 
@@ -72,7 +72,7 @@ void lower(const site& call_site, const extracted_site& copy, const source_map& 
   check_callees(flow);
   check_memory_accesses(regions, flow);
   resolve_indirect_calls(flow);
-  const image_offsets offsets = lay_out_image(regions, file, lowered);
+  const image_offsets offsets = lay_out_image(regions, file, guards, lowered);
 
   lowered.failures = number_failures(flow.functions(), sources);
   const call_facts calls = study_calls(flow.functions());

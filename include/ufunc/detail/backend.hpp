@@ -96,8 +96,8 @@ class backend {
   // Waits only if the site can fail or an output is on the host. If it throws out_of_device_memory, it has
   // written nothing.
   virtual failure run(const job& work) = 0;
-  // Before the CPU does a call that was given `stream`: waits for it, or throws if it is being captured.
-  virtual void leave_stream(stream_handle stream) = 0;
+  // Before a call on host data: waits for the stream, or throws if it is being captured.
+  virtual void wait_for(stream_handle stream) = 0;
   virtual void synchronize() = 0;
 
   virtual memory_report memory(int device) = 0;

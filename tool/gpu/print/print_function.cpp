@@ -91,9 +91,7 @@ class function_printer {
   }
 
   static bool is_declared_at_top(const Instruction& instruction) {
-    return isa<llvm::PHINode>(instruction) || llvm::any_of(instruction.users(), [&](const llvm::User* user) {
-             return cast<Instruction>(user)->getParent() != instruction.getParent();
-           });
+    return isa<llvm::PHINode>(instruction) || instruction.isUsedOutsideOfBlock(instruction.getParent());
   }
 
   void declare(const Instruction& instruction) {

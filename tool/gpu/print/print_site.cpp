@@ -34,25 +34,29 @@ class table_printer {
     const std::uint64_t bytes = std::max<std::uint64_t>(1, layout.getTypeAllocSize(variable.getValueType()));
     const std::map<std::int64_t, target_set> pointers = regions_.contents(index);
     std::string words;
+    std::string members;
     for (std::uint64_t at = 0; at < bytes; at += 8) {
       const auto pointer = pointers.find(static_cast<std::int64_t>(at));
-      const std::string word = pointer != pointers.end() ? address(*pointer->second.begin())
-                                                         : fmt::format("{:#x}", word_at(variable, at));
-      words += fmt::format("{}{},", at % 32 == 0 ? "\n    " : " ", pointers.empty() || pointer != pointers.end() ? word : "pointer(" + word + ")");
+      const std::string word = pointer != pointers.end() ? address(*pointer->second.begin()) : fmt::format("{:#x}", word_at(variable, at));
+      words += fmt::format("{}{},", at % 32 == 0 ? "\n    " : " ", word);
+      members += fmt::format(" {} word{};", word.starts_with("0x") ? "u64" : "const u8*", at / 8);
     }
     if (llvm::any_of(pointers, [](const auto& entry) { return entry.first % 8 != 0; })) {
       throw refusal{memory.first_use, fmt::format("the constant '{}' holds a misaligned pointer", memory.name), "remove its packing"};
     }
-    text_ += fmt::format("alignas({}) static __device__ const {} {}[] = {{{}\n}};\n", std::max<std::uint64_t>(8, variable.getAlign().valueOrOne().value()),
-                         pointers.empty() ? "u64" : "pointer", symbols_.name_of(variable), words);
+    const std::string& name = symbols_.name_of(variable);
+    text_ += fmt::format("alignas({}) static __device__ const {} = {{{}\n}};\n", std::max<std::uint64_t>(8, variable.getAlign().valueOrOne().value()),
+                         pointers.empty() ? "u64 " + name + "[]" : "struct {" + members + " } " + name, words);
     progress_[index] = progress::done;
   }
 
   std::string address(target leads_to) {
     const region& memory = regions_[leads_to.region];
-    if (memory.symbol == nullptr) return "pointer(8)";
+    if (memory.what != region::kind::constant || !memory.is_followed) {
+      return fmt::format("{:#x}", number_for_region(leads_to.region) + static_cast<std::uint64_t>(leads_to.offset));
+    }
     print(leads_to.region);
-    return leads_to.offset == 0 ? symbols_.address_of(*memory.symbol) : fmt::format("{} + {}", symbols_.address_of(*memory.symbol), leads_to.offset);
+    return fmt::format("(const u8*)&{} + {}", symbols_.name_of(*memory.symbol), leads_to.offset);
   }
 
   // Adds the bytes that fall in `word`, for a value that starts at `offset` from it.

@@ -37,15 +37,20 @@ std::string integer_literal(const llvm::APInt& value) {
   return number < 1000000 ? fmt::format("{}{}", number, suffix) : fmt::format("{:#x}{}", number, suffix);
 }
 
-// The shortest decimal that reads back as the same value. A long double saturates, so that a library's
-// limits stay finite and not zero.
+// A library's limits for long double must become those for double, and their square roots likewise.
+double within_double(const llvm::APFloat& value) {
+  const int exponent = ilogb(value);
+  const bool is_root_of_limit = std::abs(std::abs(exponent) - 8191) <= 1;
+  const double limit = exponent < 0 ? DBL_MIN : DBL_MAX;
+  return std::copysign(is_root_of_limit ? std::sqrt(limit) : limit, value.isNegative() ? -1.0 : 1.0);
+}
+
+// The shortest decimal that reads back as the same value.
 std::string floating_literal(const llvm::APFloat& given, bool is_float) {
   llvm::APFloat value = given;
   bool is_inexact = false;
   value.convert(is_float ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &is_inexact);
-  if (given.isFiniteNonZero() && !value.isFiniteNonZero()) {
-    value = llvm::APFloat(std::copysign(value.isZero() ? DBL_MIN : DBL_MAX, given.isNegative() ? -1.0 : 1.0));
-  }
+  if (given.isFiniteNonZero() && !value.isFiniteNonZero()) value = llvm::APFloat(within_double(given));
   if (!value.isFinite() || value.isDenormal()) {
     return fmt::format("bit_cast<{}>({})", is_float ? "float" : "double", integer_literal(value.bitcastToAPInt()));
   }
@@ -136,7 +141,7 @@ std::string symbol_names::address_of(Value& symbol) const {
     return offset->second == 0 ? "thread.state" : fmt::format("(thread.state + {})", offset->second);
   }
   if (isa<GlobalVariable>(symbol) && names_.contains(&symbol)) return fmt::format("pointer(&{})", name_of(symbol));
-  return fmt::format("pointer({:#x}ull)", std::uint64_t{1 + static_cast<unsigned>(site_.regions.of(symbol))} << 32);
+  return fmt::format("pointer({:#x}ull)", number_for_region(site_.regions.of(symbol)));
 }
 
 leaves symbol_names::constant(Constant& value) const {

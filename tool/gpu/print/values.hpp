@@ -42,6 +42,9 @@ class name_pool {
   llvm::StringMap<int> counts_;
 };
 
+// What a kernel does not follow is given a number for an address, which keeps it distinct and not null.
+inline std::uint64_t number_for_region(int index) { return (std::uint64_t{1} + static_cast<unsigned>(index)) << 32; }
+
 // The names of a site's functions and globals.
 class symbol_names {
  public:
@@ -49,7 +52,6 @@ class symbol_names {
 
   const printed_site& site() const { return site_; }
   const std::string& name_of(const Value& symbol) const { return names_.find(&symbol)->second; }
-  // What a kernel does not follow is given a number, which keeps it distinct and not null.
   std::string address_of(Value& symbol) const;
   leaves constant(Constant& value) const;
 

@@ -16,7 +16,7 @@ struct call_size {
 inline constexpr double cycles_a_second = 2.8e9;
 inline constexpr double gpu_operations_a_second = 2e13;
 // A staged call's copies, launch and wait, whatever its size.
-inline constexpr double gpu_call_seconds = 25e-6;
+inline constexpr double gpu_call_seconds = 40e-6;
 inline constexpr double gpu_start_seconds = 0.3;
 
 constexpr double clamped(double value, double low, double high) {
@@ -26,7 +26,7 @@ constexpr double clamped(double value, double low, double high) {
 
 inline double cpu_seconds(const call_size& size, int threads) {
   constexpr double bytes_a_second_a_thread = 9e9;
-  constexpr double most_bytes_a_second = 120e9;
+  constexpr double most_bytes_a_second = 80e9;
   constexpr double wake_seconds = 10e-6;
   const double serial = size.cycles / cycles_a_second + size.bytes / (4 * bytes_a_second_a_thread);
   const double used = clamped(serial / 14e-6, 1, threads);
@@ -38,9 +38,11 @@ inline double cpu_seconds(const call_size& size, int threads) {
 // Threads copy the data through pinned buffers, so they limit it as well as the bus.
 inline double gpu_seconds(const call_size& size, int threads) {
   constexpr double bytes_a_second_a_thread = 5.5e9;
-  constexpr double bus_bytes_a_second = 55e9;
-  const double used = clamped(size.bytes / 256e3, 1, threads);
-  return gpu_call_seconds + size.bytes / clamped(used * bytes_a_second_a_thread, 0, bus_bytes_a_second) +
+  constexpr double bus_bytes_a_second = 50e9;
+  // Until there are boxes enough to overlap, the copies go at the speed of about two threads.
+  const double at_first = clamped(size.bytes, 0, 10e6);
+  return gpu_call_seconds + at_first / (clamped(threads, 1, 2) * bytes_a_second_a_thread) +
+         (size.bytes - at_first) / clamped(threads * bytes_a_second_a_thread, 0, bus_bytes_a_second) +
          size.gpu_operations / gpu_operations_a_second;
 }
 

@@ -97,6 +97,8 @@ inline placement by_cost(const call& work, const call_size& size) {
   const int device = try_gpu(gpu);
   if (device == on_host) return {.why = cause::no_gpu};
   try {
+    // Staging would wait too; waiting now shows another library's fault while the CPU can still take over.
+    runtime->wait_for(work.settings.stream);
     if (const char* reason = why_no_kernel(work.code, device)) return without_kernel(reason);
   } catch (const out_of_device_memory&) {
     return {.why = cause::gpu_memory_full};

@@ -1,0 +1,159 @@
+// How reductions and scans read their operands: a warp takes a unit of a block's tile into registers, in the order
+// of the operands' memory. So loads coalesce for any layout, and the fold still goes by position.
+namespace ufunc_kernels {
+
+// Shared memory has a cell for each line and unit.
+template <class Site, class Parameters>
+struct fold_tile : folder<Site, Parameters> {
+  using base = folder<Site, Parameters>;
+  using base::p;
+
+  u32 part;
+  u64 first_line;
+  u64 first_position;
+  int lines;
+  int positions;
+
+  UFUNC_DEVICE fold_tile(const u8* image, const Parameters& parameters) : base{image, parameters} {
+    const fold_tiling& tiling = p.tiling;
+    // Neighbouring blocks take neighbouring memory.
+    const u32 inner_tiles = tiling.positions_are_inner ? tiling.parts : tiling.line_tiles;
+    const u32 outer_tile = blockIdx.x / inner_tiles;
+    const u32 inner_tile = blockIdx.x - outer_tile * inner_tiles;
+    const u32 position_bits = tiling.unit_bits + tiling.unit_position_bits;
+    part = tiling.positions_are_inner ? inner_tile : outer_tile;
+    first_line = u64(tiling.positions_are_inner ? outer_tile : inner_tile) << tiling.line_bits;
+    first_position = u64(part) << position_bits;
+    lines = int(least(p.space.lines - first_line, 1ull << tiling.line_bits));
+    positions = int(least(p.space.length - first_position, 1ull << position_bits));
+  }
+
+  UFUNC_DEVICE u32 units() const { return ((positions - 1) >> p.tiling.unit_position_bits) + 1; }
+  UFUNC_DEVICE u8* cell(u32 line, u32 unit) const { return shared_memory() + ((unit << p.tiling.line_bits) + line) * Site::value_bytes; }
+  UFUNC_DEVICE accumulator<Site> read(u32 line, u32 unit) const {
+    accumulator<Site> found;
+    found.load(cell(line, unit));
+    return found;
+  }
+};
+
+// A thread's part of a unit. Lines and positions count from the tile's corner.
+template <class Site, class Parameters>
+struct thread_runs {
+  static constexpr int lanes = Site::fold_lanes;
+  static constexpr int runs = Site::fold_groups;
+  using tile_type = fold_tile<Site, Parameters>;
+  using value = accumulator<Site>;
+  struct offset_set {
+    typename tile_type::offset_list of;
+  };
+
+  const tile_type& tile;
+  const fold_tiling& tiling;
+  u32 unit;        // along the line
+  int line;        // of the first run
+  int position;
+  int line_step;   // from one run to the next
+  int position_step;
+  u32 lane_distance;   // in the warp, to the thread with the next positions of the same lines
+  u32 threads_along;   // that share those lines
+  u32 rank_along;      // of this thread, among them
+  value values[runs][lanes];
+
+  UFUNC_DEVICE thread_runs(const tile_type& whole, u32 unit_in_tile) : tile(whole), tiling(whole.p.tiling) {
+    const bool along = tiling.positions_are_inner;
+    const u32 inner = threadIdx.x % warp_threads & ((1u << tiling.inner_thread_bits) - 1);
+    const u32 outer = threadIdx.x % warp_threads >> tiling.inner_thread_bits;
+    const u32 outer_threads = warp_threads >> tiling.inner_thread_bits;
+    unit = unit_in_tile & ((1u << tiling.unit_bits) - 1);
+    line = int((unit_in_tile >> tiling.unit_bits << tiling.unit_line_bits) + (along ? outer : inner * tiling.lanes));
+    position = int((unit << tiling.unit_position_bits) + (along ? inner * tiling.lanes : outer));
+    line_step = tiling.runs_are_lines ? int(outer_threads) : 0;
+    position_step = tiling.runs_are_lines ? 0 : int(along ? warp_threads * tiling.lanes : outer_threads);
+    lane_distance = along ? 1 : 1u << tiling.inner_thread_bits;
+    threads_along = along ? 1u << tiling.inner_thread_bits : outer_threads;
+    rank_along = along ? inner : outer;
+  }
+
+  UFUNC_DEVICE bool along() const { return tiling.positions_are_inner; }
+  UFUNC_DEVICE int line_of(int run, int lane) const { return line + run * line_step + (along() ? 0 : lane); }
+  UFUNC_DEVICE int position_of(int run, int lane) const { return position + run * position_step + (along() ? lane : 0); }
+  // How many of the run's lanes exist; zero or less for none.
+  UFUNC_DEVICE int count(int run) const {
+    const int lines_left = tile.lines - line_of(run, 0);
+    const int positions_left = tile.positions - position_of(run, 0);
+    return (along() ? lines_left : positions_left) > 0 ? least(int(tiling.lanes), along() ? positions_left : lines_left) : 0;
+  }
+  // Whether that lane is a line of its own, once the lanes along a line are folded into the first.
+  UFUNC_DEVICE bool is_column(int lane) const { return lane == 0 || !along(); }
+
+  UFUNC_DEVICE value combine(const value& left, const value& right) const {
+    return tile.combine(left, right, tile.first_line + line, tile.first_position + position);
+  }
+
+  UFUNC_DEVICE bool is_vector(int k) const { return lanes > 1 && (tiling.vector_operands >> k & 1) != 0; }
+  UFUNC_DEVICE i64 lane_stride(int k) const { return tile.p.operands[k].stride_bytes[(along() ? tile.p.space.rank : tile.p.space.kept_rank) - 1]; }
+
+  static __device__ __noinline__ offset_set locate_anywhere(const Parameters& p, u64 at_line, u64 at_position) {
+    offset_set found;
+    typename tile_type::base{nullptr, p}.template locate<0, Site::operand_count>(at_line, at_position, found.of);
+    return found;
+  }
+
+  // Calls `visit(run, offsets)` for each run.
+  template <class Visit>
+  UFUNC_DEVICE void for_each_run(const Visit& visit) const {
+    offset_set next;
+    offset_set step;
+#pragma unroll
+    for (int k = 0; k < Site::operand_count; ++k) {
+      const i64 line_stride = tile.p.operands[k].stride_bytes[0];
+      const i64 position_stride = tile.p.operands[k].stride_bytes[tile.p.space.rank - 1];
+      next.of[k] = i64(tile.first_line + line) * line_stride + i64(tile.first_position + position) * position_stride;
+      step.of[k] = line_step * line_stride + position_step * position_stride;
+    }
+#pragma unroll
+    for (int run = 0; run < runs; ++run) {
+      if (!tiling.is_linear) next = locate_anywhere(tile.p, tile.first_line + line_of(run, 0), tile.first_position + position_of(run, 0));
+      visit(run, next.of);
+#pragma unroll
+      for (int k = 0; k < Site::operand_count; ++k) next.of[k] += step.of[k];
+    }
+  }
+
+  // `Full` promises that every lane of every run exists, in the whole warp.
+  template <bool Full>
+  UFUNC_DEVICE bool has(int run, int lane) const { return Full || lane < count(run); }
+  UFUNC_DEVICE bool is_full() const { return __all_sync(~0u, count(runs - 1) == lanes); }
+
+  template <bool Full>
+  UFUNC_DEVICE void evaluate() {
+    typename tile_type::template leaves<lanes> inputs[runs];
+    for_each_run([&](int run, const auto& offsets) {
+      inputs[run].for_each([&](auto& slot, int k) {
+        if (UFUNC_SLOT(slot, kind) == slot_kind::memory && is_vector(k) && has<Full>(run, lanes - 1)) {
+          return slot.load_all(tile.p.operands[k].data + offsets[k]);
+        }
+#pragma unroll
+        for (int lane = 0; lane < lanes; ++lane) {
+          if (has<Full>(run, lane)) slot.load(lane, tile.p.operands[k], offsets[k] + lane * lane_stride(k));
+        }
+      });
+    });
+    for_each_value([&](int run, int lane) {
+      if (!has<Full>(run, lane)) return;
+      values[run][lane] = tile.template element<lanes>(inputs[run], lane, tile.first_line + line_of(run, lane), tile.first_position + position_of(run, lane));
+    });
+  }
+
+  template <class Visit>
+  UFUNC_DEVICE static void for_each_value(const Visit& visit) {
+#pragma unroll
+    for (int run = 0; run < runs; ++run) {
+#pragma unroll
+      for (int lane = 0; lane < lanes; ++lane) visit(run, lane);
+    }
+  }
+};
+
+}  // namespace ufunc_kernels

@@ -1,0 +1,6 @@
+# tests/bench/run builds the peers itself, with their own compilers and flags. Here they are only checked.
+foreach(name IN ITEMS gpu cpu)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  ufunc_compile(bench_${name})
+endforeach()
+add_library(bench_peers OBJECT EXCLUDE_FROM_ALL plain_loops.cpp ispc_peer.cpp)

@@ -1,0 +1,35 @@
+"""Checks what ufuncc says of each source here. Usage: check.py UFUNCC
+
+A comment "// error: words" (or warning, or note) asks for that message at its own line.
+"// refused: words" asks for a static_assert of the headers.
+"""
+
+import re
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from support.python_suite import run_suite
+
+
+class Diagnostics(unittest.TestCase):
+    def check(self, source: Path) -> None:
+        result = subprocess.run([sys.argv[1], "--emit-cuda", "g++", "-std=c++20", source], capture_output=True, text=True, check=False)
+        lines = source.read_text().splitlines()
+        wanted = [(number, *found.groups()) for number, line in enumerate(lines, 1) if (found := re.search(r"// (error|warning|note|refused): (.*)", line))]
+        self.assertTrue(wanted)
+        kinds = [kind for _, kind, _ in wanted]
+        self.assertEqual(result.returncode, 1 if {"error", "refused"} & set(kinds) else 0, result.stderr)
+        for number, kind, words in wanted:
+            place = "error: static assertion failed" if kind == "refused" else rf"{source.name}:{number}(:\d+)?: {kind}: "
+            self.assertRegex(result.stderr, f"{place}.*{re.escape(words)}")
+        if "refused" not in kinds:
+            self.assertEqual(result.stderr.count(": error: "), kinds.count("error"), result.stderr)
+            self.assertLess(len(result.stderr.splitlines()), 9, result.stderr)
+
+
+for path in Path(__file__).parent.glob("*.cpp"):
+    setattr(Diagnostics, f"test_{path.stem}", lambda self, source=path: self.check(source))
+run_suite()

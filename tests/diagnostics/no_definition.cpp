@@ -1,0 +1,9 @@
+#include <ufunc/ufunc.hpp>
+
+double elsewhere(double x);
+
+UFUNC double near(double x) {
+  return 1 + elsewhere(x);  // error: 'elsewhere' has no definition in this file
+}
+
+auto result = ufunc::vectorize<near>()(3);

@@ -1,0 +1,11 @@
+#include <ufunc/ufunc.hpp>
+
+UFUNC int guarded(int i) {
+  try {
+    return std::array{1, 2}.at(i);  // error: try and catch
+  } catch (...) {
+    return 0;
+  }
+}
+
+auto result = ufunc::vectorize<guarded>()(3);

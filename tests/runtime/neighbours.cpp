@@ -1,0 +1,190 @@
+// Life on a real GPU, beside another user of the driver: streams, graphs, foreign and scarce memory, faults.
+#include <support/sides.hpp>
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+using namespace ufunc::test;
+using std::vector;
+using ufunc::gpu;
+using ufunc::on;
+using ufunc::out;
+
+// The neighbour finds the driver for itself. The names are macros for their versioned symbols.
+#define NAME_OF(function) #function
+#define DRIVER(function, ...) \
+  reinterpret_cast<decltype(&function)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), NAME_OF(function)))(__VA_ARGS__)
+#define CUDA(function, ...) REQUIRE(DRIVER(function, __VA_ARGS__) == CUDA_SUCCESS)
+
+namespace {
+
+constexpr std::int64_t mebibyte = 1 << 20;
+
+// Makes the primary context current, as cudart would, and a stream that is not ordered with the legacy one.
+CUstream join_context() {
+  CUcontext context = nullptr;
+  CUstream stream = nullptr;
+  CUDA(cuDevicePrimaryCtxRetain, &context, 0);
+  CUDA(cuCtxSetCurrent, context);
+  CUDA(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  return stream;
+}
+
+// Takes about 20 ms to give `value`.
+const auto slowly = ufunc::vectorize([] UFUNC(int value) {
+  auto noise = static_cast<std::uint32_t>(value);
+  for (int step = 0; step < 3'000'000; ++step) noise = (noise ^ noise >> 7) * 2654435761U + 1;
+  return noise == 12345 ? -1 : value;
+});
+
+class memory_hog {
+ public:
+  explicit memory_hog(std::int64_t bytes_to_leave) {
+    ufunc::release_gpu_memory();
+    // Failing makes the driver give up what it holds in reserve.
+    REQUIRE(DRIVER(cuMemAlloc, &address_, ufunc::gpu_memory().total_bytes) == CUDA_ERROR_OUT_OF_MEMORY);
+    DRIVER(cuDeviceGraphMemTrim, 0);
+    CUDA(cuMemAlloc, &address_, ufunc::gpu_memory().free_bytes - static_cast<std::size_t>(bytes_to_leave));
+  }
+  memory_hog(const memory_hog&) = delete;
+  memory_hog& operator=(const memory_hog&) = delete;
+  ~memory_hog() { DRIVER(cuMemFree, address_); }
+
+ private:
+  CUdeviceptr address_ = 0;
+};
+
+template <class T>
+T* as_pointer(CUdeviceptr address) {
+  return reinterpret_cast<T*>(address);
+}
+
+}  // namespace
+
+TEST_CASE("nothing is taken beyond the arrays, and the pool gives back what they had") {
+  NEED_GPU();
+  ufunc::release_gpu_memory();
+  const ufunc::memory_report before = ufunc::gpu_memory();
+  CHECK(before.used_bytes + before.pooled_bytes + before.pinned_bytes == 0);
+  {
+    auto a = ufunc::zeros<int>({256 * mebibyte}, gpu);
+    ufunc::add(a, 1, out(a));
+    CHECK(ufunc::gpu_memory().used_bytes == 1024 * mebibyte);
+    CHECK(ufunc::gpu_memory().pooled_bytes == 0);
+    CHECK(before.free_bytes - ufunc::gpu_memory().free_bytes <= 1028 * mebibyte);
+  }
+  ufunc::synchronize();
+  CHECK(ufunc::gpu_memory().pooled_bytes == 1024 * mebibyte);
+  ufunc::release_gpu_memory();
+  CHECK(ufunc::gpu_memory().pooled_bytes == 0);
+}
+
+TEST_CASE("an array's reads, writes and free follow its last use in any stream") {
+  NEED_GPU();
+  const auto first = ufunc::stream(join_context());
+  const auto second = ufunc::stream(join_context());
+  auto a = ufunc::zeros<int>({1000}, gpu, first);
+  slowly(5, out(a), first);
+  CHECK(DRIVER(cuStreamQuery, static_cast<CUstream>(first.handle)) == CUDA_ERROR_NOT_READY);
+  CHECK(a.to_vector() == vector(1000, 5));
+
+  const auto b = slowly(slowly.lazy(a), second);
+  ufunc::add(1, 1, out(a), first);
+  a = {};
+  const auto reused = ufunc::full({1000}, 9, gpu);
+  CHECK(ufunc::add(b, reused, first).to_vector(second) == vector(1000, 14));
+}
+
+TEST_CASE("a call with out can be captured in a graph, and others are refused") {
+  NEED_GPU();
+  CUstream handle = join_context();
+  const auto stream = ufunc::stream(handle);
+  auto x = ufunc::full({100'000}, 1, gpu);
+  auto y = ufunc::zeros_like(x);
+  auto total = ufunc::zeros<std::int64_t>({}, gpu);
+  vector<int> on_host(4);
+  CUDA(cuStreamBeginCapture, handle, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  ufunc::multiply(x, 3, out(y), stream);
+  ufunc::add.reduce(y, out(total), stream);
+  CHECK_FAILS(ufunc::error, "cannot be captured", ufunc::add(x, 1, stream));
+  CHECK_FAILS(ufunc::error, "cannot be captured", ufunc::add(on_host, 1, out(on_host), stream));
+  CUgraph graph = nullptr;
+  CUgraphExec runnable = nullptr;
+  CUDA(cuStreamEndCapture, handle, &graph);
+  CUDA(cuGraphInstantiate, &runnable, graph, 0);
+  ufunc::add(x, 1, out(x), stream);
+  CUDA(cuGraphLaunch, runnable, handle);
+  CUDA(cuStreamSynchronize, handle);
+  CHECK(total.item() == 600'000);
+}
+
+TEST_CASE("foreign, managed and pinned memory is used where it lies") {
+  NEED_GPU();
+  join_context();
+  ufunc::release_gpu_memory();
+  constexpr std::size_t count = 1 << 20;
+  CUdeviceptr foreign = 0;
+  CUdeviceptr managed = 0;
+  void* pinned = nullptr;
+  CUDA(cuMemAlloc, &foreign, 4 * count);
+  CUDA(cuMemsetD32, foreign, 7, count);
+  CUDA(cuMemAllocManaged, &managed, 4 * count, CU_MEM_ATTACH_GLOBAL);
+  CUDA(cuMemHostAlloc, &pinned, 4 * count, 0);
+  std::fill_n(as_pointer<int>(managed), count, 30);
+  const std::span result(static_cast<int*>(pinned), count);
+  ufunc::add(ufunc::device_span(as_pointer<int>(foreign), count), ufunc::view(as_pointer<int>(managed), {count}), out(result));
+  CHECK(ufunc::last_run().place == gpu(0));
+  CHECK(vector(result.begin(), result.end()) == vector(count, 37));
+  CHECK(ufunc::gpu_memory().pinned_bytes == 0);
+  CHECK_FAILS(ufunc::gpu_unavailable, "there is no gpu(40)", ufunc::add(1, 1, on(gpu(40))));
+}
+
+TEST_CASE("host data of any size goes through a GPU that is nearly full") {
+  NEED_GPU();
+  join_context();
+  for (const auto& [left, count] : {std::pair{64 * mebibyte, 64 * mebibyte}, {256 * mebibyte, 1024 * mebibyte}}) {
+    auto data = ufunc::full({count}, 1.0F);
+    const auto use_every_kernel = [&](const auto& part) {
+      ufunc::add(part, 1.0F, out(part), on(gpu));
+      CHECK(ufunc::add.reduce(part, on(gpu)) == 2.0F * static_cast<float>(part.size()));
+      const std::int64_t size = part.shape()[0];
+      CHECK(ufunc::add.reduce_segments(part, {0, 0, size / 4, size}, on(gpu)).to_vector() ==
+            vector{0.0F, 0.5F * static_cast<float>(size), 1.5F * static_cast<float>(size)});
+      ufunc::add.accumulate(part, out(part), on(gpu));
+      CHECK(part(-1) == 2.0F * static_cast<float>(size));
+      ufunc::add(0.0F, 1.0F, out(part), on(ufunc::cpu));
+    };
+    use_every_kernel(data.slice(0, 0, 64));  // their code takes memory too
+    ufunc::to(gpu, vector{1}).item();
+    const memory_hog hog(left);
+    use_every_kernel(ufunc::view(data));
+    CHECK(ufunc::gpu_memory().pinned_bytes <= 128 * mebibyte);
+    try {
+      ufunc::to(gpu, data);
+      FAIL("nothing was thrown");
+    } catch (const ufunc::out_of_device_memory& full) {
+      CHECK(full.bytes_requested() == 4 * count);
+      CHECK(full.bytes_free() <= left);
+    }
+    CHECK(ufunc::add(ufunc::to(gpu, vector{1}), 1).item() == 2);
+  }
+}
+
+// Last, since nothing can use the GPU afterwards.
+TEST_CASE("after someone's fault, GPU data is one clear error and host data goes to the CPU") {
+  NEED_GPU();
+  join_context();
+  const auto kept = ufunc::full({4}, 1, gpu);
+  CUmodule module = nullptr;
+  CUfunction faulty = nullptr;
+  CUDA(cuModuleLoadData, &module, ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry faulty() { trap; }\n");
+  CUDA(cuModuleGetFunction, &faulty, module, "faulty");
+  CUDA(cuLaunchKernel, faulty, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+  REQUIRE(DRIVER(cuStreamSynchronize, nullptr) != CUDA_SUCCESS);
+  ufunc::detail::settings().target = ufunc::automatic;
+  CHECK(slowly(vector(64, 5)).to_vector() == vector(64, 5));
+  CHECK(ufunc::last_run().place == ufunc::cpu);
+  CHECK_FAILS(ufunc::gpu_unavailable, "the GPU is lost", ufunc::add(kept, 1));
+  CHECK_FAILS(ufunc::gpu_unavailable, "the GPU is lost", kept.to_vector());
+  CHECK(ufunc::to(ufunc::automatic, vector{1}).place() == ufunc::cpu);
+}
