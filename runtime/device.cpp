@@ -1,6 +1,8 @@
 // Readies each GPU once, and notices when its context has gone.
 #include "device.hpp"
 
+#include "kernels/copy_sites.hpp"
+#include "modules.hpp"
 #include "staging/pinned_slots.hpp"
 #include "stream_order.hpp"
 
@@ -113,6 +115,8 @@ device& open_device_slowly(int ordinal) {
   if (registry.failures[index].empty()) {
     try {
       device* gpu = registry.all.emplace_back(create_device(ordinal));
+      // A device that cannot even copy is of no use for arrays either.
+      if (const char* reason = load_code(copy_code(0), *gpu)) throw gpu_unavailable(reason);
       open_devices[index].store(gpu, std::memory_order_release);
       return *gpu;
     } catch (const error& failed) {

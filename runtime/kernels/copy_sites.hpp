@@ -20,6 +20,8 @@ inline constexpr auto copy_slots = [] {
 
 constexpr site copy_site(std::size_t k) { return {.body_count = 1, .bodies = {body{.slots = copy_slots[k].data(), .slot_count = 2}}}; }
 
+const gpu_code& copy_code(std::size_t k);
+
 // Defined in the file that build_copy_kernels.cpp writes.
 extern const gpu_module copy_module;
 

@@ -2,11 +2,14 @@
 namespace ufunc_kernels {
 
 template <class Site>
-struct alignas(Site::value_alignment) accumulator {
-  u8 bytes[Site::value_bytes];
+struct alignas(Site::value_alignment > 4 ? Site::value_alignment : access_bytes(Site::value_bytes, 4)) accumulator {
+  // As an array of bytes, it would take a register for each.
+  static constexpr int word_bytes = access_bytes(Site::value_bytes, 4);
+  word<word_bytes> words[Site::value_bytes / word_bytes];
 
-  UFUNC_DEVICE void load(const u8* from) { move<Site::value_bytes, Site::value_alignment>(bytes, from); }
-  UFUNC_DEVICE void store(u8* to) const { move<Site::value_bytes, Site::value_alignment>(to, bytes); }
+  UFUNC_DEVICE u8* bytes() { return reinterpret_cast<u8*>(words); }
+  UFUNC_DEVICE void load(const u8* from) { move<Site::value_bytes, Site::value_alignment>(bytes(), from); }
+  UFUNC_DEVICE void store(u8* to) const { move<Site::value_bytes, Site::value_alignment>(to, reinterpret_cast<const u8*>(words)); }
 };
 
 // The same, as 32-bit words for shuffles and look-back.
@@ -75,19 +78,19 @@ struct folder {
   template <int Lanes>
   UFUNC_DEVICE value element(leaves<Lanes>& inputs, int lane, u64 line, u64 position) const {
     value result{};
-    const auto body = [&](auto... arguments) { return Site::body0(arguments..., result.bytes); };
+    const auto body = [&](auto... arguments) { return Site::body0(arguments..., result.bytes()); };
     succeeded(inputs.pass(body, state, lane), line, position);
     return result;
   }
 
   UFUNC_DEVICE value combine(value left, value right, u64 line, u64 position) const {
     value result;
-    return succeeded(Site::body1(state, left.bytes, right.bytes, result.bytes), line, position) ? result : left;
+    return succeeded(Site::body1(state, left.bytes(), right.bytes(), result.bytes()), line, position) ? result : left;
   }
 
   UFUNC_DEVICE bool finish(value folded, bool is_present, u8* output, u64 line, u64 position) const {
     u8 present = is_present;
-    return succeeded(Site::body2(state, folded.bytes, &present, output), line, position);
+    return succeeded(Site::body2(state, folded.bytes(), &present, output), line, position);
   }
 
   UFUNC_DEVICE void write_result(const value& folded, bool is_present, u64 line, u64 position) const {

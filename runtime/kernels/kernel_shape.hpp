@@ -75,10 +75,17 @@ inline constexpr unsigned largest_accumulator = 4096;
 constexpr fold_shape fold_shape_of(const site& description, float operations) {
   const unsigned bytes = description.bodies[1].slots[0].item_bytes;
   thread_work work = work_for(description, operations, 4, 64);
-  // A scan's tile waits for its neighbours, so it must bring more bytes with it.
-  if (description.kind == family::scan && work.elements() == 16) work.groups *= 2;
-  while (work.elements() > 1 && work.elements() * bytes > 128) (work.groups > 1 ? work.groups : work.lanes) /= 2;
-  return {work, bytes, operations <= 100};
+  while (work.elements() > 1 && work.elements() * bytes > (description.kind == family::scan ? 64 : 128)) (work.groups > 1 ? work.groups : work.lanes) /= 2;
+  return {work, bytes, operations <= 100 && bytes <= 16};
+}
+
+// For long, dense lines. Its tile waits for its neighbours, so it brings twice the runs with it.
+constexpr bool has_dense_scan(const site& description, float operations) { return fold_shape_of(description, operations).is_light; }
+
+// Left alone, the compiler spends registers on a fold's rare cases, and too few blocks are resident. 0 leaves it alone.
+constexpr unsigned least_resident_blocks(const site& description, float operations) {
+  const bool is_fold = description.kind != family::map && description.kind != family::scatter;
+  return is_fold && fold_shape_of(description, operations).is_light ? 4 : 0;
 }
 
 // A warp whose lanes' results are wider than a vector writes them through shared memory, so that each store

@@ -59,7 +59,7 @@ std::string family_facts(const kernel_request& request) {
                        description.known == algebra::floating_sum ? floating : integer);
   }
   const fold_shape shape = fold_shape_of(description, request.operations);
-  return fmt::format("{}  static constexpr int fold_lanes = {}, fold_groups = {};\n  static constexpr bool is_light = {};\n", of_value, shape.work.lanes,
+  return fmt::format("{}  static constexpr int fold_lanes = {}, fold_groups = {};\n  static constexpr bool is_light = {}, is_dense = false;\n", of_value, shape.work.lanes,
                      shape.work.groups, shape.is_light);
 }
 
@@ -69,13 +69,13 @@ std::string facts_text(const kernel_request& request) {
   std::string forms;
   for (int k = 0; k < count; ++k) forms += fmt::format("\n        {},", form_text(slot_of_operand(description, k)));
   std::string bodies;
-  for (int k = 0; k < std::min(description.body_count, max_gpu_bodies); ++k) {
+  for (int k = 0; k < gpu_body_count(description.kind); ++k) {
     bodies += fmt::format("  template <class... Locals>\n  UFUNC_DEVICE static int body{0}(const u8* state, Locals... locals) {{ "
                           "return ufunc_prelude::{1}::body{0}(state, locals...); }}\n", k, request.name);
   }
   return fmt::format(R"(namespace ufunc_kernels {{
 struct {} {{
-  static constexpr int operand_count = {}, parameter_count = {};
+  static constexpr int operand_count = {}, parameter_count = {}, least_blocks = {};
   static constexpr bool can_fail = {}, masked = {};
 {}  using state = state_image<{}, {}>;
   static constexpr slot_form form(int k) {{
@@ -84,7 +84,7 @@ struct {} {{
   }}
 {}}};
 }}
-)", request.name, count, std::max(count, 1), request.can_fail, description.bodies[0].masked, family_facts(request),
+)", request.name, count, std::max(count, 1), least_resident_blocks(description, request.operations), request.can_fail, description.bodies[0].masked, family_facts(request),
                      request.image_bytes, request.image_in_memory, count > 0 ? forms : "{}", bodies);
 }
 
@@ -112,7 +112,7 @@ std::string kernel_source(const kernel_request& request) {
     case family::map:
       return facts + (has_flat_kernel(request.description) ? kernel_text(request, kernel_kind::flat) : "") + kernel_text(request, kernel_kind::strided);
     case family::reduce: return facts + kernel_text(request, kernel_kind::reduce);
-    case family::scan: return facts + kernel_text(request, kernel_kind::scan);
+    case family::scan: return facts + kernel_text(request, kernel_kind::scan) + (has_dense_scan(request.description, request.operations) ? kernel_text(request, kernel_kind::dense_scan) : "");
     case family::segments: return facts + kernel_text(request, kernel_kind::segments);
     case family::scatter: return facts + kernel_text(request, kernel_kind::scatter);
   }

@@ -179,7 +179,7 @@ template <class T> struct without_reference<T&> { using type = T; };
 
 #ifndef UFUNC_KERNEL
 #define UFUNC_KERNEL(site, kind)                                                                              \
-  extern "C" __global__ void __launch_bounds__(ufunc_kernels::block_threads) site##_##kind(                   \
+  extern "C" __global__ void __launch_bounds__(ufunc_kernels::block_threads, ufunc_kernels::site::least_blocks) site##_##kind( \
       const __grid_constant__ ufunc_kernels::site::state state,                                               \
       const __grid_constant__ ufunc_kernels::kind##_parameters<ufunc_kernels::site::parameter_count> given) { \
     ufunc_kernels::run_##kind<ufunc_kernels::site>(state.data(), given);                                      \

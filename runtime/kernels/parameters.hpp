@@ -79,6 +79,7 @@ struct fold_space {
 struct fold_tiling {
   bool positions_are_inner;
   bool runs_are_lines;  // lines are so short that a thread's next run is on other lines, not further along
+  bool runs_are_adjacent;  // a thread's runs are at consecutive positions, rather than a warp's width apart
   bool is_linear;       // there is one folded axis, and at most one kept
   u32 lanes;
   u32 inner_thread_bits;  // of a warp's 5
@@ -120,6 +121,9 @@ struct scan_parameters {
   u8* carry_out;
   operand_layout<i64> operands[Operands];
 };
+
+template <int Operands>
+using dense_scan_parameters = scan_parameters<Operands>;
 
 // A long segment takes the whole blocks inside it ready-folded, so no warp has much more to do than another.
 constexpr u32 segment_block_bits = 10;

@@ -1,6 +1,6 @@
 // One pass of a reduction. The tree joins neighbours, then neighbouring pairs, and so on, as the CPU's does; so
-// the bits do not depend on the tiles, the layout or the device. Its levels go over a run's lanes, a warp's
-// threads, a thread's runs, and then a tile's units.
+// the bits do not depend on the tiles, the layout or the device. Its levels go over what a thread holds, a
+// warp's threads, and then a tile's units.
 namespace ufunc_kernels {
 
 template <class Site>
@@ -31,31 +31,38 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>>
     }
   }
 
-  // For the first `Columns` lanes, each of which is a line.
-  template <bool Full, int Columns>
-  UFUNC_DEVICE void join_threads_and_runs() {
-    const int positions_a_thread = this->along() ? int(this->tiling.lanes) : 1;
+  // In the first `Runs` runs, for the first `Columns` lanes, each of which is a line.
+  template <bool Full, int Runs, int Columns>
+  UFUNC_DEVICE void join_threads(int positions_a_thread) {
 #pragma unroll 1
     for (u32 step = 1; step < this->threads_along; step *= 2) {
       const bool takes = (this->rank_along & (2 * step - 1)) == 0;
       const int positions_left = tile.positions - int(step) * positions_a_thread;
       this->for_each_value([&](int run, int lane) {
-        if (lane >= Columns) return;
+        if (run >= Runs || lane >= Columns) return;
         const auto next = exchanged(values[run][lane], [&](u32 part) { return __shfl_down_sync(~0u, part, step * this->lane_distance); });
-        if (takes && (Full || (lane < this->count(run) && this->position_of(run, 0) < positions_left))) values[run][lane] = this->combine(values[run][lane], next);
+        if (!takes || !this->template has<Full>(run, lane) || this->position_of(Full ? 0 : run, 0) >= positions_left) return;
+        values[run][lane] = this->combine(values[run][lane], next);
       });
     }
-    if (this->rank_along != 0) return;
+  }
+
+  template <bool Full, int Columns>
+  UFUNC_DEVICE void join_runs() {
 #pragma unroll
-    for (int step = 1; step < runs && !this->tiling.runs_are_lines; step *= 2) {
+    for (int step = 1; step < runs; step *= 2) {
       this->for_each_value([&](int run, int lane) {
         if (lane >= Columns || run % (2 * step) != step || !this->template has<Full>(run, lane)) return;
         values[run - step][lane] = this->combine(values[run - step][lane], values[run][lane]);
       });
     }
+  }
+
+  template <bool Full, int Runs, int Columns>
+  UFUNC_DEVICE void store_totals() const {
     this->for_each_value([&](int run, int lane) {
-      const bool is_result = lane < Columns && (run == 0 || (Columns == 1 && this->tiling.runs_are_lines));
-      if (is_result && this->template has<Full>(run, lane)) values[run][lane].store(tile.cell(this->line_of(run, lane), this->unit));
+      if (run >= Runs || lane >= Columns || !this->template has<Full>(run, lane)) return;
+      values[run][lane].store(tile.cell(this->line_of(run, lane), this->unit));
     });
   }
 
@@ -66,9 +73,18 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>>
     } else {
       this->template evaluate<Full>();
     }
-    if (lanes > 1 && !this->along()) return join_threads_and_runs<Full, lanes>();
+    if (!this->along()) {
+      join_runs<Full, lanes>();
+      join_threads<Full, 1, lanes>(runs);
+      if (this->rank_along == 0) store_totals<Full, 1, lanes>();
+      return;
+    }
     join_lanes<Full>();
-    join_threads_and_runs<Full, 1>();
+    join_threads<Full, runs, 1>(int(this->tiling.lanes));
+    if (this->rank_along != 0) return;
+    if (this->tiling.runs_are_lines) return store_totals<Full, runs, 1>();
+    join_runs<Full, 1>();
+    store_totals<Full, 1, 1>();
   }
 };
 

@@ -120,7 +120,7 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
   template <bool Full, int Columns>
   UFUNC_DEVICE void scan_threads_and_runs() {
     const auto exists = [&](int run, int lane) { return this->template has<Full>(run, Columns == 1 ? 0 : lane); };
-#pragma unroll 1
+#pragma unroll(Site::is_dense ? 5 : 1)
     for (u32 step = 1; step < this->threads_along; step *= 2) {
       this->for_each_value([&](int run, int lane) {
         if (lane < lanes - Columns) return;
@@ -222,8 +222,21 @@ UFUNC_DEVICE void run_scan(const u8* state, const scan_parameters<Site::paramete
   const scan_tile<Site> tile(state, p);
   const bool is_full = tile.lines == 1 << p.tiling.line_bits && tile.positions == 1 << (p.tiling.unit_bits + p.tiling.unit_position_bits) &&
                        p.tiling.lanes == Site::fold_lanes && (p.carry_out == nullptr || tile.part + 1 < p.tiling.parts);
-  if (Site::is_light && is_full) return scan_own_unit<Site, true>(tile);
+  if constexpr (Site::is_dense) {
+    if (is_full) return scan_own_unit<Site, true>(tile);
+  }
   scan_own_unit<Site, false>(tile);
+}
+
+template <class Site>
+struct dense_site : Site {
+  static constexpr bool is_dense = true;
+  static constexpr int fold_groups = 2 * Site::fold_groups;
+};
+
+template <class Site>
+UFUNC_DEVICE void run_dense_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
+  run_scan<dense_site<Site>>(state, p);
 }
 
 }  // namespace ufunc_kernels

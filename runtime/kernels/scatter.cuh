@@ -46,10 +46,10 @@ UFUNC_DEVICE void update_under_lock(u8* target, u32* locks, const Update& update
   accumulator<Site> local;
   volatile part* const shared = reinterpret_cast<volatile part*>(target);
 #pragma unroll(Site::value_bytes / step <= 64 ? 64 : 1)
-  for (int k = 0; k < Site::value_bytes / step; ++k) reinterpret_cast<part*>(local.bytes)[k] = shared[k];
-  if (update(local.bytes)) {
+  for (int k = 0; k < Site::value_bytes / step; ++k) reinterpret_cast<part*>(local.bytes())[k] = shared[k];
+  if (update(local.bytes())) {
 #pragma unroll(Site::value_bytes / step <= 64 ? 64 : 1)
-    for (int k = 0; k < Site::value_bytes / step; ++k) shared[k] = reinterpret_cast<part*>(local.bytes)[k];
+    for (int k = 0; k < Site::value_bytes / step; ++k) shared[k] = reinterpret_cast<part*>(local.bytes())[k];
   }
   __threadfence();
   atomicExch(lock, 0u);

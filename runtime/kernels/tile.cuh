@@ -2,6 +2,21 @@
 // of the operands' memory. So loads coalesce for any layout, and the fold still goes by position.
 namespace ufunc_kernels {
 
+// A dense site's kernel is launched only for this kind of tiling, which so folds into its code.
+template <class Site>
+UFUNC_DEVICE fold_tiling known_tiling(fold_tiling given) {
+  if constexpr (Site::is_dense) {
+    given.positions_are_inner = given.is_linear = true;
+    given.runs_are_lines = given.runs_are_adjacent = false;
+    given.lanes = Site::fold_lanes;
+    given.inner_thread_bits = 5;
+    given.unit_line_bits = given.line_bits = 0;
+    given.unit_bits = 3;
+    given.vector_operands = ~0u;
+  }
+  return given;
+}
+
 // Shared memory has a cell for each line and unit.
 template <class Site, class Parameters>
 struct fold_tile : folder<Site, Parameters> {
@@ -49,7 +64,8 @@ struct thread_runs {
   };
 
   const tile_type& tile;
-  const fold_tiling& tiling;
+  const fold_tiling tiling;
+  int first_count;
   u32 unit;        // along the line
   int line;        // of the first run
   int position;
@@ -60,19 +76,20 @@ struct thread_runs {
   u32 rank_along;      // of this thread, among them
   value values[runs][lanes];
 
-  UFUNC_DEVICE thread_runs(const tile_type& whole, u32 unit_in_tile) : tile(whole), tiling(whole.p.tiling) {
+  UFUNC_DEVICE thread_runs(const tile_type& whole, u32 unit_in_tile) : tile(whole), tiling(known_tiling<Site>(whole.p.tiling)) {
     const bool along = tiling.positions_are_inner;
     const u32 inner = threadIdx.x % warp_threads & ((1u << tiling.inner_thread_bits) - 1);
     const u32 outer = threadIdx.x % warp_threads >> tiling.inner_thread_bits;
     const u32 outer_threads = warp_threads >> tiling.inner_thread_bits;
     unit = unit_in_tile & ((1u << tiling.unit_bits) - 1);
     line = int((unit_in_tile >> tiling.unit_bits << tiling.unit_line_bits) + (along ? outer : inner * tiling.lanes));
-    position = int((unit << tiling.unit_position_bits) + (along ? inner * tiling.lanes : outer));
+    position = int((unit << tiling.unit_position_bits) + (along ? inner * tiling.lanes : outer * (tiling.runs_are_adjacent ? runs : 1)));
     line_step = tiling.runs_are_lines ? int(outer_threads) : 0;
-    position_step = tiling.runs_are_lines ? 0 : int(along ? warp_threads * tiling.lanes : outer_threads);
+    position_step = tiling.runs_are_lines ? 0 : int(along ? warp_threads * tiling.lanes : (tiling.runs_are_adjacent ? 1 : outer_threads));
     lane_distance = along ? 1 : 1u << tiling.inner_thread_bits;
     threads_along = along ? 1u << tiling.inner_thread_bits : outer_threads;
     rank_along = along ? inner : outer;
+    first_count = count(0);
   }
 
   UFUNC_DEVICE bool along() const { return tiling.positions_are_inner; }
@@ -121,10 +138,10 @@ struct thread_runs {
     }
   }
 
-  // `Full` promises that every lane of every run exists, in the whole warp.
+  // `Full` promises that all of a thread's runs are alike, in the whole warp; for a dense site, that they are whole.
   template <bool Full>
-  UFUNC_DEVICE bool has(int run, int lane) const { return Full || lane < count(run); }
-  UFUNC_DEVICE bool is_full() const { return __all_sync(~0u, count(runs - 1) == lanes); }
+  UFUNC_DEVICE bool has(int run, int lane) const { return (Full && Site::is_dense) || lane < (Full ? first_count : count(run)); }
+  UFUNC_DEVICE bool is_full() const { return __all_sync(~0u, count(runs - 1) == first_count); }
 
   template <bool Full>
   UFUNC_DEVICE void evaluate() {

@@ -3,8 +3,6 @@
 #include "arguments.hpp"
 
 namespace ufunc::detail::cuda {
-namespace {
-
 const gpu_code& copy_code(std::size_t k) {
   static std::array<void*, copy_site_count> loaded{};
   static const auto codes = [] {
@@ -19,8 +17,6 @@ const gpu_code& copy_code(std::size_t k) {
   }();
   return codes[k];
 }
-
-}  // namespace
 
 void launch_copy(launch_queue& queue, const plan& given, std::size_t item_bytes) {
   plan loops = given;

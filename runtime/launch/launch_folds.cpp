@@ -103,6 +103,16 @@ kernels::u32 vector_operands_of(const job& work, const tiling_request& wanted) {
   return bits;
 }
 
+// What known_tiling in tile.cuh takes for granted.
+bool suits_dense_scan(const job& work, const tiling_request& wanted, const kernels::fold_tiling& tiling) {
+  const site& description = *work.code->description;
+  for (int k = 0; k < work.loops->operand_count && wanted.lanes > 1; ++k) {
+    if (slot_of_operand(description, k).kind == slot_kind::memory && (vector_operands_of(work, wanted) >> k & 1) == 0) return false;
+  }
+  return has_dense_scan(description, work.code->gpu->operations) && tiling.positions_are_inner && tiling.is_linear && tiling.line_bits == 0 &&
+         !tiling.runs_are_lines;
+}
+
 std::int64_t blocks_of(const kernels::fold_tiling& tiling) { return std::int64_t{tiling.line_tiles} * tiling.parts; }
 
 // The parameters are those of the first pass; each pass folds the partial results of the one before.
@@ -124,6 +134,7 @@ void run_reduce_passes(launch_queue& queue, const job& work, const launch_inputs
   for (std::size_t pass = 0; pass <= offsets.size(); ++pass) {
     p.tiling = tiling_for(p.space);
     p.tiling.vector_operands = vector_operands_of(work, wanted);
+    p.tiling.runs_are_adjacent = !along;
     p.target = {as_kernel_pointer(pass < offsets.size() ? partials + offsets[pass] : inputs.window.carry_out),
                 along ? p.tiling.parts : 1, along ? 1 : p.space.lines};
     launch_kernel(queue, *work.code->gpu, kernel_kind::reduce, blocks_of(p.tiling), cell_count(p.tiling) * shape.value_bytes, inputs, p);
@@ -156,7 +167,10 @@ void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inpu
   // With a carry there is one line, and its tile must have no room for others.
   if (inputs.window.carry_in != nullptr) p.space.length = std::max<kernels::u64>(p.space.length, 1 << 20);
   if (make_tiling(p.space, wanted).parts > 1) wanted.side_bits = 4;
-  p.tiling = make_tiling(p.space, wanted);
+  tiling_request doubled = wanted;
+  doubled.shape.work.groups *= 2;
+  const bool is_dense = suits_dense_scan(work, wanted, make_tiling(p.space, doubled));
+  p.tiling = make_tiling(p.space, is_dense ? doubled : wanted);
   p.space = fold_space_of(work, inputs);
   p.tiling.parts = static_cast<kernels::u32>(tiles_of(p.space.length, p.tiling.unit_bits + p.tiling.unit_position_bits));
   p.tiling.vector_operands = vector_operands_of(work, wanted);
@@ -175,7 +189,7 @@ void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inpu
     for (std::size_t level = 0; level < offsets.size(); ++level) p.totals[level] = reinterpret_cast<kernels::u64*>(totals + offsets[level]);
   }
   const std::size_t cells = cell_count(p.tiling, offsets.empty() && p.carry_in == nullptr ? 0 : 1);
-  launch_kernel(queue, *work.code->gpu, kernel_kind::scan, blocks_of(p.tiling), cells * shape.value_bytes, inputs, p);
+  launch_kernel(queue, *work.code->gpu, is_dense ? kernel_kind::dense_scan : kernel_kind::scan, blocks_of(p.tiling), cells * shape.value_bytes, inputs, p);
 }
 
 }  // namespace ufunc::detail::cuda

@@ -40,6 +40,7 @@ void time_layouts_and_folds() {
 }  // namespace
 
 int main() {
+  setenv("UFUNC_TARGET", "cpu", 1);
   bench::for_each_workload([](auto workload, auto result, const auto& first, const auto&... rest) {
     const auto function = vectorize<workload.function>();
     bench::report_workload(workload.name, "ufunc", first.size(), [&] {

@@ -1,11 +1,11 @@
 #include <ufunc/ufunc.hpp>
 
-struct link {
+struct reference {
   const int* target;
 };
 
-UFUNC int follow(link from) {
+UFUNC int follow(reference from) {
   return *from.target;  // error: a pointer that comes from an element
 }
 
-auto run(const std::vector<link>& links) { return ufunc::vectorize<follow>()(links); }
+auto run(const std::vector<reference>& links) { return ufunc::vectorize<follow>()(links); }

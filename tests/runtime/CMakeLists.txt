@@ -21,3 +21,19 @@ add_executable(typical_program typical_program.cpp)
 target_compile_options(typical_program PRIVATE -O0)
 ufunc_compile(typical_program)
 ufunc_add_check(driver_failures python3 tests/runtime/driver_failures.py "${CMAKE_CURRENT_BINARY_DIR}" $<TARGET_FILE:ufuncc>)
+
+# The same program on several threads, over a runtime that is itself built with each sanitizer.
+get_target_property(runtime_sources ufunc_runtime SOURCES)
+list(FILTER runtime_sources EXCLUDE REGEX "copy_kernels|TARGET_OBJECTS|host/engine")
+foreach(kind IN ITEMS thread address)
+  add_executable(${kind}_sanitizer typical_program.cpp ${runtime_sources})
+  ufunc_runtime_part(${kind}_sanitizer)
+  set_target_properties(${kind}_sanitizer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${kind}_sanitizer PRIVATE -O0 -fsanitize=${kind})
+  target_link_options(${kind}_sanitizer PRIVATE -fsanitize=${kind})
+  ufunc_compile(${kind}_sanitizer)
+  # Some kernels place memory where the sanitizers do not expect it, unless told not to randomise.
+  ufunc_add_check(${kind}_sanitizer "${CMAKE_COMMAND}" -E env "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_driver"
+                  UFUNC_THREADS=4 UFUNC_TARGET=auto setarch -R $<TARGET_FILE:${kind}_sanitizer> threads)
+  set_tests_properties(${kind}_sanitizer PROPERTIES FAIL_REGULAR_EXPRESSION "WRONG;error")
+endforeach()

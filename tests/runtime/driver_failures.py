@@ -71,9 +71,7 @@ class DriverFailures(unittest.TestCase):
         self.assertNotRegex(run("ldd", PROGRAM).stdout, "cuda|nvrtc")
 
     def test_no_image_loads_and_none_compiles(self) -> None:
-        result = run(FAKE_NO_NVRTC=1)
-        self.assertEqual(outcomes(result)[1:], ON_CPU[1:])
-        self.assertIn("rebuild with architecture 91", result.stdout)
+        self.check_falls_back(run(FAKE_NO_NVRTC=1), "rebuild with architecture 91", is_broken=True)
 
     def test_a_full_device_sends_host_data_back_to_the_cpu(self) -> None:
         result = run(FAKE_MEMORY=2000, UFUNC_LOG=1)

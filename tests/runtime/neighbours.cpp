@@ -42,16 +42,20 @@ class memory_hog {
   explicit memory_hog(std::int64_t bytes_to_leave) {
     ufunc::release_gpu_memory();
     // Failing makes the driver give up what it holds in reserve.
-    REQUIRE(DRIVER(cuMemAlloc, &address_, ufunc::gpu_memory().total_bytes) == CUDA_ERROR_OUT_OF_MEMORY);
-    DRIVER(cuDeviceGraphMemTrim, 0);
-    CUDA(cuMemAlloc, &address_, ufunc::gpu_memory().free_bytes - static_cast<std::size_t>(bytes_to_leave));
+    for (CUdeviceptr& address : addresses_) {
+      REQUIRE_THROWS_AS(ufunc::empty<char>({ufunc::gpu_memory().free_bytes + (1U << 30)}, gpu), ufunc::out_of_device_memory);
+      const auto spare = static_cast<std::int64_t>(ufunc::gpu_memory().free_bytes) - bytes_to_leave;
+      if (spare > 0) CUDA(cuMemAlloc, &address, static_cast<std::size_t>(spare));
+    }
   }
   memory_hog(const memory_hog&) = delete;
   memory_hog& operator=(const memory_hog&) = delete;
-  ~memory_hog() { DRIVER(cuMemFree, address_); }
+  ~memory_hog() {
+    for (const CUdeviceptr address : addresses_) DRIVER(cuMemFree, address);
+  }
 
  private:
-  CUdeviceptr address_ = 0;
+  std::array<CUdeviceptr, 3> addresses_{};
 };
 
 template <class T>
@@ -148,8 +152,8 @@ TEST_CASE("host data of any size goes through a GPU that is nearly full") {
       ufunc::add(part, 1.0F, out(part), on(gpu));
       CHECK(ufunc::add.reduce(part, on(gpu)) == 2.0F * static_cast<float>(part.size()));
       const std::int64_t size = part.shape()[0];
-      CHECK(ufunc::add.reduce_segments(part, {0, 0, size / 4, size}, on(gpu)).to_vector() ==
-            vector{0.0F, 0.5F * static_cast<float>(size), 1.5F * static_cast<float>(size)});
+      CHECK(ufunc::add.reduce_segments(ufunc::cast<std::int64_t>.lazy(part), {0, 0, 4, size / 4, size}, on(gpu)).to_vector() ==
+            vector<std::int64_t>{0, 8, size / 2 - 8, size / 2 * 3});
       ufunc::add.accumulate(part, out(part), on(gpu));
       CHECK(part(-1) == 2.0F * static_cast<float>(size));
       ufunc::add(0.0F, 1.0F, out(part), on(ufunc::cpu));

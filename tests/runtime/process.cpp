@@ -69,9 +69,7 @@ TEST_CASE("a function may call a ufunc on the CPU") {
 }
 
 TEST_CASE("a forked child has the CPU's threads again, and no GPU") {
-#if defined(__SANITIZE_THREAD__) || defined(UFUNC_TEST_THREAD_SANITIZER)
-  SKIP("ThreadSanitizer does not follow threads after a fork");
-#endif
+
   REQUIRE(sums_rightly(1));
   const ufunc::array<int>& inherited = destroyed_at_exit.kept;
   CHECK(succeeds_in_child([&] {

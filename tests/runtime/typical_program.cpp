@@ -1,10 +1,12 @@
 // What driver_failures.py runs. For each step it prints "right on PLACE", "error: ..." or "WRONG".
-// With the argument "cpu" it makes one small call, and says whether the driver was loaded.
+// With the argument "cpu" it makes one small call, and says whether the driver was loaded. With "threads",
+// four of them do the steps at once.
 #include <ufunc/ufunc.hpp>
 
 #include <cmath>
 #include <cstdio>
 #include <numeric>
+#include <thread>
 
 namespace {
 
@@ -20,8 +22,7 @@ void report(const Step& step) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
-  const std::string mode = argc > 1 ? argv[1] : "";
+static void run(const std::string& mode) {
   const std::vector<int> table{10, 20};
   const auto look_up = ufunc::vectorize([&table] UFUNC(int i) { return table.at(static_cast<std::size_t>(i)); });
   // Each element is wide, so that the data is staged in several boxes with few emulated threads.
@@ -32,7 +33,7 @@ int main(int argc, char** argv) {
   if (mode == "cpu") {
     report([&] { return increment(rows), rows[0][0] == 1; });
     std::printf("driver loaded: %d\n", ufunc::detail::is_driver_loaded() ? 1 : 0);
-    return 0;
+    return;
   }
   report([&] {
     const auto indices = ufunc::to(ufunc::automatic, std::vector{1, 0, 1});
@@ -50,4 +51,12 @@ int main(int argc, char** argv) {
   });
   report([&] { return heavy(std::vector(2000, 1)).to_vector() == std::vector(2000, 1); });
   if (mode == "ordinal") report([] { return ufunc::zeros<int>({1}, ufunc::gpu(7)).size() == 1; });
+  if (mode == "threads") report([] { return ufunc::add.reduce(ufunc::full({1 << 21}, 2)) == 1 << 22; });
+}
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  std::vector<std::jthread> others;
+  for (int thread = 0; thread < 3 && mode == "threads"; ++thread) others.emplace_back(run, mode);
+  run(mode);
 }

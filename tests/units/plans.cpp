@@ -111,8 +111,8 @@ TEST_CASE("dividers agree with division next to every multiple that matters") {
     const auto wide = cuda::make_divider<std::uint64_t>(static_cast<std::int64_t>(extent));
     for (const std::uint64_t most : {(1ULL << 31) - 1, (1ULL << 63) - 1}) {
       for (const std::uint64_t n : {extent - 1, extent, most / extent * extent - 1, most / extent * extent, most}) {
-        if (n < 1ULL << 31) CHECK(static_cast<std::uint32_t>((n * narrow.magic >> 32) + n) >> narrow.shift == n / extent);
-        CHECK((static_cast<std::uint64_t>(static_cast<unsigned __int128>(n) * wide.magic >> 64) + n) >> wide.shift == n / extent);
+        if (n < 1ULL << 31) CHECK((static_cast<std::uint32_t>((n * narrow.magic >> 32) + n) >> narrow.shift) == n / extent);
+        CHECK(((static_cast<std::uint64_t>(static_cast<unsigned __int128>(n) * wide.magic >> 64) + n) >> wide.shift) == n / extent);
       }
     }
   }

@@ -26,20 +26,26 @@ std::string in_words(const obstacle& found, file_facts& facts) {
   return "scalar, because of " + found.what;
 }
 
+// Whether each instruction set gets vectors.
+using lane_choices = std::array<bool, detail::isa_count>;
+
 class body_builder {
  public:
   body_builder(Function& entry, const site_body& body, StringRef own_features)
       : entry_(entry), body_(body), own_features_(own_features), scalar_(scalar_cycles(entry)) {}
 
-  // The blocks are still in the site's own module. Returns the words for --report.
-  std::string build(std::array<built_block, detail::isa_count>& blocks, file_facts& facts) {
+  // The blocks are still in the site's own module. Follows `choices`, or else makes them. Returns the words for --report.
+  std::string build(std::array<built_block, detail::isa_count>& blocks, file_facts& facts, std::optional<lane_choices>& choices) {
+    const bool is_bound = choices.has_value();
+    if (!is_bound) choices.emplace();
     const auto prepared = body_.serial ? obstacle{nullptr, "its order"} : make_lane_function(entry_, body_);
     std::optional<lane_analysis> analysis;
     if (const auto* lane = std::get_if<lane_function>(&prepared)) analysis.emplace(*lane);
     std::vector<std::string> widths;
     for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
       const vector_form form = analysis ? analysis->form_for(set) : vector_form{};
-      const bool pays = analysis && form.cycles * least_gain < scalar_.cost + 1;
+      bool& pays = (*choices)[index];
+      if (!is_bound || !analysis || analysis->is_exact()) pays = analysis && form.cycles * least_gain < scalar_.cost + 1;
       blocks[index] = pays ? built_block{vector_block(*analysis, set, form), form.cycles, scalar_.is_firm}
                            : built_block{scalar_block(index), scalar_.cost, scalar_.is_firm};
       widths.push_back(pays ? fmt::format("{} lanes with {}", form.lanes, set.name) : fmt::format("scalar with {}, where masks would not pay", set.name));
@@ -95,9 +101,12 @@ built_blocks build_blocks(const site& call_site, file_facts& facts) {
   built_blocks built;
   std::vector<Function*> exports;
   const bool is_fold = call_site.kind != detail::family::map && call_site.kind != detail::family::scatter;
+  std::optional<cpu::lane_choices> first_choices;
   for (const auto [entry, body] : llvm::zip(copy.entries, call_site.bodies)) {
     cpu::body_builder builder(*entry, body, run.getFnAttribute("target-features").getValueAsString());
-    const std::string report = builder.build(built.bodies.emplace_back(), facts);
+    // A map's two bodies serve different layouts, which must get the same bits.
+    const std::string report = builder.build(built.bodies.emplace_back(), facts, first_choices);
+    if (call_site.kind != detail::family::map) first_choices.reset();
     if (built.bodies.size() == 1) built.report = report;
     if (built.bodies.size() == 2 && is_fold) built.report = fmt::format("elements: {}; function: {}", built.report, report);
     for (const built_block& block : built.bodies.back()) exports.push_back(cast<Function>(block.run));

@@ -92,7 +92,7 @@ void lower(const site& call_site, const extracted_site& copy, const source_map& 
 }  // namespace
 
 lowered_site lower_site(const site& call_site, file_facts& facts, const std::string& name_space) {
-  const extracted_site copy = extract_site(call_site, detail::max_gpu_bodies);
+  const extracted_site copy = extract_site(call_site, static_cast<std::size_t>(detail::gpu_body_count(call_site.kind)));
   const source_map sources(call_site, *copy.module, facts);
   lowered_site lowered;
   lowered.name_space = name_space;

@@ -70,6 +70,7 @@ struct body {
 // Below, A is a fold's accumulator; it absorbs `where`, so only a map's body is ever masked.
 enum class family : std::uint8_t {
   // 0: (operands...). The plan has one operand for each slot.
+  // 1, for the CPU only, and only if there are cores of few items: the same with a slot for each item.
   map,
   // 0 element: (leaves..., write A)   1 combine: (read A, read A, write A)
   // 2 finish: (read A, read bool present, write Out); `present` is false for a fold of nothing.
@@ -83,7 +84,10 @@ enum class family : std::uint8_t {
   scatter,
 };
 
-inline constexpr int max_gpu_bodies = 3;
+constexpr int gpu_body_count(family kind) {
+  if (kind == family::map) return 1;
+  return kind == family::scatter ? 2 : 3;
+}
 
 // What is known of a ready-made function, for kernels that can use it.
 enum class algebra : std::uint8_t {

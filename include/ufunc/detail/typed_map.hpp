@@ -3,6 +3,7 @@
 
 #include <ufunc/detail/call_options.hpp>
 #include <ufunc/detail/engine.hpp>
+#include <ufunc/detail/planar_body.hpp>
 
 namespace ufunc::detail {
 
@@ -107,6 +108,15 @@ constexpr bool has_only_plain_elements(const std::array<slot, Size>& slots) {
 
 inline namespace UFUNC_DETAIL_MODE {
 
+template <class State, class Body>
+const record& map_record() {
+  if constexpr (has_planar_form<Body>) {
+    return record_of<State, family::map, algebra::unknown, Body, planar_body<Body>>();
+  } else {
+    return record_of<State, family::map, algebra::unknown, Body>();
+  }
+}
+
 // `bind_root(list)` gives the call's tree. `arrange(list)` may then change the layouts of its arguments.
 template <bool KeepsTuples, class BindRoot, class Arrange, class... Options>
 auto map_call(const call_settings& settings, const BindRoot& bind_root, const Arrange& arrange, Options&... options) {
@@ -119,7 +129,7 @@ auto map_call(const call_settings& settings, const BindRoot& bind_root, const Ar
   using outputs = decltype(bind_outputs<parts>(each_output{}, std::declval<argument_list&>(), options...));
   using body = map_body<state, splits, outputs>;
   constexpr bool returns_nothing = std::is_void_v<result> || has_option<option::out, Options...>;
-  const record& code = record_of<state, family::map, algebra::unknown, body>();
+  const record& code = map_record<state, body>();
 
   if constexpr (returns_nothing && !body::masked && has_only_plain_elements(body::slots) &&
                 std::is_null_pointer_v<Arrange> && !has_option<option::stream, Options...>) {

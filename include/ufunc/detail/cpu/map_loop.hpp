@@ -143,9 +143,8 @@ class tiled_map {
   std::size_t scratch_bytes_ = 0;
 };
 
-// Every operand is on the host.
-inline void map_on_cpu(const record& code, const void* state, const plan& loops) {
-  const body& element = code.description->bodies[0];
+inline void map_body_on_cpu(const record& code, std::size_t body_index, const void* state, const plan& loops) {
+  const body& element = code.description->bodies[body_index];
   std::array<void*, max_operands> arrays{};
   bool dense = loops.rank == 1 && !element.masked;
   for (std::size_t k = 0; dense && k < static_cast<std::size_t>(loops.operand_count); ++k) {
@@ -154,8 +153,34 @@ inline void map_on_cpu(const record& code, const void* state, const plan& loops)
     dense = is_local_in_place(element.slots[k], array) &&
             array.stride_bytes[0] == static_cast<std::int64_t>(element.slots[k].local_bytes());
   }
-  if (dense) return map_dense(element, chosen_block(code), state, arrays.data(), loops.shape[0]);
-  tiled_map(element, chosen_block(code), state, loops).run();
+  if (dense) return map_dense(element, chosen_block(code, body_index), state, arrays.data(), loops.shape[0]);
+  tiled_map(element, chosen_block(code, body_index), state, loops).run();
+}
+
+// Each item of each core becomes an operand.
+inline plan planar_plan(const body& element, const plan& loops) {
+  plan items = loops;
+  items.operand_count = 0;
+  for (std::size_t k = 0; k < static_cast<std::size_t>(loops.operand_count); ++k) {
+    const slot& form = element.slots[k];
+    for (std::size_t item = 0; item < form.core_items(); ++item) {
+      operand& added = items.operands[static_cast<std::size_t>(items.operand_count++)] = loops.operands[k];
+      for (std::size_t axis = form.core_rank, rest = item; axis-- > 0; rest /= form.core_shape[axis]) {
+        added.data += static_cast<std::int64_t>(rest % form.core_shape[axis]) * added.core_stride_bytes[axis];
+      }
+    }
+  }
+  return items;
+}
+
+// Every operand is on the host.
+inline void map_on_cpu(const record& code, const void* state, const plan& loops) {
+  const body& element = code.description->bodies[0];
+  for (int k = 0; code.description->body_count > 1 && k < loops.operand_count; ++k) {
+    if (element.slots[k].core_rank == 0 || is_local_in_place(element.slots[k], loops.operands[static_cast<std::size_t>(k)])) continue;
+    return map_body_on_cpu(code, 1, state, planar_plan(element, loops));
+  }
+  map_body_on_cpu(code, 0, state, loops);
 }
 
 }  // namespace ufunc::detail

@@ -56,7 +56,7 @@ inline data_location locate_data(const call& work) {
 inline call_size size_of_call(const call& work, std::int64_t elements, std::int64_t results) {
   call_size size;
   double cycles = 0;
-  for (std::size_t k = 0; k < max_gpu_bodies && k < static_cast<std::size_t>(work.description().body_count); ++k) {
+  for (std::size_t k = 0; k < static_cast<std::size_t>(gpu_body_count(work.description().kind)); ++k) {
     cycles += static_cast<double>(chosen_block(work.code, k).cycles);
   }
   double operations = work.code.gpu->operations;
