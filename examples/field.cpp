@@ -16,7 +16,7 @@ int main() {
   ufunc::vectorize<wave_packet>()(index(0), index(1), index(2), index(3), ufunc::out(field));
 
   const float sample = field.item(3, 70, 60, 450);
-  std::printf("filled %s on %s; at (3, 70, 60, 450) it is %f\n", to_string(field.shape()).c_str(), to_string(field.place()).c_str(),
-              static_cast<double>(sample));
+  std::printf("filled %s on %s; at (3, 70, 60, 450) it is %f\n", to_string(field.shape()).c_str(),
+              to_string(field.place()).c_str(), static_cast<double>(sample));
   return std::abs(sample - wave_packet(3, 70, 60, 450)) < 1e-6F ? 0 : 1;
 }

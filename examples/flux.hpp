@@ -17,7 +17,8 @@ UFUNC inline void navier_stokes_flux(const flow_state& u, const metric& smats, f
   constexpr double prandtl = 0.72;
   const double volume = 1 / u[0];
   const std::array velocity{u[1] * volume, u[2] * volume, u[3] * volume};
-  const double pressure = (gamma - 1) * (u[4] - (u[1] * velocity[0] + u[2] * velocity[1] + u[3] * velocity[2]) / 2);
+  const double pressure =
+      (gamma - 1) * (u[4] - (u[1] * velocity[0] + u[2] * velocity[1] + u[3] * velocity[2]) / 2);
 
   metric shear{};  // [i][j] is the derivative of velocity j along i
   for (std::size_t i = 0; i < 3; ++i) {
@@ -39,7 +40,8 @@ UFUNC inline void navier_stokes_flux(const flow_state& u, const metric& smats, f
     physical[i][4] -= viscosity * gamma / prandtl * warming;
   }
   for (std::size_t i = 0; i < 3; ++i) {
-    for (std::size_t k = 0; k < 5; ++k) f[i][k] = smats[i][0] * physical[0][k] + smats[i][1] * physical[1][k] + smats[i][2] * physical[2][k];
+    for (std::size_t k = 0; k < 5; ++k)
+      f[i][k] = smats[i][0] * physical[0][k] + smats[i][1] * physical[1][k] + smats[i][2] * physical[2][k];
   }
 }
 
@@ -60,7 +62,9 @@ class mesh_part {
   ufunc::view<double> f() { return rows(14, 29).reshape({3, 5, -1}).transpose({2, 0, 1}); }
 
  private:
-  ufunc::view<double> rows(std::int64_t first, std::int64_t stop) { return storage_.slice(0, first, stop).slice(1, 0, points_); }
+  ufunc::view<double> rows(std::int64_t first, std::int64_t stop) {
+    return storage_.slice(0, first, stop).slice(1, 0, points_);
+  }
 
   std::int64_t points_;
   ufunc::array<double> storage_;

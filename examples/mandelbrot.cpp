@@ -15,7 +15,9 @@ UFUNC inline pixel shade(float row, float column) {
   for (int step = 0; step < 255; ++step) {
     z = z * z + c;
     if (std::norm(z) <= 4) continue;
-    const auto channel = [step](int speed) { return static_cast<std::uint8_t>(step * speed < 255 ? step * speed : 255); };
+    const auto channel = [step](int speed) {
+      return static_cast<std::uint8_t>(step * speed < 255 ? step * speed : 255);
+    };
     return {channel(3), channel(7), channel(16)};
   }
   return {0, 0, 0};
@@ -25,7 +27,8 @@ int main(int argc, char** argv) {
   constexpr int height = 1200;
   constexpr int width = 1500;
   const char* const path = argc > 1 ? argv[1] : "mandelbrot.ppm";
-  const ufunc::array<pixel> picture = ufunc::vectorize<shade>().outer(ufunc::iota(height), ufunc::iota(width));
+  const ufunc::array<pixel> picture =
+      ufunc::vectorize<shade>().outer(ufunc::iota(height), ufunc::iota(width));
 
   std::ofstream file(path, std::ios::binary);
   file << "P6\n" << width << ' ' << height << "\n255\n";

@@ -16,11 +16,13 @@ struct market {
 // Each path has a stream of its own, so the result does not depend on where or in what order paths run.
 double discounted_payoff(const market& given, std::int64_t path, double strike, bool is_asian) {
   ufunc::philox bits(2024, static_cast<std::uint64_t>(path));
-  std::normal_distribution<double> log_return((given.rate - given.volatility * given.volatility / 2) / 12, given.volatility / std::sqrt(12));
+  std::normal_distribution<double> log_return((given.rate - given.volatility * given.volatility / 2) / 12,
+                                              given.volatility / std::sqrt(12));
   double price = given.spot;
   double total = 0;
   for (int month = 0; month < given.months; ++month) total += price *= std::exp(log_return(bits));
-  return std::exp(-given.rate * given.months / 12) * std::max((is_asian ? total / given.months : price) - strike, 0.0);
+  return std::exp(-given.rate * given.months / 12) *
+         std::max((is_asian ? total / given.months : price) - strike, 0.0);
 }
 
 double black_scholes(const market& given, double strike) {
@@ -39,10 +41,13 @@ int main() {
   });
   const std::vector<double> strikes{90, 100, 110};
   const auto column = ufunc::to(ufunc::automatic, strikes).reshape({-1, 1});
-  const auto european = ufunc::add.reduce(payoff.lazy(ufunc::iota(paths), column, false), ufunc::axis(1)).to_vector();
-  const auto asian = ufunc::add.reduce(payoff.lazy(ufunc::iota(paths), column, true), ufunc::axis(1)).to_vector();
+  const auto european =
+      ufunc::add.reduce(payoff.lazy(ufunc::iota(paths), column, false), ufunc::axis(1)).to_vector();
+  const auto asian =
+      ufunc::add.reduce(payoff.lazy(ufunc::iota(paths), column, true), ufunc::axis(1)).to_vector();
 
-  std::printf("%ld paths on %s\nstrike  European  (exact)   Asian\n", paths, to_string(ufunc::last_run().place).c_str());
+  std::printf("%ld paths on %s\nstrike  European  (exact)   Asian\n", paths,
+              to_string(ufunc::last_run().place).c_str());
   bool is_close = true;
   for (std::size_t i = 0; i < strikes.size(); ++i) {
     const double exact = black_scholes(given, strikes[i]);

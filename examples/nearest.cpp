@@ -23,7 +23,8 @@ struct places {
 double kilometres(position a, position b) {
   const double north = std::sin((b.latitude - a.latitude) / 2);
   const double east = std::sin((b.longitude - a.longitude) / 2);
-  return 12742 * std::asin(std::sqrt(std::min(1.0, north * north + std::cos(a.latitude) * std::cos(b.latitude) * east * east)));
+  return 12742 * std::asin(std::sqrt(std::min(
+                     1.0, north * north + std::cos(a.latitude) * std::cos(b.latitude) * east * east)));
 }
 
 // Takes the last field off the row.
@@ -35,7 +36,8 @@ std::optional<double> take_angle(std::string& row, double most_degrees) {
   std::erase_if(field, [](char next) { return next == ' ' || next == '"' || next == '\r' || next == '+'; });
   double degrees = NAN;
   const char* const stop = field.data() + field.size();
-  if (std::from_chars(field.data(), stop, degrees).ptr != stop || !(std::abs(degrees) <= most_degrees)) return std::nullopt;
+  if (std::from_chars(field.data(), stop, degrees).ptr != stop || !(std::abs(degrees) <= most_degrees))
+    return std::nullopt;
   return degrees * std::numbers::pi / 180;
 }
 
@@ -49,10 +51,12 @@ places read_places(const std::string& path) {
     const std::optional<double> longitude = take_angle(row, 360);
     const std::optional<double> latitude = take_angle(row, 90);
     if (latitude && longitude) {
-      found.names.push_back(row.starts_with('"') ? row.substr(1, row.find('"', 1) - 1) : row.substr(0, row.find(',')));
+      found.names.push_back(row.starts_with('"') ? row.substr(1, row.find('"', 1) - 1)
+                                                 : row.substr(0, row.find(',')));
       found.positions.push_back({*latitude, *longitude});
     } else if (number > 1) {
-      throw std::runtime_error(path + ":" + std::to_string(number) + ": a row must end with ,latitude,longitude in degrees");
+      throw std::runtime_error(path + ":" + std::to_string(number) +
+                               ": a row must end with ,latitude,longitude in degrees");
     }
   }
   if (found.names.size() < 2) throw std::runtime_error(path + " has fewer than two places");
@@ -81,7 +85,8 @@ int main(int argc, char** argv) try {
 
   for (std::size_t i = 0; i < nearest.size(); ++i) {
     const auto j = static_cast<std::size_t>(nearest[i]);
-    std::printf("%s\t%s\t%.1f km\n", all.names[i].c_str(), all.names[j].c_str(), kilometres(all.positions[i], all.positions[j]));
+    std::printf("%s\t%s\t%.1f km\n", all.names[i].c_str(), all.names[j].c_str(),
+                kilometres(all.positions[i], all.positions[j]));
   }
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "nearest: %s\n", failure.what());

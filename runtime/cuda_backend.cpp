@@ -31,7 +31,8 @@ void warn_once_if_broken(int ordinal) {
   static std::atomic<bool> has_warned{false};
   if (has_warned.load() || !failed_to_start(ordinal) || has_warned.exchange(true)) return;
   // Not fmt::print, which throws if stderr is full or closed.
-  static_cast<void>(std::fputs(fmt::format("ufunc: the GPU cannot be used: {}\n", why_not_open(ordinal)).c_str(), stderr));
+  static_cast<void>(
+      std::fputs(fmt::format("ufunc: the GPU cannot be used: {}\n", why_not_open(ordinal)).c_str(), stderr));
 }
 
 template <class Action>
@@ -48,7 +49,10 @@ class cuda_backend final : public backend {
  public:
   gpu_report status(place which) noexcept override {
     const int ordinal = ordinal_of(which);
-    gpu_report report{.reason = why_not_open(ordinal), .device_count = load_driver().device_count, .device_name = {}, .driver_version = load_driver().version};
+    gpu_report report{.reason = why_not_open(ordinal),
+                      .device_count = load_driver().device_count,
+                      .device_name = {},
+                      .driver_version = load_driver().version};
     if (const device* gpu = find_open_device(ordinal)) {
       report.available = true;
       report.device_name = gpu->name;
@@ -66,11 +70,14 @@ class cuda_backend final : public backend {
     return on_host;
   }
 
+  void prefer_device(int ordinal) noexcept override { preferred_ordinal = ordinal; }
   bool is_open() noexcept override { return is_start_free(); }
 
   int locate(const void* pointer) noexcept override { return classify_pointer(pointer).ordinal; }
 
-  const char* load(const gpu_code& code, int ordinal) override { return load_code(code, opened_device(ordinal)); }
+  const char* load(const gpu_code& code, int ordinal) override {
+    return load_code(code, opened_device(ordinal));
+  }
 
   std::shared_ptr<storage> allocate(int ordinal, std::size_t bytes, stream_handle handle) override {
     device& gpu = open_device(ordinal);
@@ -110,7 +117,8 @@ class cuda_backend final : public backend {
     device& gpu = open_device(ordinal);
     const context_scope context(gpu);
     const memory_totals totals = measure_memory(gpu);
-    return {totals.free_bytes, totals.total_bytes, totals.used_bytes, totals.pooled_bytes, gpu.staging->pinned_bytes()};
+    return {totals.free_bytes, totals.total_bytes, totals.used_bytes, totals.pooled_bytes,
+            gpu.staging->pinned_bytes()};
   }
 
   void release_memory() override {

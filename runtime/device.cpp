@@ -103,10 +103,10 @@ device& open_device_slowly(int ordinal) {
   if (!status.usable) throw gpu_unavailable(status.reason);
   if (const int fault = fatal_fault.load()) throw_driver_error(fault, "");
   if (!is_possible_ordinal(ordinal) || ordinal >= status.device_count) {
-    throw gpu_unavailable(
-        fmt::format("there is no gpu({}): this process sees {} CUDA device{}, numbered from 0; check the ordinal "
-                    "and CUDA_VISIBLE_DEVICES",
-                    ordinal, status.device_count, status.device_count == 1 ? "" : "s"));
+    throw gpu_unavailable(fmt::format(
+        "there is no gpu({}): this process sees {} CUDA device{}, numbered from 0; check the ordinal "
+        "and CUDA_VISIBLE_DEVICES",
+        ordinal, status.device_count, status.device_count == 1 ? "" : "s"));
   }
   device_registry& registry = known_devices();
   const std::scoped_lock lock(registry.lock);
@@ -146,7 +146,9 @@ device& open_device(int ordinal) {
   return gpu != nullptr ? *gpu : open_device_slowly(ordinal);
 }
 
-device& opened_device(int ordinal) noexcept { return *open_devices[static_cast<std::size_t>(ordinal)].load(std::memory_order_acquire); }
+device& opened_device(int ordinal) noexcept {
+  return *open_devices[static_cast<std::size_t>(ordinal)].load(std::memory_order_acquire);
+}
 
 device* try_open_device(int ordinal) noexcept {
   if (device* gpu = find_open_device(ordinal)) return gpu;
@@ -172,13 +174,15 @@ bool is_start_free() noexcept {
   if (!load_driver().usable || fatal_fault.load() != 0) return true;
   unsigned flags = 0;
   int is_active = 0;
-  return driver.DevicePrimaryCtxGetState(current_ordinal(), &flags, &is_active) != CUDA_SUCCESS || is_active != 0;
+  return driver.DevicePrimaryCtxGetState(current_ordinal(), &flags, &is_active) != CUDA_SUCCESS ||
+         is_active != 0;
 }
 
 int current_ordinal() noexcept {
   const driver_status& status = load_driver();
+  if (!status.usable || status.device_count == 1) return 0;
   CUdevice current = 0;
-  return status.usable && status.device_count > 1 && driver.CtxGetDevice(&current) == CUDA_SUCCESS ? current : 0;
+  return driver.CtxGetDevice(&current) == CUDA_SUCCESS ? current : preferred_ordinal % status.device_count;
 }
 
 }  // namespace ufunc::detail::cuda

@@ -24,7 +24,7 @@ struct device {
   device_limits limits;
   CUcontext context = nullptr;
   unsigned long long context_id = 0;
-  CUmemoryPool pool = nullptr;  // null where the device has no pools
+  CUmemoryPool pool = nullptr;     // null where the device has no pools
   CUstream side_stream = nullptr;  // for frees while a capture forbids the legacy stream
   stream_marks* marks = nullptr;
   pinned_slots* staging = nullptr;
@@ -52,7 +52,9 @@ bool is_start_free() noexcept;
 // One more than the highest ordinal that can be opened.
 inline constexpr int max_devices = 64;
 
-// The device of this thread's current context, or 0. Loads the driver.
+inline std::atomic<int> preferred_ordinal{0};
+
+// The device of this thread's current context, or else the preferred one. Loads the driver.
 int current_ordinal() noexcept;
 
 // Whether a driver call on the device is safe: there has been no fork, fault or reset.
@@ -79,10 +81,12 @@ class context_scope {
   bool pushed_ = false;
 };
 
-// Lets this thread allocate and wait while some stream is being captured, which would otherwise void the graph.
+// Lets this thread allocate and wait while some stream is being captured, which would otherwise void the
+// graph.
 class relaxed_capture_scope {
  public:
-  relaxed_capture_scope() noexcept : exchanged_(driver.ThreadExchangeStreamCaptureMode(&mode_) == CUDA_SUCCESS) {}
+  relaxed_capture_scope() noexcept
+      : exchanged_(driver.ThreadExchangeStreamCaptureMode(&mode_) == CUDA_SUCCESS) {}
   relaxed_capture_scope(const relaxed_capture_scope&) = delete;
   relaxed_capture_scope& operator=(const relaxed_capture_scope&) = delete;
   ~relaxed_capture_scope() {

@@ -11,14 +11,17 @@
 namespace ufunc::detail::cuda {
 namespace {
 
-std::string version_in_words(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+std::string version_in_words(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
 
 std::string describe_device(int ordinal) {
   try {
     device& gpu = open_device(ordinal);
     const context_scope context(gpu);
     const memory_totals memory = measure_memory(gpu);
-    return fmt::format("{}, sm_{}, {} of {} MiB free", gpu.name, gpu.limits.architecture, memory.free_bytes >> 20, memory.total_bytes >> 20);
+    return fmt::format("{}, sm_{}, {} of {} MiB free", gpu.name, gpu.limits.architecture,
+                       memory.free_bytes >> 20, memory.total_bytes >> 20);
   } catch (const error& failed) {
     return failed.what();
   }
@@ -35,8 +38,11 @@ std::string diagnose_machine() {
     report += fmt::format("gpu({}): {}\n", ordinal, describe_device(ordinal));
   }
   const nvrtc compiler;
-  if (compiler.is_loaded()) return report + fmt::format("nvrtc: {}, version {}\n", compiler.path(), version_in_words(compiler.version()));
-  return report + fmt::format("nvrtc: {} (a program needs it only if none of its kernels suits the GPU)\n", compiler.reason());
+  if (compiler.is_loaded())
+    return report +
+           fmt::format("nvrtc: {}, version {}\n", compiler.path(), version_in_words(compiler.version()));
+  return report + fmt::format("nvrtc: {} (a program needs it only if none of its kernels suits the GPU)\n",
+                              compiler.reason());
 }
 
 }  // namespace ufunc::detail::cuda

@@ -54,7 +54,8 @@ void explain_failed_call(driver_status& status, const char* call, int result) {
 
 // cuInit comes before the other symbols, because its result is the better explanation.
 void initialise_driver(void* library, driver_status& status) {
-  if (resolve(library, "cuDriverGetVersion", driver.DriverGetVersion)) driver.DriverGetVersion(&status.version);
+  if (resolve(library, "cuDriverGetVersion", driver.DriverGetVersion))
+    driver.DriverGetVersion(&status.version);
   if (!resolve(library, "cuInit", driver.Init)) return explain_missing_symbol(status, "cuInit");
   const int initialised = driver.Init(0);
   status.init_result = describe_result(initialised);
@@ -64,8 +65,8 @@ void initialise_driver(void* library, driver_status& status) {
     const int counted = driver.DeviceGetCount(&status.device_count);
     if (counted != CUDA_SUCCESS) return explain_failed_call(status, "cuDeviceGetCount", counted);
     if (status.device_count <= 0) {
-      status.reason =
-          fmt::format("no CUDA device: the driver counts none; {}", fix_for_start_failure(CUDA_ERROR_NO_DEVICE));
+      status.reason = fmt::format("no CUDA device: the driver counts none; {}",
+                                  fix_for_start_failure(CUDA_ERROR_NO_DEVICE));
       return;
     }
   }

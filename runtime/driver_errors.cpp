@@ -84,7 +84,8 @@ const char* fix_for_start_failure(int result) {
   switch (result) {
     case -1:
     case CUDA_ERROR_STUB_LIBRARY:
-      return "the toolkit's stub was loaded instead of the driver: take its 'stubs' folder off LD_LIBRARY_PATH";
+      return "the toolkit's stub was loaded instead of the driver: take its 'stubs' folder off "
+             "LD_LIBRARY_PATH";
     case CUDA_ERROR_OUT_OF_MEMORY: return "other programs hold the GPU's memory: see nvidia-smi";
     case CUDA_ERROR_NOT_INITIALIZED:
       return "this process was probably forked after CUDA was initialised: fork earlier, or use exec";
@@ -105,8 +106,8 @@ void throw_out_of_memory(std::size_t requested, const char* call) {
   std::size_t free = 0;
   std::size_t total = 0;
   driver.MemGetInfo(&free, &total);
-  const std::string need =
-      requested != 0 ? fmt::format("{} bytes were asked for", requested) : fmt::format("{} needed more", call);
+  const std::string need = requested != 0 ? fmt::format("{} bytes were asked for", requested)
+                                          : fmt::format("{} needed more", call);
   throw out_of_device_memory(
       fmt::format("out of GPU memory: {}, and {} of {} bytes are free; destroy arrays that are no longer "
                   "needed, or leave the data on the host, from where calls stream it through the GPU",
@@ -120,10 +121,11 @@ void throw_driver_error(int result, const char* call) {
   if (known != nullptr && known->is_fatal) {
     int first = 0;
     fatal_fault.compare_exchange_strong(first, result);
-    throw gpu_unavailable(fmt::format(
-        "the GPU is lost to this process after a fault, {}, in some kernel, perhaps another library's; its data "
-        "is gone until the process restarts; run under compute-sanitizer to find the kernel",
-        describe_result(fatal_fault.load())));
+    throw gpu_unavailable(
+        fmt::format("the GPU is lost to this process after a fault, {}, in some kernel, perhaps another "
+                    "library's; its data "
+                    "is gone until the process restarts; run under compute-sanitizer to find the kernel",
+                    describe_result(fatal_fault.load())));
   }
   throw gpu_unavailable(fmt::format("the CUDA driver's {} failed with {}", call, describe_result(result)));
 }

@@ -115,10 +115,11 @@ loaded_module load_module(const gpu_module& module, device& gpu) {
   if (embedded.module != nullptr) return embedded;
   loaded_module compiled = compile_and_load(module, gpu);
   if (compiled.module != nullptr) return compiled;
-  return {nullptr, fmt::format("no kernel can run on {} (sm_{}): {}; compiling one failed too: {}; rebuild with "
-                               "architecture {} and a toolkit no newer than the driver",
-                               gpu.name, gpu.limits.architecture, embedded.reason, compiled.reason,
-                               gpu.limits.architecture)};
+  return {nullptr,
+          fmt::format("no kernel can run on {} (sm_{}): {}; compiling one failed too: {}; rebuild with "
+                      "architecture {} and a toolkit no newer than the driver",
+                      gpu.name, gpu.limits.architecture, embedded.reason, compiled.reason,
+                      gpu.limits.architecture)};
 }
 
 // Needs the cache's lock. The module's word remembers its hash, which is the same for every device.
@@ -183,14 +184,16 @@ CUfunction look_up_kernel(device& gpu, CUmodule module, const std::string& name)
   return found;
 }
 
-const kernel_node& add_kernel_node(const gpu_code& code, code_node& node, device& gpu, std::string_view suffix) {
+const kernel_node& add_kernel_node(const gpu_code& code, code_node& node, device& gpu,
+                                   std::string_view suffix) {
   if (node.module->module == nullptr) throw gpu_unavailable(node.module->reason);
   module_cache& cache = known_modules();
   const std::scoped_lock lock(cache.lock);
   if (const kernel_node* raced = find_kernel_node(node, suffix)) return *raced;
   const relaxed_capture_scope relaxed;
   CUfunction found = look_up_kernel(gpu, node.module->module, std::string(code.kernel_prefix).append(suffix));
-  const kernel_node& added = cache.kernels.emplace_back(kernel_node{node.kernels.load(), std::string(suffix), found});
+  const kernel_node& added =
+      cache.kernels.emplace_back(kernel_node{node.kernels.load(), std::string(suffix), found});
   node.kernels.store(&added, std::memory_order_release);
   return added;
 }

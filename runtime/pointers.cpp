@@ -14,8 +14,9 @@ pointer_facts classify_pointer(const void* pointer) noexcept {
   CUdeviceptr on_gpu = 0;
   CUdeviceptr start = 0;
   std::size_t bytes = 0;
-  std::array names{CU_POINTER_ATTRIBUTE_IS_MANAGED,     CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                   CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array names{CU_POINTER_ATTRIBUTE_IS_MANAGED,       CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
   std::array<void*, names.size()> answers{&is_managed, &type, &ordinal, &on_gpu, &start, &bytes};
   if (query(names.size(), names.data(), answers.data(), device_address(pointer)) != CUDA_SUCCESS) return {};
   if (is_managed != 0 || type == CU_MEMORYTYPE_DEVICE) return {.ordinal = ordinal};

@@ -18,7 +18,8 @@ class kernel_state {
   kernel_state(device& gpu, const job& work, CUstream stream) {
     const gpu_code& code = *work.code->gpu;
     const auto place_table = [&](const capture& step, table items) -> const std::byte* {
-      if (step.kind != capture_kind::vector && classify_pointer(items.data).ordinal != on_host) return items.data;
+      if (step.kind != capture_kind::vector && classify_pointer(items.data).ordinal != on_host)
+        return items.data;
       return buffers_.emplace_back(uploaded(gpu, items.data, items.bytes, stream)).data();
     };
     if (!code.image_in_memory) {
@@ -43,7 +44,8 @@ class failure_word {
  public:
   failure_word(device& gpu, bool is_needed, CUstream stream) : stream_(stream) {
     if (!is_needed) return;
-    if (is_capturing(stream)) refuse_capture("it must wait to see whether the function failed or an index was bad");
+    if (is_capturing(stream))
+      refuse_capture("it must wait to see whether the function failed or an index was bad");
     word_ = device_buffer(gpu, sizeof no_failure, stream);
     UFUNC_CUDA(MemsetD8Async, word_.address(), 0xff, sizeof no_failure, stream);
   }
@@ -89,7 +91,8 @@ failure run_job(device& gpu, const job& work) {
 
   const kernel_state state(gpu, work, stream);
   if (work.segments.device != on_host) {
-    if (const failure bad = check_offsets(gpu, work, state.parameter(), stream); bad.where != nullptr) return bad;
+    if (const failure bad = check_offsets(gpu, work, state.parameter(), stream); bad.where != nullptr)
+      return bad;
   }
   const failure_word word(gpu, work.only_check || work.code->gpu->failure_site_count > 0, stream);
   const launch_inputs inputs{.state = state.parameter(), .failure_word = word.address()};

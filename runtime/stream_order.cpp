@@ -31,13 +31,16 @@ bool is_capturing(CUstream stream) {
 }
 
 void refuse_capture(const char* cause) {
-  throw error(fmt::format(
-      "this call cannot be captured in a CUDA graph, because {}; a graph can hold calls with ufunc::out whose "
-      "operands and tables are all in GPU memory and whose function cannot throw or assert",
-      cause));
+  throw error(
+      fmt::format("this call cannot be captured in a CUDA graph, because {}; a graph can hold calls with "
+                  "ufunc::out whose "
+                  "operands and tables are all in GPU memory and whose function cannot throw or assert",
+                  cause));
 }
 
-stream_mark::stream_mark(const device& gpu) : gpu_(gpu) { UFUNC_CUDA(EventCreate, &event_, CU_EVENT_DISABLE_TIMING); }
+stream_mark::stream_mark(const device& gpu) : gpu_(gpu) {
+  UFUNC_CUDA(EventCreate, &event_, CU_EVENT_DISABLE_TIMING);
+}
 
 stream_mark::~stream_mark() {
   if (is_alive(gpu_)) driver.EventDestroy(event_);

@@ -89,7 +89,8 @@ class stream_use {
   void add(storage* owner, bool is_written) {
     if (owner == nullptr || !owner->from_runtime) return;
     auto& block = static_cast<device_storage&>(*owner);
-    if (stream_ != nullptr || !block.legacy_only_.load(std::memory_order_relaxed)) add_slowly(block, is_written);
+    if (stream_ != nullptr || !block.legacy_only_.load(std::memory_order_relaxed))
+      add_slowly(block, is_written);
   }
 
   // For a block that was allocated in this stream.

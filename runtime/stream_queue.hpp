@@ -17,9 +17,13 @@ class stream_queue final : public launch_queue {
   void launch(const gpu_code& code, kernel_kind kind, const launch_shape& shape, void** parameters) override {
     CUfunction function = find_kernel(code, gpu_, kernel_suffix(kind));
     // A kernel with a large stack takes memory at its launch.
-    check(retry_with_pool_trimmed(gpu_, [&] {
-            return driver.LaunchKernel(function, shape.blocks, 1, 1, ufunc_kernels::block_threads, 1, 1, shape.shared_bytes, stream_, parameters, nullptr);
-          }), "cuLaunchKernel");
+    check(retry_with_pool_trimmed(gpu_,
+                                  [&] {
+                                    return driver.LaunchKernel(
+                                        function, shape.blocks, 1, 1, ufunc_kernels::block_threads, 1, 1,
+                                        shape.shared_bytes, stream_, parameters, nullptr);
+                                  }),
+          "cuLaunchKernel");
   }
 
   std::byte* scratch(std::size_t bytes) override {
@@ -29,7 +33,9 @@ class stream_queue final : public launch_queue {
     return scratch_.data();
   }
 
-  void zero(std::byte* data, std::size_t bytes) override { UFUNC_CUDA(MemsetD8Async, device_address(data), 0, bytes, stream_); }
+  void zero(std::byte* data, std::size_t bytes) override {
+    UFUNC_CUDA(MemsetD8Async, device_address(data), 0, bytes, stream_);
+  }
 
  private:
   device& gpu_;

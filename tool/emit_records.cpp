@@ -26,9 +26,11 @@ class constant_writer {
     if constexpr (std::is_convertible_v<T, Constant*>) {
       if (value != nullptr) fields_[base_ + offset] = value;
     } else if constexpr (std::is_same_v<T, float>) {
-      fields_[base_ + offset] = llvm::ConstantFP::get(Type::getFloatTy(file_.getContext()), static_cast<double>(value));
+      fields_[base_ + offset] =
+          llvm::ConstantFP::get(Type::getFloatTy(file_.getContext()), static_cast<double>(value));
     } else {
-      fields_[base_ + offset] = llvm::ConstantInt::get(Type::getIntNTy(file_.getContext(), 8 * sizeof(T)), static_cast<std::uint64_t>(value));
+      fields_[base_ + offset] = llvm::ConstantInt::get(Type::getIntNTy(file_.getContext(), 8 * sizeof(T)),
+                                                       static_cast<std::uint64_t>(value));
     }
   }
 
@@ -39,7 +41,8 @@ class constant_writer {
   // A word that the runtime may write.
   void set_new_word(std::size_t offset) {
     auto* type = llvm::PointerType::getUnqual(file_.getContext());
-    set(offset, new GlobalVariable(file_, type, false, GlobalVariable::PrivateLinkage, Constant::getNullValue(type), "ufunc.loaded"));
+    set(offset, new GlobalVariable(file_, type, false, GlobalVariable::PrivateLinkage,
+                                   Constant::getNullValue(type), "ufunc.loaded"));
   }
 
   // Null if there is no item.
@@ -48,7 +51,8 @@ class constant_writer {
     std::size_t written = 0;
     const auto pad_to = [&](std::size_t offset) {
       if (offset == written) return;
-      parts.push_back(Constant::getNullValue(llvm::ArrayType::get(Type::getInt8Ty(file_.getContext()), offset - written)));
+      parts.push_back(Constant::getNullValue(
+          llvm::ArrayType::get(Type::getInt8Ty(file_.getContext()), offset - written)));
     };
     for (const auto& [offset, value] : fields_) {
       pad_to(offset);
@@ -61,7 +65,8 @@ class constant_writer {
 
  private:
   Constant* constant(Constant* value) const {
-    auto* variable = new GlobalVariable(file_, value->getType(), true, GlobalVariable::PrivateLinkage, value, "ufunc.record");
+    auto* variable = new GlobalVariable(file_, value->getType(), true, GlobalVariable::PrivateLinkage, value,
+                                        "ufunc.record");
     variable->setAlignment(llvm::Align(8));
     return variable;
   }
@@ -140,8 +145,8 @@ Constant* emit_gpu_code(Module& file, const lowered_site& lowered, Constant* mod
   return writer.finish();
 }
 
-Constant* emit_record(Module& file, const site& call_site, const lowered_site& lowered, const built_blocks& blocks,
-                      Constant* module) {
+Constant* emit_record(Module& file, const site& call_site, const lowered_site& lowered,
+                      const built_blocks& blocks, Constant* module) {
   constant_writer writer(file, sizeof(detail::record));
   writer.next_item();
   writer.set(UFUNC_FIELD(record, description), call_site.description);
@@ -190,7 +195,8 @@ void emit_records(Module& file, std::span<const site> sites, std::span<const low
     for (const std::size_t index : module.sites) module_of_site[index] = emitted;
   }
   for (std::size_t index = 0; index < sites.size(); ++index) {
-    replace_and_erase(sites[index].marker, emit_record(file, sites[index], lowered[index], blocks[index], module_of_site[index]));
+    replace_and_erase(sites[index].marker,
+                      emit_record(file, sites[index], lowered[index], blocks[index], module_of_site[index]));
     for (const site_body& body : sites[index].bodies) drop_body(*body.run);
   }
   install_runtime_first(file);

@@ -21,7 +21,9 @@ constexpr float most_cost = 1e9F;
 bool is_rarely_reached(const BasicBlock& block) {
   const BasicBlock* before = block.getSinglePredecessor();
   llvm::SmallVector<std::uint32_t> weights;
-  if (before == nullptr || !llvm::extractBranchWeights(*before->getTerminator(), weights) || weights.size() != 2) return false;
+  if (before == nullptr || !llvm::extractBranchWeights(*before->getTerminator(), weights) ||
+      weights.size() != 2)
+    return false;
   const bool is_first = before->getTerminator()->getSuccessor(0) == &block;
   return std::uint64_t{weights[is_first ? 0 : 1]} * 1000 < weights[is_first ? 1 : 0];
 }
@@ -69,8 +71,8 @@ class work_estimator {
     auto* call = dyn_cast<CallBase>(&instruction);
     Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
     if (callee != nullptr && !callee->isDeclaration()) return cost_of(*callee);
-    const bool is_known = call == nullptr || isa<llvm::IntrinsicInst>(call) || math_function_of(*call) != nullptr ||
-                          callee_name(call).starts_with("ufunc.");
+    const bool is_known = call == nullptr || isa<llvm::IntrinsicInst>(call) ||
+                          math_function_of(*call) != nullptr || callee_name(call).starts_with("ufunc.");
     is_firm &= is_known;
     return is_known ? cost_of_(instruction) : guessed_call;
   }
@@ -90,7 +92,8 @@ work_estimate estimate_work(Function& function, const std::function<float(const 
 float plain_cost(const Instruction& instruction) {
   const float width = instruction.getType()->getScalarSizeInBits() > 32 ? 2 : 1;
   if (const auto* call = dyn_cast<CallBase>(&instruction)) {
-    if (const math_function* known = math_function_of(*call)) return known->cost * width * (known->in_libmvec ? width / 2 + 0.5F : 1);
+    if (const math_function* known = math_function_of(*call))
+      return known->cost * width * (known->in_libmvec ? width / 2 + 0.5F : 1);
     return is_annotation(instruction) || callee_name(call).starts_with("ufunc.") ? 0 : width;
   }
   switch (instruction.getOpcode()) {

@@ -52,11 +52,12 @@ symbol_set symbols_reached(llvm::ArrayRef<Function*> roots) {
 llvm::GlobalValue* declare_copy(const llvm::GlobalValue& symbol, Module& copy) {
   if (auto* type = dyn_cast<llvm::FunctionType>(symbol.getValueType())) {
     Function* function = Function::Create(type, Function::ExternalLinkage, symbol.getName(), copy);
-    if (const auto* original = dyn_cast<Function>(&symbol)) function->setAttributes(original->getAttributes());
+    if (const auto* original = dyn_cast<Function>(&symbol))
+      function->setAttributes(original->getAttributes());
     return function;
   }
-  auto* variable = new GlobalVariable(copy, symbol.getValueType(), false, GlobalVariable::ExternalLinkage, nullptr,
-                                      symbol.getName(), nullptr, symbol.getThreadLocalMode());
+  auto* variable = new GlobalVariable(copy, symbol.getValueType(), false, GlobalVariable::ExternalLinkage,
+                                      nullptr, symbol.getName(), nullptr, symbol.getThreadLocalMode());
   if (const auto* original = dyn_cast<GlobalVariable>(&symbol)) {
     variable->setConstant(original->isConstant());
     variable->setAlignment(original->getAlign());
@@ -84,9 +85,11 @@ void copy_symbols(const symbol_set& symbols, Module& copy, llvm::ValueToValueMap
         copies[&from] = &to;
       }
       llvm::SmallVector<llvm::ReturnInst*> returns;
-      llvm::CloneFunctionInto(cast<Function>(made), original, copies, llvm::CloneFunctionChangeType::DifferentModule, returns);
+      llvm::CloneFunctionInto(cast<Function>(made), original, copies,
+                              llvm::CloneFunctionChangeType::DifferentModule, returns);
     } else {
-      cast<GlobalVariable>(made)->setInitializer(llvm::MapValue(cast<GlobalVariable>(symbol)->getInitializer(), copies));
+      cast<GlobalVariable>(made)->setInitializer(
+          llvm::MapValue(cast<GlobalVariable>(symbol)->getInitializer(), copies));
     }
     made->setVisibility(llvm::GlobalValue::DefaultVisibility);
     made->setLinkage(llvm::GlobalValue::InternalLinkage);
@@ -97,16 +100,18 @@ void copy_symbols(const symbol_set& symbols, Module& copy, llvm::ValueToValueMap
 // Attributes that say how the user's command line wanted the code built.
 llvm::AttributeMask build_attributes() {
   llvm::AttributeMask mask;
-  for (const auto kind : {llvm::Attribute::OptimizeNone, llvm::Attribute::NoInline, llvm::Attribute::OptimizeForSize,
-                          llvm::Attribute::MinSize, llvm::Attribute::SanitizeAddress, llvm::Attribute::SanitizeThread,
-                          llvm::Attribute::SanitizeMemory, llvm::Attribute::StackProtect, llvm::Attribute::StackProtectStrong,
-                          llvm::Attribute::StackProtectReq}) {
+  for (const auto kind :
+       {llvm::Attribute::OptimizeNone, llvm::Attribute::NoInline, llvm::Attribute::OptimizeForSize,
+        llvm::Attribute::MinSize, llvm::Attribute::SanitizeAddress, llvm::Attribute::SanitizeThread,
+        llvm::Attribute::SanitizeMemory, llvm::Attribute::StackProtect, llvm::Attribute::StackProtectStrong,
+        llvm::Attribute::StackProtectReq}) {
     mask.addAttribute(kind);
   }
-  for (const char* name : {"target-cpu", "target-features", "tune-cpu", "frame-pointer", "no-builtins", "unsafe-fp-math",
-                           "no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math",
-                           "denormal-fp-math", "denormal-fp-math-f32", "reciprocal-estimates",
-                           "instrument-function-entry", "instrument-function-exit", "instrument-function-entry-inlined"}) {
+  for (const char* name :
+       {"target-cpu", "target-features", "tune-cpu", "frame-pointer", "no-builtins", "unsafe-fp-math",
+        "no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math",
+        "denormal-fp-math", "denormal-fp-math-f32", "reciprocal-estimates", "instrument-function-entry",
+        "instrument-function-exit", "instrument-function-entry-inlined"}) {
     mask.addAttribute(name);
   }
   return mask;
@@ -115,12 +120,14 @@ llvm::AttributeMask build_attributes() {
 template <class FunctionOrCall>
 void allow_all_floats(FunctionOrCall& holder) {
   holder.removeRetAttr(llvm::Attribute::NoFPClass);
-  for (unsigned index = 0; index < holder.arg_size(); ++index) holder.removeParamAttr(index, llvm::Attribute::NoFPClass);
+  for (unsigned index = 0; index < holder.arg_size(); ++index)
+    holder.removeParamAttr(index, llvm::Attribute::NoFPClass);
 }
 
 bool reports_undefined_behaviour(const BasicBlock& block) {
   return llvm::any_of(block, [](const Instruction& instruction) {
-    return callee_name(&instruction).starts_with("__ubsan_handle") || callee_name(&instruction) == "llvm.ubsantrap";
+    return callee_name(&instruction).starts_with("__ubsan_handle") ||
+           callee_name(&instruction) == "llvm.ubsantrap";
   });
 }
 
@@ -144,8 +151,9 @@ void make_exact(Function& function) {
     allow_all_floats(*call);
     if (call->getIntrinsicID() != llvm::Intrinsic::fmuladd) continue;
     ir_builder b(call);
-    replace_and_erase(call, b.CreateFAdd(b.CreateFMul(call->getArgOperand(0), call->getArgOperand(1), "product"),
-                                         call->getArgOperand(2), "sum"));
+    replace_and_erase(call,
+                      b.CreateFAdd(b.CreateFMul(call->getArgOperand(0), call->getArgOperand(1), "product"),
+                                   call->getArgOperand(2), "sum"));
   }
 }
 
@@ -173,8 +181,9 @@ void allow_fast_math(Function& function, llvm::DenseMap<Function*, Function*>& f
 Function* add_entry(Function& run, std::size_t slot_count, std::size_t index, std::uint64_t state_bytes) {
   ir_builder b(run.getContext());
   const std::vector<Type*> parameters(slot_count + 1, b.getPtrTy());
-  Function* entry = Function::Create(llvm::FunctionType::get(b.getInt1Ty(), parameters, false), Function::ExternalLinkage,
-                                     "body" + std::to_string(index), run.getParent());
+  Function* entry =
+      Function::Create(llvm::FunctionType::get(b.getInt1Ty(), parameters, false), Function::ExternalLinkage,
+                       "body" + std::to_string(index), run.getParent());
   entry->getArg(0)->setName("state");
   entry->addDereferenceableParamAttr(0, state_bytes);
   b.SetInsertPoint(BasicBlock::Create(run.getContext(), "entry", entry));
@@ -197,7 +206,10 @@ Function* add_entry(Function& run, std::size_t slot_count, std::size_t index, st
 }
 
 // The locals become registers only once all of the library's own layers are inlined.
-bool is_library_layer(const Function& function) { return function.getName().starts_with("_ZNK5ufunc6detail") || function.getName().starts_with("_ZN5ufunc6detail"); }
+bool is_library_layer(const Function& function) {
+  return function.getName().starts_with("_ZNK5ufunc6detail") ||
+         function.getName().starts_with("_ZN5ufunc6detail");
+}
 
 }  // namespace
 
@@ -231,7 +243,8 @@ extracted_site extract_site(const site& call_site, std::size_t body_count) {
   for (Function* root : fast_roots) allow_fast_math(*root, fast_copies);
   mark_math_pure(copy);
   for (const auto [index, body] : llvm::enumerate(bodies)) {
-    result.entries.push_back(add_entry(*cast<Function>(copies[body.run]), body.slots.size(), index, call_site.state->bytes));
+    result.entries.push_back(
+        add_entry(*cast<Function>(copies[body.run]), body.slots.size(), index, call_site.state->bytes));
   }
   return result;
 }

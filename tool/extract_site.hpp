@@ -15,7 +15,8 @@ inline constexpr const char* fast_math_attribute = "ufunc-fast-math";
 
 // Whether a symbol is one of the templates that lead to a record.
 inline bool is_ufunc_call(std::string_view symbol) {
-  return symbol.starts_with("_ZN5ufunc8compiled") || symbol.starts_with("_ZNK5ufunc8compiled") || symbol.starts_with("_ZN5ufunc6detail8compiled");
+  return symbol.starts_with("_ZN5ufunc8compiled") || symbol.starts_with("_ZNK5ufunc8compiled") ||
+         symbol.starts_with("_ZN5ufunc6detail8compiled");
 }
 
 struct extracted_site {

@@ -20,7 +20,8 @@ class constant_reader {
 
   template <class T>
   T integer(std::size_t offset) const {
-    auto* value = dyn_cast<llvm::ConstantInt>(load(Type::getIntNTy(address_->getContext(), 8 * sizeof(T)), offset));
+    auto* value =
+        dyn_cast<llvm::ConstantInt>(load(Type::getIntNTy(address_->getContext(), 8 * sizeof(T)), offset));
     return static_cast<T>(value != nullptr ? value->getZExtValue() : 0);
   }
   Constant* pointer(std::size_t offset) const { return load(address_->getType(), offset); }
@@ -28,7 +29,8 @@ class constant_reader {
  private:
   Constant* load(Type* type, std::size_t offset) const {
     Constant* value = llvm::ConstantFoldLoadFromConstPtr(address_, type, llvm::APInt(64, offset), layout_);
-    if (value == nullptr) throw std::runtime_error("a call site cannot be read; are ufunc's headers from another version?");
+    if (value == nullptr)
+      throw std::runtime_error("a call site cannot be read; are ufunc's headers from another version?");
     return value;
   }
 
@@ -83,10 +85,13 @@ std::string ready_made_name(const Function& function) {
   const std::size_t call = name.find("::operator()");
   if (call == std::string::npos) return {};
   const StringRef owner = StringRef(name).take_front(call);
-  if (owner.ends_with("extreme_function<true>")) return owner.contains("located_extreme") ? "argmax" : "maximum";
-  if (owner.ends_with("extreme_function<false>")) return owner.contains("located_extreme") ? "argmin" : "minimum";
+  if (owner.ends_with("extreme_function<true>"))
+    return owner.contains("located_extreme") ? "argmax" : "maximum";
+  if (owner.ends_with("extreme_function<false>"))
+    return owner.contains("located_extreme") ? "argmin" : "minimum";
   for (const char* known : {"add", "multiply", "copy", "cast"}) {
-    if (owner.contains(fmt::format("ufunc::detail::{}_function", known)) && !owner.contains("children<")) return known;
+    if (owner.contains(fmt::format("ufunc::detail::{}_function", known)) && !owner.contains("children<"))
+      return known;
   }
   return {};
 }
@@ -100,15 +105,19 @@ void name_site(site& call_site, file_facts& facts) {
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const llvm::DISubprogram* source = reached[next]->getSubprogram();
     if (source == nullptr) continue;
-    const bool is_ours = reached[next]->getName().starts_with("_ZNK5ufunc") || reached[next]->getName().starts_with("_ZN5ufunc");
+    const bool is_ours = reached[next]->getName().starts_with("_ZNK5ufunc") ||
+                         reached[next]->getName().starts_with("_ZN5ufunc");
     const bool is_users = !facts.is_library(source->getFilename());
     std::string name = is_ours ? ready_made_name(*reached[next]) : "";
-    if (is_users || (!is_ours && source->getName().starts_with("operator()"))) name = name_in_messages(*source);
+    if (is_users || (!is_ours && source->getName().starts_with("operator()")))
+      name = name_in_messages(*source);
     if (!name.empty()) {
       call_site.location = {source->getFilename().str(), source->getLine(), 0};
       const bool is_nameless = StringRef(name).starts_with("the ");
-      call_site.name = !is_nameless ? name : fmt::format("{} at {}:{}", name.substr(4),
-                                     llvm::sys::path::filename(source->getFilename()).str(), source->getLine());
+      call_site.name = !is_nameless ? name
+                                    : fmt::format("{} at {}:{}", name.substr(4),
+                                                  llvm::sys::path::filename(source->getFilename()).str(),
+                                                  source->getLine());
       return;
     }
     for (auto* call : all_of_kind<CallBase>(*reached[next])) {
@@ -120,8 +129,7 @@ void name_site(site& call_site, file_facts& facts) {
 }  // namespace
 
 std::string name_in_messages(const llvm::DISubprogram& function) {
-  if (!function.getName().starts_with("operator()")) return function.getName().str();
-  return "the function";
+  return function.getName().starts_with("operator()") ? "the function" : function.getName().str();
 }
 
 std::vector<site> find_sites(Module& file, file_facts& facts) {
@@ -136,7 +144,8 @@ std::vector<site> find_sites(Module& file, file_facts& facts) {
     found.kind = description.integer<detail::family>(offsetof(detail::site, kind));
     found.known = description.integer<detail::algebra>(offsetof(detail::site, known));
     for (std::size_t k = 0; k < description.integer<std::uint32_t>(offsetof(detail::site, body_count)); ++k) {
-      found.bodies.push_back(read_body(description, offsetof(detail::site, bodies) + k * sizeof(detail::body), file.getDataLayout()));
+      found.bodies.push_back(read_body(description, offsetof(detail::site, bodies) + k * sizeof(detail::body),
+                                       file.getDataLayout()));
     }
     found.state = facts.state_of(*call->getFunction());
     name_site(found, facts);

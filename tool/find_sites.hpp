@@ -9,7 +9,7 @@ namespace ufunc::tool {
 // Also turns the annotations of UFUNC and of fast math into the attributes of extract_site.hpp.
 std::vector<site> find_sites(Module& file, file_facts& facts);
 
-// "angle", or "the lambda".
+// "angle", or "the function" for a lambda or a function object.
 std::string name_in_messages(const llvm::DISubprogram& function);
 
 }  // namespace ufunc::tool

@@ -69,9 +69,10 @@ inline void replace_and_erase(Instruction* old, Value* replacement) {
 }
 
 // A function that the tool uses as a marker: it returns, and touches no memory that IR can name.
-inline Function* declare_marker(Module& module, StringRef name, Type* result, llvm::ArrayRef<Type*> parameters,
-                                llvm::MemoryEffects effects) {
-  auto* marker = cast<Function>(module.getOrInsertFunction(name, llvm::FunctionType::get(result, parameters, false)).getCallee());
+inline Function* declare_marker(Module& module, StringRef name, Type* result,
+                                llvm::ArrayRef<Type*> parameters, llvm::MemoryEffects effects) {
+  auto* marker = cast<Function>(
+      module.getOrInsertFunction(name, llvm::FunctionType::get(result, parameters, false)).getCallee());
   marker->setMemoryEffects(effects);
   marker->setDoesNotThrow();
   if (effects.doesNotAccessMemory()) {
@@ -93,7 +94,8 @@ inline block_set returning_blocks(Function& function) {
 // Calls that compute nothing.
 inline bool is_annotation(const Instruction& instruction) {
   const auto* intrinsic = dyn_cast<llvm::IntrinsicInst>(&instruction);
-  return intrinsic != nullptr && intrinsic->isAssumeLikeIntrinsic() && (intrinsic->getType()->isVoidTy() || intrinsic->use_empty());
+  return intrinsic != nullptr && intrinsic->isAssumeLikeIntrinsic() &&
+         (intrinsic->getType()->isVoidTy() || intrinsic->use_empty());
 }
 
 }  // namespace ufunc::tool

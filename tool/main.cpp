@@ -23,7 +23,9 @@ void raise_stack_limit() {
 int run(const options& chosen) {
   switch (chosen.action) {
     case options::request::help: fmt::print("{}", ufunc::tool::usage); return 0;
-    case options::request::version: fmt::print("ufuncc {} (Clang {})\n", UFUNC_VERSION, LLVM_VERSION_STRING); return 0;
+    case options::request::version:
+      fmt::print("ufuncc {} (Clang {})\n", UFUNC_VERSION, LLVM_VERSION_STRING);
+      return 0;
     case options::request::doctor:
       ufunc_install_runtime();
       fmt::print("{}", ufunc::doctor());

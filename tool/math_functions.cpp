@@ -29,7 +29,8 @@ constexpr auto math_table = std::to_array<math_function>({
 // clang-format on
 
 const math_function* find_math_function(StringRef name) {
-  const auto* found = llvm::find_if(math_table, [&](const math_function& known) { return name == known.name; });
+  const auto* found =
+      llvm::find_if(math_table, [&](const math_function& known) { return name == known.name; });
   return found == math_table.end() ? nullptr : found;
 }
 
@@ -42,7 +43,8 @@ const math_function* math_function_of(const Function& function) {
     return find_math_function(name == "roundeven" ? "rint" : name);
   }
   // A user's own `y0(int)` or `round(char*)` with C linkage is none of these.
-  if (llvm::none_of(function.args(), [](const llvm::Argument& next) { return next.getType()->isFloatingPointTy(); })) {
+  if (llvm::none_of(function.args(),
+                    [](const llvm::Argument& next) { return next.getType()->isFloatingPointTy(); })) {
     return nullptr;
   }
   if (const math_function* exact = find_math_function(name)) return exact;
@@ -52,12 +54,15 @@ const math_function* math_function_of(const Function& function) {
 // Those that are a single instruction on most machines.
 bool replace_by_intrinsic(CallBase& call, StringRef name) {
   if (name == "fmin" || name == "fmax") name = name == "fmin" ? "minnum" : "maxnum";
-  if (!isa<llvm::CallInst>(call) || !llvm::is_contained({"sqrt", "fma", "fabs", "copysign", "floor", "ceil", "trunc", "round", "rint",
-                                                         "nearbyint", "minnum", "maxnum"}, name)) {
+  if (!isa<llvm::CallInst>(call) ||
+      !llvm::is_contained({"sqrt", "fma", "fabs", "copysign", "floor", "ceil", "trunc", "round", "rint",
+                           "nearbyint", "minnum", "maxnum"},
+                          name)) {
     return false;
   }
   const llvm::Intrinsic::ID id = Function::lookupIntrinsicID(("llvm." + name + ".f32").str());
-  replace_and_erase(&call, ir_builder(&call).CreateIntrinsic(id, call.getType(), llvm::to_vector_of<Value*>(call.args()), &call, name));
+  replace_and_erase(&call, ir_builder(&call).CreateIntrinsic(
+                               id, call.getType(), llvm::to_vector_of<Value*>(call.args()), &call, name));
   return true;
 }
 

@@ -6,8 +6,8 @@
 namespace ufunc::tool {
 
 struct math_function {
-  const char* name;    // of the double form, in C and in CUDA
-  float cost;          // instructions of the float form on a GPU, or of one vector of it on a CPU
+  const char* name;  // of the double form, in C and in CUDA
+  float cost;        // instructions of the float form on a GPU, or of one vector of it on a CPU
   bool in_libmvec = false;
   bool writes_memory = false;  // through its last arguments
 };

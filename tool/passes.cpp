@@ -13,7 +13,8 @@
 namespace ufunc::tool {
 namespace {
 
-// A call that is left over keeps a function scalar, or its locals in memory, so this is six times that of -O3.
+// A call that is left over keeps a function scalar, or its locals in memory, so this is six times that of
+// -O3.
 constexpr int inline_threshold = 1500;
 
 // One for the process: it caches the tables of each instruction set, which are slow to build.
@@ -24,8 +25,9 @@ llvm::TargetMachine& machine_for(const Module& module) {
     if (target == nullptr) throw std::runtime_error("ufuncc builds for x86-64 only: " + problem);
     llvm::TargetOptions options;
     options.UseInitArray = true;
-    return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-        module.getTargetTriple(), "x86-64", "", options, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Default));
+    return std::unique_ptr<llvm::TargetMachine>(
+        target->createTargetMachine(module.getTargetTriple(), "x86-64", "", options, llvm::Reloc::PIC_,
+                                    std::nullopt, llvm::CodeGenOptLevel::Default));
   }();
   return *machine;
 }
@@ -57,7 +59,8 @@ struct optimiser {
 void simplify(Module& module) {
   do {
     optimiser passes(module);
-    passes.builder.buildModuleSimplificationPipeline(llvm::OptimizationLevel::O2, llvm::ThinOrFullLTOPhase::None)
+    passes.builder
+        .buildModuleSimplificationPipeline(llvm::OptimizationLevel::O2, llvm::ThinOrFullLTOPhase::None)
         .run(module, passes.modules);
   } while (fold_long_double_math(module));
 }

@@ -11,8 +11,8 @@ namespace ufunc::tool {
 // Prints errors and warnings as Clang would, each once. Returns false if there was an error.
 bool report_problems(std::span<const lowered_site> lowered);
 
-void report_sites(std::span<const site> sites, std::span<const lowered_site> lowered, std::span<const built_blocks> blocks,
-                  const std::string& targets);
+void report_sites(std::span<const site> sites, std::span<const lowered_site> lowered,
+                  std::span<const built_blocks> blocks, const std::string& targets);
 
 // One line, for last_run and --report.
 std::string in_one_line(const problem& refusal);

@@ -70,7 +70,7 @@ class file_facts {
 };
 
 struct site {
-  llvm::CallBase* marker = nullptr;  // the call to ufunc_record_for_site
+  llvm::CallBase* marker = nullptr;       // the call to ufunc_record_for_site
   llvm::Constant* description = nullptr;  // the detail::site
   detail::family kind = detail::family::map;
   detail::algebra known = detail::algebra::unknown;

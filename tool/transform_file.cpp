@@ -34,7 +34,8 @@ verdict run_steps(Module& file, file_facts& facts, const options& chosen) {
   }
 
   // NVRTC needs nothing from LLVM, so it works meanwhile.
-  std::future<std::vector<kernel_module>> kernels = std::async(std::launch::async, [&] { return compiler.compile(sites, lowered); });
+  std::future<std::vector<kernel_module>> kernels =
+      std::async(std::launch::async, [&] { return compiler.compile(sites, lowered); });
   std::vector<built_blocks> blocks;
   for (const site& next : sites) blocks.push_back(build_blocks(next, facts));
   if (chosen.report) report_sites(sites, lowered, blocks, compiler.targets_in_words());

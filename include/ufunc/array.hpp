@@ -18,7 +18,8 @@ class array : public detail::strided<array<T>, T, const T> {
 
   array() : base(nothing()) {}
   array(detail::access /*key*/, detail::layout owned) : base(std::move(owned)) {}
-  array(const array& other) : base(detail::copied_to(other.layout_, sizeof(T), other.layout_.device, nullptr)) {
+  array(const array& other)
+      : base(detail::copied_to(other.layout_, sizeof(T), other.layout_.device, nullptr)) {
     this->layout_.portable = other.layout_.portable;
   }
   array(array&& other) noexcept : base(std::exchange(other.layout_, nothing())) {}

@@ -20,10 +20,13 @@ class counting {
   counting reshape(const ufunc::shape& extents) const { return counting(reshaped(layout_, extents)); }
   counting transpose() const { return counting(transposed(layout_)); }
   counting transpose(const ufunc::shape& axes) const { return counting(transposed(layout_, axes)); }
-  counting slice(std::int64_t axis, std::int64_t start, std::int64_t stop = end, std::int64_t step = 1) const {
+  counting slice(std::int64_t axis, std::int64_t start, std::int64_t stop = end,
+                 std::int64_t step = 1) const {
     return counting(sliced(layout_, axis, start, stop, step));
   }
-  counting select(std::int64_t axis, std::int64_t index) const { return counting(selected(layout_, axis, index)); }
+  counting select(std::int64_t axis, std::int64_t index) const {
+    return counting(selected(layout_, axis, index));
+  }
   counting flip(std::int64_t axis) const { return counting(flipped(layout_, axis)); }
   counting broadcast_to(const ufunc::shape& extents) const { return counting(broadcasted(layout_, extents)); }
 

@@ -29,7 +29,8 @@ class device_span : public detail::viewable<device_span<T>, T, T> {
   friend detail::access;
 
   detail::layout layout() const {
-    if (data_ == nullptr && size_ > 0) detail::fail<error>("device_span: the pointer to ", size_, " items is null");
+    if (data_ == nullptr && size_ > 0)
+      detail::fail<error>("device_span: the pointer to ", size_, " items is null");
     detail::checked_size("device_span", shape(), sizeof(T));
     detail::layout array = detail::row_major(data_, shape(), sizeof(T));
     array.device = detail::device_of_span(data_);

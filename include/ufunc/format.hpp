@@ -37,14 +37,17 @@ class array_printer {
   static constexpr std::int64_t edge_items = 3;
   static constexpr std::size_t line_width = 75;
 
-  bool is_cut(std::int64_t extent) const { return element_count(extents_) > most_elements && extent > 2 * edge_items; }
+  bool is_cut(std::int64_t extent) const {
+    return element_count(extents_) > most_elements && extent > 2 * edge_items;
+  }
 
   template <class T>
   void collect(const layout& array, std::vector<T>& shown) const {
     for (std::size_t axis = 0; axis < array.rank(); ++axis) {
       if (!is_cut(array.extents[axis])) continue;
       if (axis > 0) {
-        for (std::int64_t index = 0; index < array.extents[0]; ++index) collect(selected(array, 0, index), shown);
+        for (std::int64_t index = 0; index < array.extents[0]; ++index)
+          collect(selected(array, 0, index), shown);
       } else {
         collect(sliced(array, 0, 0, edge_items, 1), shown);
         collect(sliced(array, 0, -edge_items, end, 1), shown);
@@ -96,7 +99,8 @@ class array_printer {
 // For an array, a view or a device span, wherever it is. Elements that are not numbers need an operator<<.
 template <detail::own_array Array>
 std::string to_string(const Array& array) {
-  return detail::array_printer(detail::layout_of(array), std::type_identity<typename Array::value_type>{}).text();
+  return detail::array_printer(detail::layout_of(array), std::type_identity<typename Array::value_type>{})
+      .text();
 }
 
 template <detail::own_array Array>
@@ -104,7 +108,9 @@ std::ostream& operator<<(std::ostream& stream, const Array& array) {
   return stream << to_string(array);
 }
 
-inline std::ostream& operator<<(std::ostream& stream, const shape& extents) { return stream << to_string(extents); }
+inline std::ostream& operator<<(std::ostream& stream, const shape& extents) {
+  return stream << to_string(extents);
+}
 inline std::ostream& operator<<(std::ostream& stream, place where) { return stream << to_string(where); }
 
 }  // namespace ufunc

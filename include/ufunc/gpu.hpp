@@ -6,7 +6,9 @@
 namespace ufunc {
 
 // Loads the driver and readies the device, if that has not been tried yet.
-inline gpu_report gpu_status(place which = gpu) noexcept { return detail::report_on(which.is_gpu() ? which : gpu); }
+inline gpu_report gpu_status(place which = gpu) noexcept {
+  return detail::report_on(which.is_gpu() ? which : gpu);
+}
 
 struct run_report {
   ufunc::place place;
@@ -47,7 +49,8 @@ inline std::string doctor() {
   }
   if (detail::backend* runtime = detail::gpu_backend()) report += runtime->diagnose();
   const gpu_report status = gpu_status();
-  return report + (status.available ? "result: calls can use " : "result: calls run on the CPU: ") + status.reason + "\n";
+  return report + (status.available ? "result: calls can use " : "result: calls run on the CPU: ") +
+         status.reason + "\n";
 }
 
 }  // namespace ufunc

@@ -35,7 +35,8 @@ outline outline_of(Operand& operand) {
 // Unless it is given a place, a maker puts its array beside the model.
 template <class T>
 array<T> allocate_like(const outline& model, stream_option stream) {
-  return placed<T>(allocate("empty_like", model.extents, sizeof(T), model.device, stream.handle), model.where);
+  return placed<T>(allocate("empty_like", model.extents, sizeof(T), model.device, stream.handle),
+                   model.where);
 }
 
 template <class T>
@@ -94,14 +95,16 @@ auto to(place where, Operand&& operand, detail::stream_option stream = {}) {
   using item = detail::item_of<Operand>;
   const int device = detail::device_for_new_array(where);
   if constexpr (detail::in_memory<Operand>) {
-    return detail::placed<item>(detail::copied_to(detail::layout_of(operand), sizeof(item), device, stream.handle), where);
+    return detail::placed<item>(
+        detail::copied_to(detail::layout_of(operand), sizeof(item), device, stream.handle), where);
   } else if constexpr (!detail::varying<Operand>) {
     return full<item>({}, operand, where, stream);
   } else {
     const detail::call_settings there{
         .where = device == detail::on_host ? cpu : gpu(device), .stream = stream.handle, .is_internal = true};
     return detail::placed<item>(
-        detail::access::layout_of(detail::map_with(there, detail::copy_function{}, std::tie(operand))), where);
+        detail::access::layout_of(detail::map_with(there, detail::copy_function{}, std::tie(operand))),
+        where);
   }
 }
 

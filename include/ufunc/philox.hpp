@@ -13,7 +13,8 @@ class philox {
  public:
   using result_type = std::uint32_t;
 
-  constexpr explicit philox(std::uint64_t seed = 0, std::uint64_t stream = 0) : seed_(seed), stream_(stream) {}
+  constexpr explicit philox(std::uint64_t seed = 0, std::uint64_t stream = 0)
+      : seed_(seed), stream_(stream) {}
 
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return 0xffffffff; }
@@ -40,7 +41,8 @@ class philox {
     for (int round = 0; round < 10; ++round) {
       const std::uint64_t first = std::uint64_t{0xD2511F53} * counter[0];
       const std::uint64_t second = std::uint64_t{0xCD9E8D57} * counter[2];
-      counter = {high(second) ^ counter[1] ^ key[0], low(second), high(first) ^ counter[3] ^ key[1], low(first)};
+      counter = {high(second) ^ counter[1] ^ key[0], low(second), high(first) ^ counter[3] ^ key[1],
+                 low(first)};
       key = {key[0] + 0x9E3779B9, key[1] + 0xBB67AE85};
     }
     return counter;
@@ -53,7 +55,8 @@ class philox {
   static constexpr std::uint32_t high(std::uint64_t value) { return static_cast<std::uint32_t>(value >> 32); }
 
   constexpr void refill() {
-    words_ = block({low(next_block_), high(next_block_), low(stream_), high(stream_)}, {low(seed_), high(seed_)});
+    words_ =
+        block({low(next_block_), high(next_block_), low(stream_), high(stream_)}, {low(seed_), high(seed_)});
     ++next_block_;
     unused_ = 4;
   }

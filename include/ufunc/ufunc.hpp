@@ -5,6 +5,7 @@
 #include <ufunc/coordinates.hpp>
 #include <ufunc/device_span.hpp>
 #include <ufunc/error.hpp>
+#include <ufunc/function.hpp>
 #include <ufunc/gpu.hpp>
 #include <ufunc/makers.hpp>
 #include <ufunc/options.hpp>

@@ -25,7 +25,8 @@ class vectorized {
   auto operator()(Arguments&&... arguments) const {
     return detail::split_options(
         [this](const auto& operands, auto&... options) {
-          return detail::map_with(detail::read_options<detail::map_options>(options...), function_, operands, options...);
+          return detail::map_with(detail::read_options<detail::map_options>(options...), function_, operands,
+                                  options...);
         },
         arguments...);
   }
@@ -37,7 +38,9 @@ class vectorized {
     static_assert(detail::operand_count<Operands...> == sizeof...(Operands),
                   "ufunc: lazy takes no options; give them to the call that uses it");
     return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      using call = detail::lazy_call<Function, detail::kept_by_lazy<Operands, detail::parameter_of<Function, Index>>...>;
+      using call =
+          detail::lazy_call<Function,
+                            detail::kept_by_lazy<Operands, detail::parameter_of<Function, Index>>...>;
       return call{function_, decltype(call::operands)(std::forward<Operands>(operands)...)};
     }(std::index_sequence_for<Operands...>{});
   }
@@ -76,25 +79,30 @@ class vectorized {
   template <class Target, class Indices = integers, class... Arguments>
   void at(Target&& target, Indices&& indices, Arguments&&... arguments) const {
     detail::split_options(
-        [&](const auto& values, auto&... options) { detail::scatter_call(function_, target, indices, values, options...); },
+        [&](const auto& values, auto&... options) {
+          detail::scatter_call(function_, target, indices, values, options...);
+        },
         arguments...);
   }
 
  private:
+  friend detail::access;
   [[no_unique_address]] Function function_{};
 };
 
 template <class Callable>
 constexpr auto vectorize(Callable callable) {
-  static_assert(std::is_class_v<Callable>,
-                "ufunc: a function pointer hides the function from the compiler; write ufunc::vectorize<name>()");
+  static_assert(
+      std::is_class_v<Callable>,
+      "ufunc: a function pointer hides the function from the compiler; write ufunc::vectorize<name>()");
   return vectorized<Callable>(std::move(callable));
 }
 
 template <class Callable>
 constexpr auto vectorize(Callable callable, detail::fast_math_option /*option*/) {
-  static_assert(std::is_class_v<Callable>,
-                "ufunc: a function pointer hides the function from the compiler; write ufunc::vectorize<name>()");
+  static_assert(
+      std::is_class_v<Callable>,
+      "ufunc: a function pointer hides the function from the compiler; write ufunc::vectorize<name>()");
   return vectorized<detail::fast<Callable>>({std::move(callable)});
 }
 

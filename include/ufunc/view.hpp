@@ -17,7 +17,8 @@ class view : public detail::strided<view<T>, T, T> {
   view() : base(detail::row_major(nullptr, {0}, sizeof(T))) {}
 
   // The pointer may be to host, GPU or managed memory. Strides count elements, and may be zero or negative.
-  view(T* data, const ufunc::shape& extents) : base(detail::described_layout(data, extents, nullptr, sizeof(T))) {}
+  view(T* data, const ufunc::shape& extents)
+      : base(detail::described_layout(data, extents, nullptr, sizeof(T))) {}
   view(T* data, const ufunc::shape& extents, const ufunc::shape& strides)
       : base(detail::described_layout(data, extents, &strides, sizeof(T))) {}
 

@@ -14,7 +14,8 @@ void run_scan(call& work) { detail::run_scan(work); }
 void run_segments(call& work) { detail::run_segments(work); }
 void run_scatter(call& work) { detail::run_scatter(work); }
 
-bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count, place where) {
+bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
+                   place where) {
   return detail::try_dense_map(code, state, arrays, count, where);
 }
 

@@ -9,11 +9,13 @@
 
 namespace {
 
-// The back end's functions, and those that the pool's threads sleep in, must outlive a dlclose of this library.
+// The back end's functions, and those that the pool's threads sleep in, must outlive a dlclose of this
+// library.
 void keep_library_loaded() {
   Dl_info own{};
   if (dladdr(reinterpret_cast<const void*>(&keep_library_loaded), &own) == 0) return;
-  if (dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr) dlerror();  // it is the program itself
+  if (dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE) == nullptr)
+    dlerror();  // it is the program itself
 }
 
 }  // namespace

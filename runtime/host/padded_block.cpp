@@ -1,20 +1,24 @@
 // The end of a block whose vector math differs from libm's in the last bit. The last few elements are padded
-// to a whole group with copies of a real one, so they get the same bits as all the others, and no lane faults.
+// to a whole group with copies of a real one, so they get the same bits as all the others, and no lane
+// faults.
 #include <ufunc/detail/cpu/scratch.hpp>
 #include <ufunc/detail/record.hpp>
 
 #include <cstring>
 
 // `facts` is the lanes, the number of slots, a bit for each one that is written, and each one's local bytes.
-extern "C" void ufunc_run_padded(const void* state, void* const* locals, std::int64_t count, bool* stored, std::int64_t done,
-                                 ufunc::detail::block_function block, const std::uint32_t* facts) {
+extern "C" void ufunc_run_padded(const void* state, void* const* locals, std::int64_t count, bool* stored,
+                                 std::int64_t done, ufunc::detail::block_function block,
+                                 const std::uint32_t* facts) {
   using ufunc::detail::scratch;
   constexpr std::size_t most_lanes = 64;
   const std::size_t lanes = facts[0];
   const std::size_t slots = facts[1];
   const std::uint32_t* const bytes = facts + 3;
   const auto left = static_cast<std::size_t>(count - done);
-  const auto rest_of = [&](std::size_t k) { return static_cast<std::byte*>(locals[k]) + static_cast<std::size_t>(done) * bytes[k]; };
+  const auto rest_of = [&](std::size_t k) {
+    return static_cast<std::byte*>(locals[k]) + static_cast<std::size_t>(done) * bytes[k];
+  };
 
   std::size_t total = 0;
   for (std::size_t k = 0; k < slots; ++k) total += scratch::padded(lanes * bytes[k]);
@@ -25,7 +29,8 @@ extern "C" void ufunc_run_padded(const void* state, void* const* locals, std::in
     padded[k] = next;
     std::memcpy(next, rest_of(k), left * bytes[k]);
     for (std::size_t filled = left; filled < lanes; filled *= 2) {
-      std::memcpy(next + filled * bytes[k], next, (filled < lanes - filled ? filled : lanes - filled) * bytes[k]);
+      std::memcpy(next + filled * bytes[k], next,
+                  (filled < lanes - filled ? filled : lanes - filled) * bytes[k]);
     }
   }
   std::array<bool, most_lanes> selected;
@@ -35,7 +40,9 @@ extern "C" void ufunc_run_padded(const void* state, void* const* locals, std::in
     if ((facts[2] >> k & 1) == 0) continue;
     if (stored == nullptr) std::memcpy(rest_of(k), padded[k], left * bytes[k]);
     for (std::size_t lane = 0; stored != nullptr && lane < left; ++lane) {
-      if (selected[lane]) std::memcpy(rest_of(k) + lane * bytes[k], static_cast<std::byte*>(padded[k]) + lane * bytes[k], bytes[k]);
+      if (selected[lane])
+        std::memcpy(rest_of(k) + lane * bytes[k], static_cast<std::byte*>(padded[k]) + lane * bytes[k],
+                    bytes[k]);
     }
   }
 }

@@ -21,8 +21,12 @@ UFUNC_DEVICE int body0(const unsigned char*, unsigned char* from, unsigned char*
   return 0;
 }}
 }}
-)", copy_site_names[k], 1U << k);
-    source += kernel_source({.description = copy_site(k), .image_bytes = 16, .operations = copy_operations, .name = copy_site_names[k]});
+)",
+                          copy_site_names[k], 1U << k);
+    source += kernel_source({.description = copy_site(k),
+                             .image_bytes = 16,
+                             .operations = copy_operations,
+                             .name = copy_site_names[k]});
   }
   return source;
 }
@@ -47,11 +51,15 @@ int main(int argc, char** argv) {
   for (const compile_target target : targets) {
     const compile_result result = compiler.compile(source, target);
     if (!result.succeeded) {
-      fmt::print(stderr, "ufunc: cannot build the copy kernels: {}; to build without CUDA, set UFUNC_WITH_CUDA=OFF\n", result.log);
+      fmt::print(stderr,
+                 "ufunc: cannot build the copy kernels: {}; to build without CUDA, set UFUNC_WITH_CUDA=OFF\n",
+                 result.log);
       return 1;
     }
-    arrays += fmt::format("alignas(8) static const unsigned char image{}[] = {};\n", target.architecture, as_literal(result.image));
-    images += fmt::format("{{image{0}, {1}, {0}, {2}}}, ", target.architecture, result.image.size(), target.is_ptx);
+    arrays += fmt::format("alignas(8) static const unsigned char image{}[] = {};\n", target.architecture,
+                          as_literal(result.image));
+    images +=
+        fmt::format("{{image{0}, {1}, {0}, {2}}}, ", target.architecture, result.image.size(), target.is_ptx);
   }
   std::ofstream output(argv[2]);
   output << fmt::format(R"(#include "runtime/kernels/copy_sites.hpp"
@@ -60,6 +68,7 @@ namespace ufunc::detail::cuda {{
 static void* loaded = nullptr;
 const gpu_module copy_module{{images, {}, {}, {}, &loaded}};
 }}
-)", arrays, images, targets.size(), compiler.version(), as_literal(source));
+)",
+                        arrays, images, targets.size(), compiler.version(), as_literal(source));
   return output.flush() ? 0 : 1;
 }

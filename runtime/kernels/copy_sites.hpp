@@ -7,7 +7,8 @@ namespace ufunc::detail::cuda {
 
 inline constexpr std::size_t copy_site_count = 5;  // site k copies 2^k bytes
 inline constexpr float copy_operations = 2;
-inline constexpr std::array<const char*, copy_site_count> copy_site_names{"copy1", "copy2", "copy4", "copy8", "copy16"};
+inline constexpr std::array<const char*, copy_site_count> copy_site_names{"copy1", "copy2", "copy4", "copy8",
+                                                                          "copy16"};
 
 inline constexpr auto copy_slots = [] {
   std::array<std::array<slot, 2>, copy_site_count> slots{};
@@ -18,7 +19,9 @@ inline constexpr auto copy_slots = [] {
   return slots;
 }();
 
-constexpr site copy_site(std::size_t k) { return {.body_count = 1, .bodies = {body{.slots = copy_slots[k].data(), .slot_count = 2}}}; }
+constexpr site copy_site(std::size_t k) {
+  return {.body_count = 1, .bodies = {body{.slots = copy_slots[k].data(), .slot_count = 2}}};
+}
 
 const gpu_code& copy_code(std::size_t k);
 

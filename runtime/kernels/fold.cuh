@@ -2,14 +2,17 @@
 namespace ufunc_kernels {
 
 template <class Site>
-struct alignas(Site::value_alignment > 4 ? Site::value_alignment : access_bytes(Site::value_bytes, 4)) accumulator {
+struct alignas(Site::value_alignment > 4 ? Site::value_alignment
+                                         : access_bytes(Site::value_bytes, 4)) accumulator {
   // As an array of bytes, it would take a register for each.
   static constexpr int word_bytes = access_bytes(Site::value_bytes, 4);
   word<word_bytes> words[Site::value_bytes / word_bytes];
 
   UFUNC_DEVICE u8* bytes() { return reinterpret_cast<u8*>(words); }
   UFUNC_DEVICE void load(const u8* from) { move<Site::value_bytes, Site::value_alignment>(bytes(), from); }
-  UFUNC_DEVICE void store(u8* to) const { move<Site::value_bytes, Site::value_alignment>(to, reinterpret_cast<const u8*>(words)); }
+  UFUNC_DEVICE void store(u8* to) const {
+    move<Site::value_bytes, Site::value_alignment>(to, reinterpret_cast<const u8*>(words));
+  }
 };
 
 // The same, as 32-bit words for shuffles and look-back.
@@ -33,7 +36,8 @@ UFUNC_DEVICE accumulator<Site> exchanged(accumulator<Site> value, const Exchange
 
 // Adds each operand's offset for an index over the axes in [first_axis, end_axis).
 template <int First, int End, class Parameters, int Operands>
-UFUNC_DEVICE void add_offsets(const Parameters& p, int first_axis, int end_axis, u64 index, i64 (&offsets)[Operands]) {
+UFUNC_DEVICE void add_offsets(const Parameters& p, int first_axis, int end_axis, u64 index,
+                              i64 (&offsets)[Operands]) {
   const auto add = [&](int axis, u64 coordinate) {
 #pragma unroll
     for (int k = First; k < End; ++k) offsets[k] += i64(coordinate) * p.operands[k].stride_bytes[axis];
@@ -85,7 +89,8 @@ struct folder {
 
   UFUNC_DEVICE value combine(value left, value right, u64 line, u64 position) const {
     value result;
-    return succeeded(Site::body1(state, left.bytes(), right.bytes(), result.bytes()), line, position) ? result : left;
+    return succeeded(Site::body1(state, left.bytes(), right.bytes(), result.bytes()), line, position) ? result
+                                                                                                      : left;
   }
 
   UFUNC_DEVICE bool finish(value folded, bool is_present, u8* output, u64 line, u64 position) const {
@@ -97,7 +102,8 @@ struct folder {
     offset_list offsets;
     locate<leaf_count, leaf_count + 1>(line, position, offsets);
     outputs<1> result;
-    if (finish(folded, is_present, result.lane(0), line, 0)) result.store(0, p.operands[leaf_count], offsets[leaf_count]);
+    if (finish(folded, is_present, result.lane(0), line, 0))
+      result.store(0, p.operands[leaf_count], offsets[leaf_count]);
   }
 
   // Lane 0 gets the fold of the first `count` lanes' values.

@@ -8,11 +8,21 @@
 namespace ufunc::detail::cuda {
 
 // A site has only those that its family and its types call for.
-enum class kernel_kind : std::uint8_t { flat, strided, reduce, scan, dense_scan, segments, scatter };
+enum class kernel_kind : std::uint8_t {
+  flat,
+  strided,
+  reduce,
+  linear_reduce,
+  scan,
+  dense_scan,
+  segments,
+  scatter
+};
 
 // A kernel's name is its site's kernel prefix and then this.
 constexpr const char* kernel_suffix(kernel_kind kind) {
-  constexpr std::array suffixes{"_flat", "_strided", "_reduce", "_scan", "_dense_scan", "_segments", "_scatter"};
+  constexpr std::array suffixes{"_flat", "_strided",    "_reduce",   "_linear_reduce",
+                                "_scan", "_dense_scan", "_segments", "_scatter"};
   return suffixes[static_cast<std::size_t>(kind)];
 }
 

@@ -30,7 +30,8 @@ constexpr unsigned vector_alignment(const slot& form, unsigned lanes) {
 }
 
 // `bytes_in_flight` is what a thread should have asked of memory before it waits.
-constexpr thread_work work_for(const site& description, float operations, unsigned most_lanes, unsigned bytes_in_flight) {
+constexpr thread_work work_for(const site& description, float operations, unsigned most_lanes,
+                               unsigned bytes_in_flight) {
   unsigned read = 0;
   unsigned written = 0;
   unsigned all = 0;
@@ -43,30 +44,41 @@ constexpr thread_work work_for(const site& description, float operations, unsign
     (form.is_read() ? read : written) += bytes;
     if (description.kind == family::map || form.is_read()) widest = std::max(widest, bytes);
   }
-  // Beyond these a thread runs out of registers, or the copies of a long function cost build time for nothing.
-  const auto fits = [&](unsigned elements) { return elements * all <= 256 && static_cast<float>(elements) * operations <= 1200; };
+  // Beyond these a thread runs out of registers, or the copies of a long function cost build time for
+  // nothing.
+  const auto fits = [&](unsigned elements) {
+    return elements * all <= 256 && static_cast<float>(elements) * operations <= 1200;
+  };
   thread_work work;
-  while (work.lanes < most_lanes && work.lanes * widest % vector_bytes != 0 && fits(2 * work.lanes)) work.lanes *= 2;
+  while (work.lanes < most_lanes && work.lanes * widest % vector_bytes != 0 && fits(2 * work.lanes))
+    work.lanes *= 2;
   const unsigned moved = std::max(read != 0 ? read : written, 1U);
-  while (work.elements() < 16 && work.groups < 4 && work.elements() * moved < bytes_in_flight && fits(2 * work.elements())) work.groups *= 2;
+  while (work.elements() < 16 && work.groups < 4 && work.elements() * moved < bytes_in_flight &&
+         fits(2 * work.elements()))
+    work.groups *= 2;
   return work;
 }
 
 constexpr bool has_flat_kernel(const site& description) {
   const body& element = description.bodies[0];
   return element.slot_count > 0 &&
-         std::all_of(element.slots, element.slots + element.slot_count, [](const slot& form) { return form.kind == slot_kind::memory; });
+         std::all_of(element.slots, element.slots + element.slot_count,
+                     [](const slot& form) { return form.kind == slot_kind::memory; });
 }
 
-constexpr thread_work flat_work(const site& description, float operations) { return work_for(description, operations, 16, 32); }
+constexpr thread_work flat_work(const site& description, float operations) {
+  return work_for(description, operations, 16, 32);
+}
 
 // Some of its operands are likely to be broadcast, and so to bring no bytes.
-constexpr thread_work strided_work(const site& description, float operations) { return work_for(description, operations, 4, 64); }
+constexpr thread_work strided_work(const site& description, float operations) {
+  return work_for(description, operations, 4, 64);
+}
 
 struct fold_shape {
   thread_work work;
   unsigned value_bytes = 0;
-  bool is_light = false;  // worth a second copy of the code, without bounds checks, for full tiles
+  bool is_light = false;  // bound by memory, and so worth a second kernel for the common layouts
 };
 
 // Shared memory must hold an accumulator for each warp and one more, in the 48 KiB that need no opt-in.
@@ -75,14 +87,13 @@ inline constexpr unsigned largest_accumulator = 4096;
 constexpr fold_shape fold_shape_of(const site& description, float operations) {
   const unsigned bytes = description.bodies[1].slots[0].item_bytes;
   thread_work work = work_for(description, operations, 4, 64);
-  while (work.elements() > 1 && work.elements() * bytes > (description.kind == family::scan ? 64 : 128)) (work.groups > 1 ? work.groups : work.lanes) /= 2;
+  while (work.elements() > 1 && work.elements() * bytes > (description.kind == family::scan ? 64 : 128))
+    (work.groups > 1 ? work.groups : work.lanes) /= 2;
   return {work, bytes, operations <= 100 && bytes <= 16};
 }
 
-// For long, dense lines. Its tile waits for its neighbours, so it brings twice the runs with it.
-constexpr bool has_dense_scan(const site& description, float operations) { return fold_shape_of(description, operations).is_light; }
-
-// Left alone, the compiler spends registers on a fold's rare cases, and too few blocks are resident. 0 leaves it alone.
+// Left alone, the compiler spends registers on a fold's rare cases, and too few blocks are resident. 0 leaves
+// it alone.
 constexpr unsigned least_resident_blocks(const site& description, float operations) {
   const bool is_fold = description.kind != family::map && description.kind != family::scatter;
   return is_fold && fold_shape_of(description, operations).is_light ? 4 : 0;
@@ -92,10 +103,12 @@ constexpr unsigned least_resident_blocks(const site& description, float operatio
 // fills whole sectors. This is the room that a thread needs for that, or 0.
 constexpr unsigned exchange_bytes(const site& description, bool can_fail, unsigned lanes) {
   unsigned most = 0;
-  for (int k = 0; k < operand_count_of(description) && !can_fail && !description.bodies[0].masked && lanes > 1; ++k) {
+  for (int k = 0;
+       k < operand_count_of(description) && !can_fail && !description.bodies[0].masked && lanes > 1; ++k) {
     const slot& form = slot_of_operand(description, k);
     const auto bytes = static_cast<unsigned>(form.local_bytes()) * lanes;
-    if (form.is_written() && bytes > vector_bytes && bytes % vector_bytes == 0 && bytes <= 96) most = std::max(most, bytes);
+    if (form.is_written() && bytes > vector_bytes && bytes % vector_bytes == 0 && bytes <= 96)
+      most = std::max(most, bytes);
   }
   return most;
 }

@@ -1,4 +1,5 @@
-// Prints only what varies from site to site: a struct of facts, and the kernels that hand it to the skeletons.
+// Prints only what varies from site to site: a struct of facts, and the kernels that hand it to the
+// skeletons.
 #include "kernel_source.hpp"
 
 #include "kernel_kind.hpp"
@@ -34,8 +35,9 @@ constexpr std::string_view parameters_text =
 std::string form_text(const slot& form) {
   constexpr std::array kinds{"memory", "coordinate", "span"};
   const bool is_memory = form.kind == slot_kind::memory;
-  return fmt::format("{{slot_kind::{}, {}, {}, {}, {}, {}, {}, {{{}}}}}", kinds[static_cast<std::size_t>(form.kind)],
-                     !is_memory || form.is_read(), is_memory && form.is_written(), form.local_bytes(), form.item_bytes,
+  return fmt::format("{{slot_kind::{}, {}, {}, {}, {}, {}, {}, {{{}}}}}",
+                     kinds[static_cast<std::size_t>(form.kind)], !is_memory || form.is_read(),
+                     is_memory && form.is_written(), form.local_bytes(), form.item_bytes,
                      is_memory ? form.alignment : 8, form.core_rank, fmt::join(form.core_shape, ", "));
 }
 
@@ -44,34 +46,45 @@ std::string family_facts(const kernel_request& request) {
   if (description.kind == family::map) {
     const thread_work flat = flat_work(description, request.operations);
     const thread_work strided = strided_work(description, request.operations);
-    return fmt::format("  static constexpr int flat_lanes = {}, flat_groups = {}, strided_lanes = {}, strided_groups = {};\n"
-                       "  static constexpr int exchange_bytes = {};\n",
-                       flat.lanes, flat.groups, strided.lanes, strided.groups, exchange_bytes(description, request.can_fail, flat.lanes));
+    return fmt::format(
+        "  static constexpr int flat_lanes = {}, flat_groups = {}, strided_lanes = {}, strided_groups = {};\n"
+        "  static constexpr int exchange_bytes = {};\n",
+        flat.lanes, flat.groups, strided.lanes, strided.groups,
+        exchange_bytes(description, request.can_fail, flat.lanes));
   }
   const slot& value = description.bodies[description.kind == family::scatter ? 0 : 1].slots[0];
-  const std::string of_value = fmt::format("  static constexpr int value_bytes = {}, value_alignment = {};\n", value.item_bytes, value.alignment);
+  const std::string of_value = fmt::format("  static constexpr int value_bytes = {}, value_alignment = {};\n",
+                                           value.item_bytes, value.alignment);
   if (description.kind == family::scatter) {
     const bool is_wide = value.item_bytes == 8;
     const char* integer = is_wide ? "u64" : "u32";
     const char* floating = is_wide ? "double" : "float";
-    return fmt::format("{}  static constexpr int first_index = {};\n  static constexpr bool is_sum = {};\n  using sum_type = {};\n", of_value,
-                       description.bodies[0].slot_count, description.known != algebra::unknown,
-                       description.known == algebra::floating_sum ? floating : integer);
+    return fmt::format(
+        "{}  static constexpr int first_index = {};\n  static constexpr bool is_sum = {};\n  using sum_type "
+        "= {};\n",
+        of_value, description.bodies[0].slot_count, description.known != algebra::unknown,
+        description.known == algebra::floating_sum ? floating : integer);
   }
   const fold_shape shape = fold_shape_of(description, request.operations);
-  return fmt::format("{}  static constexpr int fold_lanes = {}, fold_groups = {};\n  static constexpr bool is_light = {}, is_dense = false;\n", of_value, shape.work.lanes,
-                     shape.work.groups, shape.is_light);
+  return fmt::format(
+      "{}  static constexpr int fold_lanes = {}, fold_groups = {};\n  static constexpr bool is_linear = "
+      "false, is_dense = false;\n",
+      of_value, shape.work.lanes, shape.work.groups);
 }
 
 std::string facts_text(const kernel_request& request) {
   const site& description = request.description;
   const int count = operand_count_of(description);
   std::string forms;
-  for (int k = 0; k < count; ++k) forms += fmt::format("\n        {},", form_text(slot_of_operand(description, k)));
+  for (int k = 0; k < count; ++k)
+    forms += fmt::format("\n        {},", form_text(slot_of_operand(description, k)));
   std::string bodies;
   for (int k = 0; k < gpu_body_count(description.kind); ++k) {
-    bodies += fmt::format("  template <class... Locals>\n  UFUNC_DEVICE static int body{0}(const u8* state, Locals... locals) {{ "
-                          "return ufunc_prelude::{1}::body{0}(state, locals...); }}\n", k, request.name);
+    bodies += fmt::format(
+        "  template <class... Locals>\n  UFUNC_DEVICE static int body{0}(const u8* state, Locals... locals) "
+        "{{ "
+        "return ufunc_prelude::{1}::body{0}(state, locals...); }}\n",
+        k, request.name);
   }
   return fmt::format(R"(namespace ufunc_kernels {{
 struct {} {{
@@ -84,8 +97,11 @@ struct {} {{
   }}
 {}}};
 }}
-)", request.name, count, std::max(count, 1), least_resident_blocks(description, request.operations), request.can_fail, description.bodies[0].masked, family_facts(request),
-                     request.image_bytes, request.image_in_memory, count > 0 ? forms : "{}", bodies);
+)",
+                     request.name, count, std::max(count, 1),
+                     least_resident_blocks(description, request.operations), request.can_fail,
+                     description.bodies[0].masked, family_facts(request), request.image_bytes,
+                     request.image_in_memory, count > 0 ? forms : "{}", bodies);
 }
 
 std::string kernel_text(const kernel_request& request, kernel_kind kind) {
@@ -108,11 +124,17 @@ std::string skeleton_source(const std::set<family>& families) {
 
 std::string kernel_source(const kernel_request& request) {
   const std::string facts = facts_text(request);
+  const auto if_light = [&](kernel_kind kind) {
+    return fold_shape_of(request.description, request.operations).is_light ? kernel_text(request, kind) : "";
+  };
   switch (request.description.kind) {
     case family::map:
-      return facts + (has_flat_kernel(request.description) ? kernel_text(request, kernel_kind::flat) : "") + kernel_text(request, kernel_kind::strided);
-    case family::reduce: return facts + kernel_text(request, kernel_kind::reduce);
-    case family::scan: return facts + kernel_text(request, kernel_kind::scan) + (has_dense_scan(request.description, request.operations) ? kernel_text(request, kernel_kind::dense_scan) : "");
+      return facts + (has_flat_kernel(request.description) ? kernel_text(request, kernel_kind::flat) : "") +
+             kernel_text(request, kernel_kind::strided);
+    case family::reduce:
+      return facts + kernel_text(request, kernel_kind::reduce) + if_light(kernel_kind::linear_reduce);
+    case family::scan:
+      return facts + kernel_text(request, kernel_kind::scan) + if_light(kernel_kind::dense_scan);
     case family::segments: return facts + kernel_text(request, kernel_kind::segments);
     case family::scatter: return facts + kernel_text(request, kernel_kind::scatter);
   }

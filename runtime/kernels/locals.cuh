@@ -30,15 +30,33 @@ UFUNC_DEVICE void for_each_index(const Step& step) {
   }
 }
 
-template <int Bytes> struct word;
-template <> struct word<1> { u8 bits; };
-template <> struct word<2> { unsigned short bits; };
-template <> struct word<4> { u32 bits; };
-template <> struct alignas(8) word<8> { u32 low, high; };
-template <> struct alignas(16) word<16> { u32 x, y, z, w; };
+template <int Bytes>
+struct word;
+template <>
+struct word<1> {
+  u8 bits;
+};
+template <>
+struct word<2> {
+  unsigned short bits;
+};
+template <>
+struct word<4> {
+  u32 bits;
+};
+template <>
+struct alignas(8) word<8> {
+  u32 low, high;
+};
+template <>
+struct alignas(16) word<16> {
+  u32 x, y, z, w;
+};
 
 // The widest access that suits something of this size at this alignment.
-constexpr int access_bytes(int bytes, int alignment) { return (bytes | alignment | 16) & -(bytes | alignment | 16); }
+constexpr int access_bytes(int bytes, int alignment) {
+  return (bytes | alignment | 16) & -(bytes | alignment | 16);
+}
 
 template <int Bytes, int Alignment>
 UFUNC_DEVICE void move(u8* to, const u8* from) {
@@ -67,7 +85,9 @@ UFUNC_DEVICE u32 quotient(u32 n, const divider<u32>& by) { return (__umulhi(n, b
 UFUNC_DEVICE u64 quotient(u64 n, const divider<u64>& by) { return (__umul64hi(n, by.magic) + n) >> by.shift; }
 
 template <class T>
-UFUNC_DEVICE T least(T a, T b) { return a < b ? a : b; }
+UFUNC_DEVICE T least(T a, T b) {
+  return a < b ? a : b;
+}
 
 // A body's status.
 constexpr int stored = 0;
@@ -104,15 +124,22 @@ struct slot_locals {
   alignas(alignment > 16 ? alignment : 16) u8 values[Lanes * bytes];
 
   UFUNC_DEVICE u8* lane(int index) { return values + index * bytes; }
-  UFUNC_DEVICE void load_all(u8* from) { move<Lanes * bytes, vector_alignment>(values, in_global_memory(from)); }
+  UFUNC_DEVICE void load_all(u8* from) {
+    move<Lanes * bytes, vector_alignment>(values, in_global_memory(from));
+  }
   UFUNC_DEVICE void store_all(u8* to) { move<Lanes * bytes, vector_alignment>(in_global_memory(to), values); }
-  UFUNC_DEVICE void load_dense(int index, u8* from) { move<bytes, alignment>(lane(index), in_global_memory(from)); }
-  UFUNC_DEVICE void store_dense(int index, u8* to) { move<bytes, alignment>(in_global_memory(to), lane(index)); }
+  UFUNC_DEVICE void load_dense(int index, u8* from) {
+    move<bytes, alignment>(lane(index), in_global_memory(from));
+  }
+  UFUNC_DEVICE void store_dense(int index, u8* to) {
+    move<bytes, alignment>(in_global_memory(to), lane(index));
+  }
 
   template <class Layout>
   UFUNC_DEVICE void load(int index, const Layout& array, i64 offset) {
     if constexpr (kind == slot_kind::memory) {
-      for_each_item(index, array, offset, [](u8* local, u8* memory) { move<item_bytes, alignment>(local, memory); });
+      for_each_item(index, array, offset,
+                    [](u8* local, u8* memory) { move<item_bytes, alignment>(local, memory); });
     } else {
       u64* words = reinterpret_cast<u64*>(lane(index));
       words[0] = u64(array.data) + offset;
@@ -122,7 +149,8 @@ struct slot_locals {
 
   template <class Layout>
   UFUNC_DEVICE void store(int index, const Layout& array, i64 offset) {
-    for_each_item(index, array, offset, [](u8* local, u8* memory) { move<item_bytes, alignment>(memory, local); });
+    for_each_item(index, array, offset,
+                  [](u8* local, u8* memory) { move<item_bytes, alignment>(memory, local); });
   }
 
   template <class Layout, class Move>
@@ -168,20 +196,29 @@ struct locals<Site, End, End, Lanes> {
   template <class Visit>
   UFUNC_DEVICE void for_each(const Visit&) {}
   template <class Body, class... Before>
-  UFUNC_DEVICE int pass(const Body& body, const u8* state, int, Before... before) { return body(state, before...); }
+  UFUNC_DEVICE int pass(const Body& body, const u8* state, int, Before... before) {
+    return body(state, before...);
+  }
 };
 
-template <class Reference> struct without_reference;
-template <class T> struct without_reference<T&> { using type = T; };
+template <class Reference>
+struct without_reference;
+template <class T>
+struct without_reference<T&> {
+  using type = T;
+};
 #define UFUNC_SLOT(locals, property) without_reference<decltype(locals)>::type::property
 
 }  // namespace ufunc_kernels
 
 #ifndef UFUNC_KERNEL
-#define UFUNC_KERNEL(site, kind)                                                                              \
-  extern "C" __global__ void __launch_bounds__(ufunc_kernels::block_threads, ufunc_kernels::site::least_blocks) site##_##kind( \
-      const __grid_constant__ ufunc_kernels::site::state state,                                               \
-      const __grid_constant__ ufunc_kernels::kind##_parameters<ufunc_kernels::site::parameter_count> given) { \
-    ufunc_kernels::run_##kind<ufunc_kernels::site>(state.data(), given);                                      \
+#define UFUNC_KERNEL(site, kind)                                                                         \
+  extern "C" __global__ void __launch_bounds__(ufunc_kernels::block_threads,                             \
+                                               ufunc_kernels::site::least_blocks)                        \
+      site##_##kind(                                                                                     \
+          const __grid_constant__ ufunc_kernels::site::state state,                                      \
+          const __grid_constant__ ufunc_kernels::kind##_parameters<ufunc_kernels::site::parameter_count> \
+              given) {                                                                                   \
+    ufunc_kernels::run_##kind<ufunc_kernels::site>(state.data(), given);                                 \
   }
 #endif

@@ -1,5 +1,5 @@
-// Elementwise kernels. A thread takes a few groups of lanes, and loads them all before it computes any, to keep
-// enough bytes in flight.
+// Elementwise kernels. A thread takes a few groups of lanes, and loads them all before it computes any, to
+// keep enough bytes in flight.
 namespace ufunc_kernels {
 
 template <class Site, int Lanes>
@@ -39,7 +39,8 @@ UFUNC_DEVICE void store_through_warp(u8* target, const u8* values) {
 }
 
 template <class Site, int Lanes, class Parameters>
-UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, const Parameters& p, u64 element) {
+UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, const Parameters& p,
+                              u64 element) {
   u32 skipped = 0;
 #pragma unroll
   for (int lane = 0; lane < Lanes; ++lane) {
@@ -91,7 +92,8 @@ UFUNC_DEVICE void run_flat(const u8* state, const flat_parameters<Site::paramete
 
 // The loop over axes stays rolled: unrolled, it would take NVRTC seconds.
 template <int Count, int Operands, int Lanes>
-UFUNC_DEVICE void find_offsets(const strided_parameters<Operands>& p, u32 first, i32 (&offsets)[Operands][Lanes]) {
+UFUNC_DEVICE void find_offsets(const strided_parameters<Operands>& p, u32 first,
+                               i32 (&offsets)[Operands][Lanes]) {
   u32 rest[Count];
 #pragma unroll
   for (int lane = 0; lane < Count; ++lane) {
@@ -136,8 +138,9 @@ struct strided_group {
   i32 offsets[Site::parameter_count][lanes];
   u32 first;
 
-  
-  UFUNC_DEVICE static bool is_vector(const parameters& p, int k) { return lanes > 1 && (p.vector_operands >> k & 1) != 0; }
+  UFUNC_DEVICE static bool is_vector(const parameters& p, int k) {
+    return lanes > 1 && (p.vector_operands >> k & 1) != 0;
+  }
 
   UFUNC_DEVICE void locate(const parameters& p) {
     if (lanes > 1 && !p.lanes_share_row) return find_offsets<lanes>(p, first, offsets);
@@ -145,14 +148,15 @@ struct strided_group {
 #pragma unroll
     for (int k = 0; k < Site::parameter_count; ++k) {
 #pragma unroll
-      for (int lane = 1; lane < lanes; ++lane) offsets[k][lane] = offsets[k][0] + lane * p.operands[k].stride_bytes[p.rank - 1];
+      for (int lane = 1; lane < lanes; ++lane)
+        offsets[k][lane] = offsets[k][0] + lane * p.operands[k].stride_bytes[p.rank - 1];
     }
   }
 
   UFUNC_DEVICE void load(const parameters& p) {
     values.for_each([&](auto& slot, int k) {
       if constexpr (UFUNC_SLOT(slot, is_loaded)) {
-        if (UFUNC_SLOT(slot, kind) == slot_kind::memory && is_vector(p, k) ) {
+        if (UFUNC_SLOT(slot, kind) == slot_kind::memory && is_vector(p, k)) {
           return slot.load_all(p.operands[k].data + offsets[k][0]);
         }
 #pragma unroll
@@ -166,7 +170,7 @@ struct strided_group {
 #pragma unroll
     for (int lane = 0; lane < lanes; ++lane) {
       const auto fail = [&](int site) { report_strided_failure(p, first + lane * p.lane_step, site); };
-      if ( !compute_lane<Site>(state, values, lane, fail)) skipped |= 1u << lane;
+      if (!compute_lane<Site>(state, values, lane, fail)) skipped |= 1u << lane;
     }
     values.for_each([&](auto& slot, int k) {
       if constexpr (UFUNC_SLOT(slot, is_stored)) {
@@ -186,7 +190,8 @@ UFUNC_DEVICE void run_full_block(const u8* state, const strided_parameters<Site:
   strided_group<Site, lanes> groups[Site::strided_groups];
 #pragma unroll
   for (int group = 0; group < Site::strided_groups; ++group) {
-    groups[group].first = (blockIdx.x * Site::strided_groups + group) * block_threads * lanes + threadIdx.x * (p.lane_step == 1 ? lanes : 1);
+    groups[group].first = (blockIdx.x * Site::strided_groups + group) * block_threads * lanes +
+                          threadIdx.x * (p.lane_step == 1 ? lanes : 1);
     groups[group].locate(p);
     groups[group].load(p);
   }
@@ -194,8 +199,8 @@ UFUNC_DEVICE void run_full_block(const u8* state, const strided_parameters<Site:
   for (int group = 0; group < Site::strided_groups; ++group) groups[group].finish(state, p);
 }
 
-// Any layout. The host cuts transposed operands into tiles by adding axes, so they need no kernel of their own.
-// What is left after the full blocks goes one element to a thread, so that those check no bounds.
+// Any layout. The host cuts transposed operands into tiles by adding axes, so they need no kernel of their
+// own. What is left after the full blocks goes one element to a thread, so that those check no bounds.
 template <class Site>
 UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::parameter_count>& p) {
   constexpr u32 block_elements = block_threads * Site::strided_lanes * Site::strided_groups;

@@ -15,8 +15,8 @@ constexpr int most_axes = 16;
 constexpr u32 block_threads = 256;
 constexpr u32 warp_threads = 32;
 
-// A failure word starts as all ones. Kernels lower it to element << 16 | failure site, so it ends as the first
-// element in the plan's row-major order.
+// A failure word starts as all ones. Kernels lower it to element << 16 | failure site, so it ends as the
+// first element in the plan's row-major order.
 constexpr int failure_site_bits = 16;
 constexpr u64 bad_index_site = (1 << failure_site_bits) - 1;
 
@@ -75,12 +75,14 @@ struct fold_space {
 };
 
 // A warp takes a unit of lines and positions, and a block a tile of units; all their sides are powers of two.
-// The inner side is the one along which memory is denser. A thread has a few runs of neighbouring lanes on it.
+// The inner side is the one along which memory is denser. A thread has a few runs of neighbouring lanes on
+// it.
 struct fold_tiling {
   bool positions_are_inner;
-  bool runs_are_lines;  // lines are so short that a thread's next run is on other lines, not further along
+  bool runs_are_lines;     // lines are so short that a thread's next run is on other lines, not further along
   bool runs_are_adjacent;  // a thread's runs are at consecutive positions, rather than a warp's width apart
-  bool is_linear;       // there is one folded axis, and at most one kept
+  bool is_linear;          // there is one folded axis, and at most one kept
+  bool has_only_vectors;   // among a reduction's leaves
   u32 lanes;
   u32 inner_thread_bits;  // of a warp's 5
   u32 unit_line_bits;
@@ -107,6 +109,9 @@ struct reduce_parameters {
   partial_results target;  // if null, the output
   operand_layout<i64> operands[Operands];
 };
+
+template <int Operands>
+using linear_reduce_parameters = reduce_parameters<Operands>;
 
 constexpr u32 look_back_bits = 5;
 constexpr int most_look_back_levels = 7;

@@ -1,11 +1,11 @@
-// One pass of a reduction. The tree joins neighbours, then neighbouring pairs, and so on, as the CPU's does; so
-// the bits do not depend on the tiles, the layout or the device. Its levels go over what a thread holds, a
+// One pass of a reduction. The tree joins neighbours, then neighbouring pairs, and so on, as the CPU's does;
+// so the bits do not depend on the tiles, the layout or the device. Its levels go over what a thread holds, a
 // warp's threads, and then a tile's units.
 namespace ufunc_kernels {
 
-template <class Site>
-struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>> {
-  using base = thread_runs<Site, reduce_parameters<Site::parameter_count>>;
+template <class Site, bool Whole>
+struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>, Whole> {
+  using base = thread_runs<Site, reduce_parameters<Site::parameter_count>, Whole>;
   using base::base;
   using base::lanes;
   using base::runs;
@@ -15,8 +15,10 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>>
   UFUNC_DEVICE void load_partials() {
     const partial_results& source = tile.p.source;
     this->for_each_value([&](int run, int lane) {
-      const u64 index = (tile.first_line + this->line_of(run, lane)) * source.line_step + (tile.first_position + this->position_of(run, lane)) * source.part_step;
-      if (lane < this->count(run)) values[run][lane].load(in_global_memory(source.data) + index * Site::value_bytes);
+      const u64 index = (tile.first_line + this->line_of(run, lane)) * source.line_step +
+                        (tile.first_position + this->position_of(run, lane)) * source.part_step;
+      if (lane < this->count(run))
+        values[run][lane].load(in_global_memory(source.data) + index * Site::value_bytes);
     });
   }
 
@@ -40,8 +42,12 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>>
       const int positions_left = tile.positions - int(step) * positions_a_thread;
       this->for_each_value([&](int run, int lane) {
         if (run >= Runs || lane >= Columns) return;
-        const auto next = exchanged(values[run][lane], [&](u32 part) { return __shfl_down_sync(~0u, part, step * this->lane_distance); });
-        if (!takes || !this->template has<Full>(run, lane) || this->position_of(Full ? 0 : run, 0) >= positions_left) return;
+        const auto next = exchanged(values[run][lane], [&](u32 part) {
+          return __shfl_down_sync(~0u, part, step * this->lane_distance);
+        });
+        if (!takes || !this->template has<Full>(run, lane) ||
+            (!Whole && this->position_of(Full ? 0 : run, 0) >= positions_left))
+          return;
         values[run][lane] = this->combine(values[run][lane], next);
       });
     }
@@ -68,7 +74,7 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>>
 
   template <bool Full>
   UFUNC_DEVICE void reduce() {
-    if (!Full && tile.p.source.data != nullptr) {
+    if (!Site::is_linear && tile.p.source.data != nullptr) {
       load_partials();
     } else {
       this->template evaluate<Full>();
@@ -95,11 +101,14 @@ UFUNC_DEVICE void join_units(const Tile& tile) {
 #pragma unroll 1
   for (u32 step = 1; step < tile.units(); step *= 2) {
 #pragma unroll 1
-    for (u32 task = threadIdx.x; (task >> line_bits) * 2 * step + step < tile.units(); task += block_threads) {
+    for (u32 task = threadIdx.x; (task >> line_bits) * 2 * step + step < tile.units();
+         task += block_threads) {
       const u32 line = task & ((1u << line_bits) - 1);
       const u32 unit = (task >> line_bits) * 2 * step;
       if (int(line) >= tile.lines) continue;
-      tile.combine(tile.read(line, unit), tile.read(line, unit + step), tile.first_line + line, tile.first_position).store(tile.cell(line, unit));
+      tile.combine(tile.read(line, unit), tile.read(line, unit + step), tile.first_line + line,
+                   tile.first_position)
+          .store(tile.cell(line, unit));
     }
     __syncthreads();
   }
@@ -111,8 +120,10 @@ UFUNC_DEVICE void run_reduce(const u8* state, const reduce_parameters<Site::para
   const u32 units = 1u << (p.tiling.unit_bits + p.tiling.line_bits - p.tiling.unit_line_bits);
 #pragma unroll 1
   for (u32 unit = threadIdx.x / warp_threads; unit < units; unit += block_threads / warp_threads) {
-    reduce_runs<Site> own(tile, unit);
-    if (Site::is_light && p.source.data == nullptr && own.is_full()) {
+    reduce_runs<Site, false> own(tile, unit);
+    if (Site::is_linear && own.is_whole()) {
+      reduce_runs<Site, true>(tile, unit).template reduce<true>();
+    } else if (Site::is_linear && own.is_full()) {
       own.template reduce<true>();
     } else {
       own.template reduce<false>();
@@ -126,9 +137,22 @@ UFUNC_DEVICE void run_reduce(const u8* state, const reduce_parameters<Site::para
     if (p.target.data == nullptr) {
       tile.write_result(total, true, tile.first_line + line, 0);
     } else {
-      total.store(p.target.data + ((tile.first_line + line) * p.target.line_step + tile.part * p.target.part_step) * sizeof total);
+      total.store(p.target.data +
+                  ((tile.first_line + line) * p.target.line_step + tile.part * p.target.part_step) *
+                      sizeof total);
     }
   }
+}
+
+// For a first pass over one folded axis and at most one kept. Without the other cases it spills no registers.
+template <class Site>
+struct linear_site : Site {
+  static constexpr bool is_linear = true;
+};
+
+template <class Site>
+UFUNC_DEVICE void run_linear_reduce(const u8* state, const reduce_parameters<Site::parameter_count>& p) {
+  run_reduce<linear_site<Site>>(state, p);
 }
 
 }  // namespace ufunc_kernels

@@ -1,6 +1,6 @@
-// A scan in one pass. A tile needs the fold of the tiles before it, and gets that from their totals in a fixed
-// grouping: up to 31 single tiles, up to 31 groups of 32, and so on. So the bits do not depend on timing.
-// A block waits only for blocks with lower numbers, which the GPU starts first.
+// A scan in one pass. A tile needs the fold of the tiles before it, and gets that from their totals in a
+// fixed grouping: up to 31 single tiles, up to 31 groups of 32, and so on. So the bits do not depend on
+// timing. A block waits only for blocks with lower numbers, which the GPU starts first.
 namespace ufunc_kernels {
 
 template <class Site>
@@ -19,12 +19,14 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
     return this->combine(left, right, first_line + line, first_position);
   }
 
-  // Turns each unit's total into the fold of the tile up to its end. The last unit of the last tile has no total.
+  // Turns each unit's total into the fold of the tile up to its end. The last unit of the last tile has no
+  // total.
   UFUNC_DEVICE void scan_units(u32 line) const {
     const u32 count = this->units() - (part + 1 == p.tiling.parts ? 1 : 0);
     value so_far = read(line, 0);
 #pragma unroll 1
-    for (u32 unit = 1; unit < count; ++unit) (so_far = join(so_far, read(line, unit), line)).store(this->cell(line, unit));
+    for (u32 unit = 1; unit < count; ++unit)
+      (so_far = join(so_far, read(line, unit), line)).store(this->cell(line, unit));
   }
 
   UFUNC_DEVICE volatile u64* total_of(int level, u64 group, u32 line) const {
@@ -112,20 +114,24 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
     return exchanged(own, [&](u32 part) { return __shfl_up_sync(~0u, part, threads * this->lane_distance); });
   }
   UFUNC_DEVICE value from_last(const value& own) const {
-    const u32 last = threadIdx.x % warp_threads + (this->threads_along - 1 - rank_along) * this->lane_distance;
+    const u32 last =
+        threadIdx.x % warp_threads + (this->threads_along - 1 - rank_along) * this->lane_distance;
     return exchanged(own, [&](u32 part) { return __shfl_sync(~0u, part, int(last)); });
   }
 
   // Scans the last `Columns` lanes, each of which is a line, over the warp's threads and then over the runs.
   template <bool Full, int Columns>
   UFUNC_DEVICE void scan_threads_and_runs() {
-    const auto exists = [&](int run, int lane) { return this->template has<Full>(run, Columns == 1 ? 0 : lane); };
+    const auto exists = [&](int run, int lane) {
+      return this->template has<Full>(run, Columns == 1 ? 0 : lane);
+    };
 #pragma unroll(Site::is_dense ? 5 : 1)
     for (u32 step = 1; step < this->threads_along; step *= 2) {
       this->for_each_value([&](int run, int lane) {
         if (lane < lanes - Columns) return;
         const value earlier = from_behind(values[run][lane], step);
-        if (rank_along >= step && exists(run, lane)) values[run][lane] = this->combine(earlier, values[run][lane]);
+        if (rank_along >= step && exists(run, lane))
+          values[run][lane] = this->combine(earlier, values[run][lane]);
       });
     }
     if (this->tiling.runs_are_lines) return;
@@ -137,7 +143,8 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
     if (rank_along + 1 != this->threads_along || this->tiling.unit_bits == 0) return;
 #pragma unroll
     for (int lane = lanes - Columns; lane < lanes; ++lane) {
-      if (exists(runs - 1, lane)) values[runs - 1][lane].store(this->tile.cell(this->line_of(0, lane), this->unit));
+      if (exists(runs - 1, lane))
+        values[runs - 1][lane].store(this->tile.cell(this->line_of(0, lane), this->unit));
     }
   }
 
@@ -146,7 +153,9 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
   UFUNC_DEVICE void scan_along() {
     this->for_each_value([&](int run, int lane) {
       if (lane == 0) return;
-      values[run][lane] = this->template has<Full>(run, lane) ? this->combine(values[run][lane - 1], values[run][lane]) : values[run][lane - 1];
+      values[run][lane] = this->template has<Full>(run, lane)
+                              ? this->combine(values[run][lane - 1], values[run][lane])
+                              : values[run][lane - 1];
     });
     scan_threads_and_runs<Full, 1>();
 #pragma unroll
@@ -156,7 +165,8 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
       if (rank_along == 0 && (run == 0 || this->tiling.runs_are_lines)) continue;
 #pragma unroll
       for (int lane = 0; lane < lanes - 1; ++lane) {
-        if (this->template has<Full>(run, lane)) values[run][lane] = this->combine(rank_along == 0 ? earlier_run : behind, values[run][lane]);
+        if (this->template has<Full>(run, lane))
+          values[run][lane] = this->combine(rank_along == 0 ? earlier_run : behind, values[run][lane]);
       }
     }
   }
@@ -176,7 +186,8 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
 #pragma unroll
     for (int lane = 0; lane < lanes; ++lane) {
       if (!this->is_column(lane)) before[lane] = before[0];
-      if (this->is_column(lane) && this->template has<Full>(0, lane)) has_before = tile.find_before(this->line_of(0, lane), this->unit, before[lane]);
+      if (this->is_column(lane) && this->template has<Full>(0, lane))
+        has_before = tile.find_before(this->line_of(0, lane), this->unit, before[lane]);
     }
     this->for_each_run([&](int run, const auto& offsets) {
       slot_locals<Site, output, lanes> results;
@@ -186,13 +197,18 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
         if (!this->template has<Full>(run, lane)) continue;
         const value result = has_before ? this->combine(before[lane], values[run][lane]) : values[run][lane];
         const u64 position = tile.first_position + this->position_of(run, lane);
-        if (!Full && tile.p.carry_out != nullptr && position + 1 == tile.p.space.length) result.store(tile.p.carry_out);
-        if (tile.finish(result, true, results.lane(lane), tile.first_line + this->line_of(run, lane), position)) skipped &= ~(1u << lane);
+        if (!Full && tile.p.carry_out != nullptr && position + 1 == tile.p.space.length)
+          result.store(tile.p.carry_out);
+        if (tile.finish(result, true, results.lane(lane), tile.first_line + this->line_of(run, lane),
+                        position))
+          skipped &= ~(1u << lane);
       }
-      if (this->is_vector(output) && skipped == 0) return results.store_all(tile.p.operands[output].data + offsets[output]);
+      if (this->is_vector(output) && skipped == 0)
+        return results.store_all(tile.p.operands[output].data + offsets[output]);
 #pragma unroll
       for (int lane = 0; lane < lanes; ++lane) {
-        if ((skipped >> lane & 1) == 0) results.store(lane, tile.p.operands[output], offsets[output] + lane * this->lane_stride(output));
+        if ((skipped >> lane & 1) == 0)
+          results.store(lane, tile.p.operands[output], offsets[output] + lane * this->lane_stride(output));
       }
     });
   }
@@ -210,7 +226,9 @@ UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile) {
       for (int line = int(threadIdx.x); line < tile.lines; line += block_threads) tile.scan_units(line);
     } else {
 #pragma unroll 1
-      for (int line = int(threadIdx.x / warp_threads); line < tile.lines; line += block_threads / warp_threads) tile.look_back(line);
+      for (int line = int(threadIdx.x / warp_threads); line < tile.lines;
+           line += block_threads / warp_threads)
+        tile.look_back(line);
     }
     __syncthreads();
   }
@@ -220,17 +238,20 @@ UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile) {
 template <class Site>
 UFUNC_DEVICE void run_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
   const scan_tile<Site> tile(state, p);
-  const bool is_full = tile.lines == 1 << p.tiling.line_bits && tile.positions == 1 << (p.tiling.unit_bits + p.tiling.unit_position_bits) &&
-                       p.tiling.lanes == Site::fold_lanes && (p.carry_out == nullptr || tile.part + 1 < p.tiling.parts);
+  const bool is_full = tile.lines == 1 << p.tiling.line_bits &&
+                       tile.positions == 1 << (p.tiling.unit_bits + p.tiling.unit_position_bits) &&
+                       p.tiling.lanes == Site::fold_lanes &&
+                       (p.carry_out == nullptr || tile.part + 1 < p.tiling.parts);
   if constexpr (Site::is_dense) {
     if (is_full) return scan_own_unit<Site, true>(tile);
   }
   scan_own_unit<Site, false>(tile);
 }
 
+// For long, dense lines. A tile waits for its neighbours, so it brings twice the runs with it.
 template <class Site>
 struct dense_site : Site {
-  static constexpr bool is_dense = true;
+  static constexpr bool is_linear = true, is_dense = true;
   static constexpr int fold_groups = 2 * Site::fold_groups;
 };
 

@@ -3,9 +3,12 @@
 namespace ufunc_kernels {
 
 template <class T>
-UFUNC_DEVICE T atomic_add(T* target, T addend) { return atomicAdd(target, addend); }
+UFUNC_DEVICE T atomic_add(T* target, T addend) {
+  return atomicAdd(target, addend);
+}
 
-// In global memory the float instruction flushes subnormals. That changes nothing beside a large enough addend.
+// In global memory the float instruction flushes subnormals. That changes nothing beside a large enough
+// addend.
 UFUNC_DEVICE float atomic_add(float* target, float addend) {
   if (!(addend < 0x1p-100f && addend > -0x1p-100f)) return atomicAdd(target, addend);
   u32* const bits = reinterpret_cast<u32*>(target);
@@ -17,8 +20,14 @@ UFUNC_DEVICE float atomic_add(float* target, float addend) {
   }
 }
 
-template <bool Wide> struct swap_word { using type = u32; };
-template <> struct swap_word<true> { using type = u64; };
+template <bool Wide>
+struct swap_word {
+  using type = u32;
+};
+template <>
+struct swap_word<true> {
+  using type = u64;
+};
 
 // `update(local)` returns whether to store it.
 template <class Site, class Word, class Update>
@@ -57,7 +66,9 @@ UFUNC_DEVICE void update_under_lock(u8* target, u32* locks, const Update& update
 
 // Adding it changes nothing, not even the sign of a zero.
 template <class T>
-UFUNC_DEVICE T nothing_to_add() { return T(0) == T(0.5) ? T(0) : -T(0); }
+UFUNC_DEVICE T nothing_to_add() {
+  return T(0) == T(0.5) ? T(0) : -T(0);
+}
 
 template <class Site, class Parameters, class Update>
 UFUNC_DEVICE void update_target(const Parameters& p, u8* target, const Update& update) {
@@ -65,12 +76,14 @@ UFUNC_DEVICE void update_target(const Parameters& p, u8* target, const Update& u
     using number = typename Site::sum_type;
     number addend = nothing_to_add<number>();
     if (!update(reinterpret_cast<u8*>(&addend))) return;
-    if (p.private_items == 0) return void(atomic_add(reinterpret_cast<number*>(in_global_memory(target)), addend));
+    if (p.private_items == 0)
+      return void(atomic_add(reinterpret_cast<number*>(in_global_memory(target)), addend));
     atomicAdd(reinterpret_cast<number*>(shared_memory() + u32(target - p.lowest_target)), addend);
   } else {
     if constexpr (Site::value_bytes <= 8) {
       using whole = typename swap_word<(Site::value_bytes > 4)>::type;
-      const bool is_in_one_word = Site::value_alignment == Site::value_bytes || u64(target) % sizeof(whole) + Site::value_bytes <= sizeof(whole);
+      const bool is_in_one_word = Site::value_alignment == Site::value_bytes ||
+                                  u64(target) % sizeof(whole) + Site::value_bytes <= sizeof(whole);
       if (is_in_one_word) return swap_in<Site, whole>(target, update);
     }
     update_under_lock<Site>(target, p.locks, update);
@@ -78,9 +91,11 @@ UFUNC_DEVICE void update_target(const Parameters& p, u8* target, const Update& u
 }
 
 template <class Site>
-UFUNC_DEVICE void scatter_element(const u8* state, const scatter_parameters<Site::parameter_count>& p, u64 element) {
+UFUNC_DEVICE void scatter_element(const u8* state, const scatter_parameters<Site::parameter_count>& p,
+                                  u64 element) {
   const auto succeeded = [&](int status) {
-    if (Site::can_fail && status >= first_failure) report_failure(p.space.failure, element, status - first_failure);
+    if (Site::can_fail && status >= first_failure)
+      report_failure(p.space.failure, element, status - first_failure);
     return !Site::can_fail || status == stored;
   };
   i64 offsets[Site::operand_count] = {};
@@ -91,15 +106,20 @@ UFUNC_DEVICE void scatter_element(const u8* state, const scatter_parameters<Site
   if (!p.only_check) values.for_each(load);
   indices.for_each(load);
   i64 row = 0;
-  if (!succeeded(indices.pass([&](auto... arguments) { return Site::body1(arguments..., reinterpret_cast<u8*>(&row)); }, state, 0))) return;
+  if (!succeeded(indices.pass(
+          [&](auto... arguments) { return Site::body1(arguments..., reinterpret_cast<u8*>(&row)); }, state,
+          0)))
+    return;
   if (row < -p.row_count || row >= p.row_count) {
     if (p.only_check) report_failure(p.space.failure, element, bad_index_site);
     return;
   }
   if (p.only_check) return;
-  u8* const target = p.operands[0].data + offsets[0] + (row < 0 ? row + p.row_count : row) * p.row_stride_bytes;
+  u8* const target =
+      p.operands[0].data + offsets[0] + (row < 0 ? row + p.row_count : row) * p.row_stride_bytes;
   update_target<Site>(p, target, [&](u8* local) {
-    return succeeded(values.pass([](auto... arguments) { return Site::body0(arguments...); }, state, 0, local));
+    return succeeded(
+        values.pass([](auto... arguments) { return Site::body0(arguments...); }, state, 0, local));
   });
 }
 
@@ -108,11 +128,13 @@ UFUNC_DEVICE void run_scatter(const u8* state, const scatter_parameters<Site::pa
   using number = typename Site::sum_type;
   number* const sums = reinterpret_cast<number*>(shared_memory());
   if constexpr (Site::is_sum) {
-    for (u32 item = threadIdx.x; item < p.private_items; item += block_threads) sums[item] = nothing_to_add<number>();
+    for (u32 item = threadIdx.x; item < p.private_items; item += block_threads)
+      sums[item] = nothing_to_add<number>();
     __syncthreads();
   }
 #pragma unroll 1
-  for (u64 element = u64(blockIdx.x) * block_threads + threadIdx.x; element < p.space.length; element += u64(gridDim.x) * block_threads) {
+  for (u64 element = u64(blockIdx.x) * block_threads + threadIdx.x; element < p.space.length;
+       element += u64(gridDim.x) * block_threads) {
     scatter_element<Site>(state, p, element);
   }
   if constexpr (Site::is_sum) {

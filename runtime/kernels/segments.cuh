@@ -38,13 +38,16 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
   UFUNC_DEVICE void mark_blocks(const range& segment) const {
     for (int level = 1; level <= p.level; ++level) {
       const u32 bits = segment_block_bits * level;
-      for (u64 block = ((segment.begin + (1ull << bits) - 1) >> bits) + threadIdx.x % warp_threads; block < segment.end >> bits; block += warp_threads) {
+      for (u64 block = ((segment.begin + (1ull << bits) - 1) >> bits) + threadIdx.x % warp_threads;
+           block < segment.end >> bits; block += warp_threads) {
         p.wanted[level][block] = 1;
       }
     }
   }
 
-  UFUNC_DEVICE u8* block_at(int level, u64 block, u64 line) const { return p.blocks[level] + (block * p.space.lines + line) * sizeof(value); }
+  UFUNC_DEVICE u8* block_at(int level, u64 block, u64 line) const {
+    return p.blocks[level] + (block * p.space.lines + line) * sizeof(value);
+  }
 
   // Up to `Count` consecutive elements, or blocks of some level.
   template <int Count>
@@ -58,7 +61,8 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
       if (k < count && level > 0) items[k].load(block_at(level, first + k, line));
       if (k >= count || level > 0) continue;
       inputs[k].for_each([&](auto& slot, int index) {
-        slot.load(0, p.operands[index], offsets[index] + k * p.operands[index].stride_bytes[p.space.rank - 1]);
+        slot.load(0, p.operands[index],
+                  offsets[index] + k * p.operands[index].stride_bytes[p.space.rank - 1]);
       });
     }
 #pragma unroll
@@ -77,13 +81,16 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
 #pragma unroll 1
     for (bool is_first = true; rest.begin < rest.end; is_first = false) {
       int level = p.level;
-      while (level > 0 && (rest.begin % (1ull << segment_block_bits * level) != 0 || (rest.end - rest.begin) >> segment_block_bits * level == 0)) --level;
+      while (level > 0 && (rest.begin % (1ull << segment_block_bits * level) != 0 ||
+                           (rest.end - rest.begin) >> segment_block_bits * level == 0))
+        --level;
       const u64 first = rest.begin >> segment_block_bits * level;
       const u64 to_next_block = (1 << segment_block_bits) - first % (1 << segment_block_bits);
       const u64 available = least((rest.end >> segment_block_bits * level) - first, to_next_block);
       const int count = int(least<u64>(available, by_warp ? each * warp_threads : each));
       value piece{};
-      if (int(lane) * each < count) piece = fold_few<each>(level, line, first + lane * each, count - int(lane) * each);
+      if (int(lane) * each < count)
+        piece = fold_few<each>(level, line, first + lane * each, count - int(lane) * each);
       if (by_warp) piece = this->across_warp(piece, (count + each - 1) / each, line, rest.begin);
       if (lane == 0) total = is_first ? piece : this->combine(total, piece, line, rest.begin);
       rest.begin += u64(count) << segment_block_bits * level;
@@ -111,7 +118,8 @@ UFUNC_DEVICE void run_segments(const u8* state, const segments_parameters<Site::
   const u64 task = (u64(blockIdx.x) * block_threads + threadIdx.x) / warp_threads * p.tasks_a_warp + lane;
   const bool is_per_line = p.phase >= segment_phase::fold_blocks && p.space.lines > 1;
   const u64 line = is_per_line ? task % p.space.lines : 0;
-  const u64 index = p.first_segment + (is_per_line ? task / p.space.lines : task);  // of a segment, or of a block
+  const u64 index =
+      p.first_segment + (is_per_line ? task / p.space.lines : task);  // of a segment, or of a block
   bool has_task = lane < p.tasks_a_warp && task < p.task_count;
   if (p.phase == segment_phase::check) return has_task ? fold.check(index) : void();
 

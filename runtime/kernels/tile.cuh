@@ -1,18 +1,17 @@
-// How reductions and scans read their operands: a warp takes a unit of a block's tile into registers, in the order
-// of the operands' memory. So loads coalesce for any layout, and the fold still goes by position.
+// How reductions and scans read their operands: a warp takes a unit of a block's tile into registers, in the
+// order of the operands' memory. So loads coalesce for any layout, and the fold still goes by position.
 namespace ufunc_kernels {
 
 // A dense site's kernel is launched only for this kind of tiling, which so folds into its code.
 template <class Site>
 UFUNC_DEVICE fold_tiling known_tiling(fold_tiling given) {
   if constexpr (Site::is_dense) {
-    given.positions_are_inner = given.is_linear = true;
+    given.positions_are_inner = true;
     given.runs_are_lines = given.runs_are_adjacent = false;
     given.lanes = Site::fold_lanes;
     given.inner_thread_bits = 5;
     given.unit_line_bits = given.line_bits = 0;
     given.unit_bits = 3;
-    given.vector_operands = ~0u;
   }
   return given;
 }
@@ -44,7 +43,9 @@ struct fold_tile : folder<Site, Parameters> {
   }
 
   UFUNC_DEVICE u32 units() const { return ((positions - 1) >> p.tiling.unit_position_bits) + 1; }
-  UFUNC_DEVICE u8* cell(u32 line, u32 unit) const { return shared_memory() + ((unit << p.tiling.line_bits) + line) * Site::value_bytes; }
+  UFUNC_DEVICE u8* cell(u32 line, u32 unit) const {
+    return shared_memory() + ((unit << p.tiling.line_bits) + line) * Site::value_bytes;
+  }
   UFUNC_DEVICE accumulator<Site> read(u32 line, u32 unit) const {
     accumulator<Site> found;
     found.load(cell(line, unit));
@@ -52,8 +53,9 @@ struct fold_tile : folder<Site, Parameters> {
   }
 };
 
-// A thread's part of a unit. Lines and positions count from the tile's corner.
-template <class Site, class Parameters>
+// A thread's part of a unit. Lines and positions count from the tile's corner. `Whole` promises that the
+// operands move as vectors, and that a full unit has all its lanes.
+template <class Site, class Parameters, bool Whole = Site::is_dense>
 struct thread_runs {
   static constexpr int lanes = Site::fold_lanes;
   static constexpr int runs = Site::fold_groups;
@@ -66,26 +68,31 @@ struct thread_runs {
   const tile_type& tile;
   const fold_tiling tiling;
   int first_count;
-  u32 unit;        // along the line
-  int line;        // of the first run
+  u32 unit;  // along the line
+  int line;  // of the first run
   int position;
-  int line_step;   // from one run to the next
+  int line_step;  // from one run to the next
   int position_step;
-  u32 lane_distance;   // in the warp, to the thread with the next positions of the same lines
-  u32 threads_along;   // that share those lines
-  u32 rank_along;      // of this thread, among them
+  u32 lane_distance;  // in the warp, to the thread with the next positions of the same lines
+  u32 threads_along;  // that share those lines
+  u32 rank_along;     // of this thread, among them
   value values[runs][lanes];
 
-  UFUNC_DEVICE thread_runs(const tile_type& whole, u32 unit_in_tile) : tile(whole), tiling(known_tiling<Site>(whole.p.tiling)) {
+  UFUNC_DEVICE thread_runs(const tile_type& whole, u32 unit_in_tile)
+      : tile(whole), tiling(known_tiling<Site>(whole.p.tiling)) {
     const bool along = tiling.positions_are_inner;
     const u32 inner = threadIdx.x % warp_threads & ((1u << tiling.inner_thread_bits) - 1);
     const u32 outer = threadIdx.x % warp_threads >> tiling.inner_thread_bits;
     const u32 outer_threads = warp_threads >> tiling.inner_thread_bits;
     unit = unit_in_tile & ((1u << tiling.unit_bits) - 1);
-    line = int((unit_in_tile >> tiling.unit_bits << tiling.unit_line_bits) + (along ? outer : inner * tiling.lanes));
-    position = int((unit << tiling.unit_position_bits) + (along ? inner * tiling.lanes : outer * (tiling.runs_are_adjacent ? runs : 1)));
+    line = int((unit_in_tile >> tiling.unit_bits << tiling.unit_line_bits) +
+               (along ? outer : inner * tiling.lanes));
+    position = int((unit << tiling.unit_position_bits) +
+                   (along ? inner * tiling.lanes : outer * (tiling.runs_are_adjacent ? runs : 1)));
     line_step = tiling.runs_are_lines ? int(outer_threads) : 0;
-    position_step = tiling.runs_are_lines ? 0 : int(along ? warp_threads * tiling.lanes : (tiling.runs_are_adjacent ? 1 : outer_threads));
+    position_step = tiling.runs_are_lines ? 0
+                                          : int(along ? warp_threads * tiling.lanes
+                                                      : (tiling.runs_are_adjacent ? 1 : outer_threads));
     lane_distance = along ? 1 : 1u << tiling.inner_thread_bits;
     threads_along = along ? 1u << tiling.inner_thread_bits : outer_threads;
     rank_along = along ? inner : outer;
@@ -94,12 +101,16 @@ struct thread_runs {
 
   UFUNC_DEVICE bool along() const { return tiling.positions_are_inner; }
   UFUNC_DEVICE int line_of(int run, int lane) const { return line + run * line_step + (along() ? 0 : lane); }
-  UFUNC_DEVICE int position_of(int run, int lane) const { return position + run * position_step + (along() ? lane : 0); }
+  UFUNC_DEVICE int position_of(int run, int lane) const {
+    return position + run * position_step + (along() ? lane : 0);
+  }
   // How many of the run's lanes exist; zero or less for none.
   UFUNC_DEVICE int count(int run) const {
     const int lines_left = tile.lines - line_of(run, 0);
     const int positions_left = tile.positions - position_of(run, 0);
-    return (along() ? lines_left : positions_left) > 0 ? least(int(tiling.lanes), along() ? positions_left : lines_left) : 0;
+    return (along() ? lines_left : positions_left) > 0
+               ? least(int(tiling.lanes), along() ? positions_left : lines_left)
+               : 0;
   }
   // Whether that lane is a line of its own, once the lanes along a line are folded into the first.
   UFUNC_DEVICE bool is_column(int lane) const { return lane == 0 || !along(); }
@@ -108,12 +119,18 @@ struct thread_runs {
     return tile.combine(left, right, tile.first_line + line, tile.first_position + position);
   }
 
-  UFUNC_DEVICE bool is_vector(int k) const { return lanes > 1 && (tiling.vector_operands >> k & 1) != 0; }
-  UFUNC_DEVICE i64 lane_stride(int k) const { return tile.p.operands[k].stride_bytes[(along() ? tile.p.space.rank : tile.p.space.kept_rank) - 1]; }
+  UFUNC_DEVICE bool is_vector(int k) const {
+    return lanes > 1 && (Whole || (tiling.vector_operands >> k & 1) != 0);
+  }
+  UFUNC_DEVICE i64 lane_stride(int k) const {
+    return tile.p.operands[k].stride_bytes[(along() ? tile.p.space.rank : tile.p.space.kept_rank) - 1];
+  }
 
-  static __device__ __noinline__ offset_set locate_anywhere(const Parameters& p, u64 at_line, u64 at_position) {
+  static __device__ __noinline__ offset_set locate_anywhere(const Parameters& p, u64 at_line,
+                                                            u64 at_position) {
     offset_set found;
-    typename tile_type::base{nullptr, p}.template locate<0, Site::operand_count>(at_line, at_position, found.of);
+    typename tile_type::base{nullptr, p}.template locate<0, Site::operand_count>(at_line, at_position,
+                                                                                 found.of);
     return found;
   }
 
@@ -126,21 +143,29 @@ struct thread_runs {
     for (int k = 0; k < Site::operand_count; ++k) {
       const i64 line_stride = tile.p.operands[k].stride_bytes[0];
       const i64 position_stride = tile.p.operands[k].stride_bytes[tile.p.space.rank - 1];
-      next.of[k] = i64(tile.first_line + line) * line_stride + i64(tile.first_position + position) * position_stride;
+      next.of[k] =
+          i64(tile.first_line + line) * line_stride + i64(tile.first_position + position) * position_stride;
       step.of[k] = line_step * line_stride + position_step * position_stride;
     }
 #pragma unroll
     for (int run = 0; run < runs; ++run) {
-      if (!tiling.is_linear) next = locate_anywhere(tile.p, tile.first_line + line_of(run, 0), tile.first_position + position_of(run, 0));
+      if (!Site::is_linear && !tiling.is_linear)
+        next = locate_anywhere(tile.p, tile.first_line + line_of(run, 0),
+                               tile.first_position + position_of(run, 0));
       visit(run, next.of);
 #pragma unroll
       for (int k = 0; k < Site::operand_count; ++k) next.of[k] += step.of[k];
     }
   }
 
-  // `Full` promises that all of a thread's runs are alike, in the whole warp; for a dense site, that they are whole.
+  // `Full` promises that all of a thread's runs are alike, in the whole warp.
   template <bool Full>
-  UFUNC_DEVICE bool has(int run, int lane) const { return (Full && Site::is_dense) || lane < (Full ? first_count : count(run)); }
+  UFUNC_DEVICE bool has(int run, int lane) const {
+    return (Full && Whole) || lane < (Full ? first_count : count(run));
+  }
+  UFUNC_DEVICE bool is_whole() const {
+    return tiling.has_only_vectors && __all_sync(~0u, count(runs - 1) == lanes);
+  }
   UFUNC_DEVICE bool is_full() const { return __all_sync(~0u, count(runs - 1) == first_count); }
 
   template <bool Full>
@@ -159,7 +184,9 @@ struct thread_runs {
     });
     for_each_value([&](int run, int lane) {
       if (!has<Full>(run, lane)) return;
-      values[run][lane] = tile.template element<lanes>(inputs[run], lane, tile.first_line + line_of(run, lane), tile.first_position + position_of(run, lane));
+      values[run][lane] =
+          tile.template element<lanes>(inputs[run], lane, tile.first_line + line_of(run, lane),
+                                       tile.first_position + position_of(run, lane));
     });
   }
 

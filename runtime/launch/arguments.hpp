@@ -17,35 +17,47 @@ constexpr kernels::divider<Unsigned> make_divider(std::int64_t extent) {
   using wide = std::conditional_t<sizeof(Unsigned) == 4, std::uint64_t, unsigned __int128>;
   const auto shift = static_cast<unsigned>(std::bit_width(static_cast<std::uint64_t>(extent - 1)));
   const auto divisor = static_cast<wide>(extent);
-  return {static_cast<Unsigned>(extent), static_cast<Unsigned>((((wide{1} << shift) - divisor) << 8 * sizeof(Unsigned)) / divisor + 1), shift};
+  return {static_cast<Unsigned>(extent),
+          static_cast<Unsigned>((((wide{1} << shift) - divisor) << 8 * sizeof(Unsigned)) / divisor + 1),
+          shift};
 }
 
-inline kernels::u8* as_kernel_pointer(const void* address) { return static_cast<kernels::u8*>(const_cast<void*>(address)); }
+inline kernels::u8* as_kernel_pointer(const void* address) {
+  return static_cast<kernels::u8*>(const_cast<void*>(address));
+}
 
-inline kernels::failure_report failure_report_of(const launch_inputs& inputs, std::int64_t first_element = 0) {
-  return {reinterpret_cast<kernels::u64*>(inputs.failure_word), static_cast<kernels::u64>(inputs.first_element + first_element)};
+inline kernels::failure_report failure_report_of(const launch_inputs& inputs,
+                                                 std::int64_t first_element = 0) {
+  return {reinterpret_cast<kernels::u64*>(inputs.failure_word),
+          static_cast<kernels::u64>(inputs.first_element + first_element)};
 }
 
 template <class Offset>
-void describe_operands(const site& description, const plan& loops, kernels::operand_layout<Offset>* described) {
+void describe_operands(const site& description, const plan& loops,
+                       kernels::operand_layout<Offset>* described) {
   for (int k = 0; k < loops.operand_count; ++k) {
     const operand& array = loops.operands[static_cast<std::size_t>(k)];
     described[k].data = as_kernel_pointer(array.data);
     described[k].span_length = static_cast<kernels::u64>(array.span_length);
-    std::transform(array.stride_bytes.begin(), array.stride_bytes.begin() + loops.rank, described[k].stride_bytes,
+    std::transform(array.stride_bytes.begin(), array.stride_bytes.begin() + loops.rank,
+                   described[k].stride_bytes,
                    [](std::int64_t stride) { return static_cast<Offset>(stride); });
-    std::copy_n(array.core_stride_bytes.begin(), slot_of_operand(description, k).core_rank, described[k].core_stride_bytes);
+    std::copy_n(array.core_stride_bytes.begin(), slot_of_operand(description, k).core_rank,
+                described[k].core_stride_bytes);
   }
 }
 
 // Whether `lanes` neighbours on `axis`, from a multiple of `lanes`, are always adjacent and aligned.
-inline bool is_vector_along(const slot& form, const operand& array, const plan& loops, int axis, unsigned lanes) {
-  if (!is_local_in_place(form, array) || array.stride_bytes[static_cast<std::size_t>(axis)] != static_cast<std::int64_t>(form.local_bytes())) {
+inline bool is_vector_along(const slot& form, const operand& array, const plan& loops, int axis,
+                            unsigned lanes) {
+  if (!is_local_in_place(form, array) ||
+      array.stride_bytes[static_cast<std::size_t>(axis)] != static_cast<std::int64_t>(form.local_bytes())) {
     return false;
   }
   auto bits = reinterpret_cast<std::uintptr_t>(array.data);
   for (int other = 0; other < loops.rank; ++other) {
-    if (other != axis) bits |= static_cast<std::uintptr_t>(array.stride_bytes[static_cast<std::size_t>(other)]);
+    if (other != axis)
+      bits |= static_cast<std::uintptr_t>(array.stride_bytes[static_cast<std::size_t>(other)]);
   }
   return bits % vector_alignment(form, lanes) == 0;
 }
@@ -61,16 +73,19 @@ class scratch_layout {
 };
 
 template <class Parameters>
-void launch_kernel(launch_queue& queue, const gpu_code& code, kernel_kind kind, std::int64_t blocks, std::size_t shared_bytes,
-                   const launch_inputs& inputs, Parameters& parameters) {
+void launch_kernel(launch_queue& queue, const gpu_code& code, kernel_kind kind, std::int64_t blocks,
+                   std::size_t shared_bytes, const launch_inputs& inputs, Parameters& parameters) {
   if (blocks > std::numeric_limits<std::int32_t>::max()) {
-    fail<shape_error>("ufunc: this call needs ", blocks, " blocks of threads, more than a GPU can launch; make it in parts");
+    fail<shape_error>("ufunc: this call needs ", blocks,
+                      " blocks of threads, more than a GPU can launch; make it in parts");
   }
   std::array<void*, 2> pointers{const_cast<void*>(inputs.state), &parameters};
-  queue.launch(code, kind, {static_cast<std::uint32_t>(blocks), static_cast<std::uint32_t>(shared_bytes)}, pointers.data());
+  queue.launch(code, kind, {static_cast<std::uint32_t>(blocks), static_cast<std::uint32_t>(shared_bytes)},
+               pointers.data());
 }
 
-void launch_map(launch_queue& queue, const site& description, const gpu_code& code, const plan& loops, const launch_inputs& inputs);
+void launch_map(launch_queue& queue, const site& description, const gpu_code& code, const plan& loops,
+                const launch_inputs& inputs);
 void launch_reduce(launch_queue& queue, const job& work, const launch_inputs& inputs);
 void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inputs);
 void launch_segments(launch_queue& queue, const job& work, const launch_inputs& inputs);

@@ -21,7 +21,8 @@ class launch_queue {
  public:
   virtual int multiprocessors() const = 0;
   // `parameters` is cuLaunchKernel's. `code` is a job's, or that of a prebuilt copy, which nobody has loaded.
-  virtual void launch(const gpu_code& code, kernel_kind kind, const launch_shape& shape, void** parameters) = 0;
+  virtual void launch(const gpu_code& code, kernel_kind kind, const launch_shape& shape,
+                      void** parameters) = 0;
   // Uninitialised GPU memory, aligned to 256 bytes, to be freed in stream order once the launches are queued.
   // A job asks at most once, before its first launch.
   virtual std::byte* scratch(std::size_t bytes) = 0;
@@ -57,7 +58,8 @@ struct launch_inputs {
 void launch_job(launch_queue& queue, const job& work, const launch_inputs& inputs);
 
 // Ends a reduction of one line from the dense accumulators of its windows.
-void launch_join(launch_queue& queue, const job& work, const launch_inputs& inputs, std::byte* accumulators, std::int64_t count);
+void launch_join(launch_queue& queue, const job& work, const launch_inputs& inputs, std::byte* accumulators,
+                 std::int64_t count);
 
 // Copies operand 0 to operand 1, `item_bytes` to an element, at any alignment. The GPU must be able to
 // address both. A source with zero strides makes it a fill.

@@ -30,12 +30,15 @@ void launch_copy(launch_queue& queue, const plan& given, std::size_t item_bytes)
   auto bits = static_cast<std::uintptr_t>(bytes) | vector_bytes;
   for (const operand& side : sides) {
     bits |= reinterpret_cast<std::uintptr_t>(side.data);
-    for (int axis = 0; axis < loops.rank; ++axis) bits |= static_cast<std::uintptr_t>(side.stride_bytes[static_cast<std::size_t>(axis)]);
+    for (int axis = 0; axis < loops.rank; ++axis)
+      bits |= static_cast<std::uintptr_t>(side.stride_bytes[static_cast<std::size_t>(axis)]);
   }
   const auto k = static_cast<std::size_t>(std::countr_zero(bits));
   const std::int64_t word_bytes = std::int64_t{1} << k;
-  const std::array<std::byte, 16> no_state{};
-  const auto launch = [&] { launch_map(queue, copy_site(k), copy_code(k), loops, {.state = no_state.data()}); };
+  alignas(16) const std::array<std::byte, 16> no_state{};
+  const auto launch = [&] {
+    launch_map(queue, copy_site(k), copy_code(k), loops, {.state = no_state.data()});
+  };
   if (loops.rank == max_axes) {
     // With no axis to spare, each word of the items is a copy of its own.
     for (std::int64_t word = 0; word < bytes / word_bytes; ++word) {

@@ -10,13 +10,16 @@ struct map_piece {
   axis_values element_steps;
   std::int64_t first_element = 0;
 
-  std::span<operand> operands() { return {loops.operands.data(), static_cast<std::size_t>(loops.operand_count)}; }
+  std::span<operand> operands() {
+    return {loops.operands.data(), static_cast<std::size_t>(loops.operand_count)};
+  }
 
   map_piece part(std::size_t axis, std::int64_t first, std::int64_t count) const {
     map_piece cut = *this;
     cut.loops.shape[axis] = count;
     cut.first_element += first * element_steps[axis];
-    for (operand& array : cut.operands()) array.data = offset_by(array.data, first * array.stride_bytes[axis]);
+    for (operand& array : cut.operands())
+      array.data = offset_by(array.data, first * array.stride_bytes[axis]);
     return cut;
   }
 
@@ -26,7 +29,8 @@ struct map_piece {
     loops.shape[added] = tile;
     loops.shape[axis] /= tile;
     element_steps[added] = std::exchange(element_steps[axis], element_steps[axis] * tile);
-    for (operand& array : operands()) array.stride_bytes[added] = std::exchange(array.stride_bytes[axis], array.stride_bytes[axis] * tile);
+    for (operand& array : operands())
+      array.stride_bytes[added] = std::exchange(array.stride_bytes[axis], array.stride_bytes[axis] * tile);
   }
 };
 
@@ -36,12 +40,14 @@ bool is_flat(const slot& form, const operand& array, const plan& loops, unsigned
   for (auto axis = static_cast<std::size_t>(loops.rank); axis-- > 0; stride *= loops.shape[axis]) {
     if (loops.shape[axis] > 1 && array.stride_bytes[axis] != stride) return false;
   }
-  return is_local_in_place(form, array) && (lanes == 1 || reinterpret_cast<std::uintptr_t>(array.data) % vector_alignment(form, lanes) == 0);
+  return is_local_in_place(form, array) &&
+         (lanes == 1 || reinterpret_cast<std::uintptr_t>(array.data) % vector_alignment(form, lanes) == 0);
 }
 
 class map_launcher {
  public:
-  map_launcher(launch_queue& queue, const site& description, const gpu_code& code, const launch_inputs& inputs)
+  map_launcher(launch_queue& queue, const site& description, const gpu_code& code,
+               const launch_inputs& inputs)
       : queue_(queue), description_(description), code_(code), inputs_(inputs) {}
 
   bool try_flat(const plan& loops) {
@@ -55,21 +61,26 @@ class map_launcher {
     }
     p.count = static_cast<kernels::u64>(loops.size());
     p.failure = failure_report_of(inputs_);
-    launch_kernel(queue_, code_, kernel_kind::flat, divide_up(loops.size(), kernels::block_threads * work.elements()),
-                  std::size_t{kernels::block_threads} * exchange_bytes(description_, code_.failure_site_count > 0, work.lanes), inputs_, p);
+    launch_kernel(queue_, code_, kernel_kind::flat,
+                  divide_up(loops.size(), kernels::block_threads * work.elements()),
+                  std::size_t{kernels::block_threads} *
+                      exchange_bytes(description_, code_.failure_site_count > 0, work.lanes),
+                  inputs_, p);
     return true;
   }
 
   // A block then covers a tile, so it uses whole cache lines of an operand that is dense along either side.
   void launch_tiled(map_piece piece) {
-    std::int64_t tile_rows = 64;
-    std::int64_t tile_columns = 32;
-    if (const char* given = std::getenv("UFUNC_TUNE_TILE")) std::sscanf(given, "%ld,%ld", &tile_rows, &tile_columns);
+    // The best of eight shapes from 16 to 128 a side, on an H200.
+    constexpr std::int64_t tile_rows = 64;
+    constexpr std::int64_t tile_columns = 32;
     const std::size_t rows = transposed_axis(piece.loops);
     const auto columns = static_cast<std::size_t>(piece.loops.rank - 1);
-    if (rows == columns || piece.loops.rank + 2 > max_axes || piece.loops.size() < 1 << 16) return launch_split(piece);
+    if (rows == columns || piece.loops.rank + 2 > max_axes || piece.loops.size() < 1 << 16)
+      return launch_split(piece);
     const std::array<std::pair<std::size_t, std::int64_t>, 2> sides{
-        {{rows, std::min(tile_rows, piece.loops.shape[rows])}, {columns, std::min(tile_columns, piece.loops.shape[columns])}}};
+        {{rows, std::min(tile_rows, piece.loops.shape[rows])},
+         {columns, std::min(tile_columns, piece.loops.shape[columns])}}};
     for (const auto& [axis, tile] : sides) {
       const std::int64_t extent = piece.loops.shape[axis];
       if (extent % tile == 0) continue;
@@ -113,16 +124,20 @@ class map_launcher {
     kernels::strided_parameters<max_operands> p;
     p.count = static_cast<kernels::u32>(loops.size());
     p.rank = loops.rank;
-    p.lanes_share_row = loops.rank == 1 || loops.shape[static_cast<std::size_t>(loops.rank - 1)] % work.lanes == 0;
+    p.lanes_share_row =
+        loops.rank == 1 || loops.shape[static_cast<std::size_t>(loops.rank - 1)] % work.lanes == 0;
     p.vector_operands = 0;
     p.lane_step = 1;
     for (int k = 0; k < loops.operand_count; ++k) {
       const slot& form = description_.bodies[0].slots[k];
       const operand& array = loops.operands[static_cast<std::size_t>(k)];
-      const bool is_vector = is_flat(form, array, loops, work.lanes) || (p.lanes_share_row && is_vector_along(form, array, loops, loops.rank - 1, work.lanes));
+      const bool is_vector =
+          is_flat(form, array, loops, work.lanes) ||
+          (p.lanes_share_row && is_vector_along(form, array, loops, loops.rank - 1, work.lanes));
       p.vector_operands |= is_vector ? 1U << k : 0;
       // The cache merges scalar loads from neighbouring lanes, but each scalar store would go out by itself.
-      if (!is_vector && form.kind == slot_kind::memory && form.is_written()) p.lane_step = kernels::block_threads;
+      if (!is_vector && form.kind == slot_kind::memory && form.is_written())
+        p.lane_step = kernels::block_threads;
     }
     if (p.lane_step != 1) p.vector_operands = 0;
     p.lanes_share_row &= p.lane_step == 1;
@@ -134,7 +149,8 @@ class map_launcher {
     describe_operands(description_, loops, p.operands);
     const kernels::u32 block_elements = kernels::block_threads * work.elements();
     p.full_blocks = p.count / block_elements;
-    launch_kernel(queue_, code_, kernel_kind::strided, p.full_blocks + divide_up(p.count % block_elements, kernels::block_threads), 0, inputs_, p);
+    launch_kernel(queue_, code_, kernel_kind::strided,
+                  p.full_blocks + divide_up(p.count % block_elements, kernels::block_threads), 0, inputs_, p);
   }
 
   launch_queue& queue_;
@@ -145,12 +161,14 @@ class map_launcher {
 
 }  // namespace
 
-void launch_map(launch_queue& queue, const site& description, const gpu_code& code, const plan& loops, const launch_inputs& inputs) {
+void launch_map(launch_queue& queue, const site& description, const gpu_code& code, const plan& loops,
+                const launch_inputs& inputs) {
   map_launcher launcher(queue, description, code, inputs);
   if (launcher.try_flat(loops)) return;
   map_piece whole{loops, {}};
   std::int64_t step = 1;
-  for (auto axis = static_cast<std::size_t>(loops.rank); axis-- > 0; step *= loops.shape[axis]) whole.element_steps[axis] = step;
+  for (auto axis = static_cast<std::size_t>(loops.rank); axis-- > 0; step *= loops.shape[axis])
+    whole.element_steps[axis] = step;
   launcher.launch_tiled(whole);
 }
 

@@ -40,13 +40,15 @@ void launch_scatter(launch_queue& queue, const job& work, const launch_inputs& i
                                        std::int64_t{queue.multiprocessors()} * (is_small && !is_sum ? 1 : 8));
   const std::int64_t items = (range.high - range.low) / target.item_bytes;
   p.lowest_target = as_kernel_pointer(offset_by(work.loops->operands[0].data, range.low));
-  if (is_sum && is_small && work.loops->size() >= 4 * blocks * items) p.private_items = static_cast<kernels::u32>(items);
+  if (is_sum && is_small && work.loops->size() >= 4 * blocks * items)
+    p.private_items = static_cast<kernels::u32>(items);
   if (!is_sum && !work.only_check && (target.item_bytes > 8 || target.alignment != target.item_bytes)) {
     std::byte* const locks = queue.scratch(kernels::scatter_locks * sizeof(kernels::u32));
     queue.zero(locks, kernels::scatter_locks * sizeof(kernels::u32));
     p.locks = reinterpret_cast<kernels::u32*>(locks);
   }
-  launch_kernel(queue, *work.code->gpu, kernel_kind::scatter, blocks, std::size_t{p.private_items} * target.item_bytes, inputs, p);
+  launch_kernel(queue, *work.code->gpu, kernel_kind::scatter, blocks,
+                std::size_t{p.private_items} * target.item_bytes, inputs, p);
 }
 
 }  // namespace ufunc::detail::cuda

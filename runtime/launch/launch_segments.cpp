@@ -7,7 +7,8 @@ namespace {
 
 class segments_launcher {
  public:
-  segments_launcher(launch_queue& queue, const job& work, const launch_inputs& inputs) : queue_(queue), work_(work), inputs_(inputs) {
+  segments_launcher(launch_queue& queue, const job& work, const launch_inputs& inputs)
+      : queue_(queue), work_(work), inputs_(inputs) {
     const fold_window& window = inputs.window;
     const bool is_whole = window.segment_count == 0;
     p_.space = fold_space_of(work, inputs);
@@ -32,28 +33,37 @@ class segments_launcher {
     for (int level = 1; level <= levels; ++level) {
       const unsigned bits = kernels::segment_block_bits * static_cast<unsigned>(level);
       const kernels::u64 blocks = (p_.window_end >> bits) - (p_.window_begin >> bits);
-      if (blocks > 0) launch(kernels::segment_phase::fold_blocks, level - 1, p_.window_begin >> bits, blocks * p_.space.lines, tasks_a_warp(blocks * p_.space.lines / 8));
+      if (blocks > 0)
+        launch(kernels::segment_phase::fold_blocks, level - 1, p_.window_begin >> bits,
+               blocks * p_.space.lines, tasks_a_warp(blocks * p_.space.lines / 8));
     }
-    launch(kernels::segment_phase::fold_segments, levels, first_, count_ * p_.space.lines, tasks_a_warp(count_ * p_.space.lines));
+    launch(kernels::segment_phase::fold_segments, levels, first_, count_ * p_.space.lines,
+           tasks_a_warp(count_ * p_.space.lines));
   }
 
  private:
   // Fewer than a full warp's worth, if there would be too few warps to fill a GPU.
-  static kernels::u32 tasks_a_warp(kernels::u64 tasks) { return static_cast<kernels::u32>(std::clamp<kernels::u64>(tasks / 16384, 1, kernels::warp_threads)); }
+  static kernels::u32 tasks_a_warp(kernels::u64 tasks) {
+    return static_cast<kernels::u32>(std::clamp<kernels::u64>(tasks / 16384, 1, kernels::warp_threads));
+  }
 
   // Returns the number of levels.
   int make_room() {
     const std::size_t value_bytes = work_.code->description->bodies[1].slots[0].item_bytes;
-    const auto blocks_at = [&](int level) { return p_.space.length >> kernels::segment_block_bits * static_cast<unsigned>(level); };
+    const auto blocks_at = [&](int level) {
+      return p_.space.length >> kernels::segment_block_bits * static_cast<unsigned>(level);
+    };
     int levels = 0;
     while (levels + 1 < kernels::most_segment_levels && blocks_at(levels + 1) > 1) ++levels;
     if (levels == 0) return 0;
     scratch_layout layout;
     std::array<std::size_t, kernels::most_segment_levels> wanted{};
     std::array<std::size_t, kernels::most_segment_levels> blocks{};
-    for (int level = 1; level <= levels; ++level) wanted[static_cast<std::size_t>(level)] = layout.add(blocks_at(level));
+    for (int level = 1; level <= levels; ++level)
+      wanted[static_cast<std::size_t>(level)] = layout.add(blocks_at(level));
     const std::size_t flag_bytes = layout.bytes();
-    for (int level = 1; level <= levels; ++level) blocks[static_cast<std::size_t>(level)] = layout.add(blocks_at(level) * p_.space.lines * value_bytes);
+    for (int level = 1; level <= levels; ++level)
+      blocks[static_cast<std::size_t>(level)] = layout.add(blocks_at(level) * p_.space.lines * value_bytes);
     std::byte* const room = queue_.scratch(layout.bytes());
     queue_.zero(room, flag_bytes);
     for (std::size_t level = 0; level < wanted.size(); ++level) {
@@ -63,13 +73,16 @@ class segments_launcher {
     return levels;
   }
 
-  void launch(kernels::segment_phase phase, int level, kernels::u64 first, kernels::u64 tasks, kernels::u32 each) {
+  void launch(kernels::segment_phase phase, int level, kernels::u64 first, kernels::u64 tasks,
+              kernels::u32 each) {
     p_.phase = phase;
     p_.level = level;
     p_.first_segment = first;
     p_.task_count = tasks;
     p_.tasks_a_warp = each;
-    const std::int64_t blocks = divide_up(static_cast<std::int64_t>(tasks), std::int64_t{each} * (kernels::block_threads / kernels::warp_threads));
+    const std::int64_t blocks =
+        divide_up(static_cast<std::int64_t>(tasks),
+                  std::int64_t{each} * (kernels::block_threads / kernels::warp_threads));
     launch_kernel(queue_, *work_.code->gpu, kernel_kind::segments, blocks, 0, inputs_, p_);
   }
 

@@ -14,15 +14,18 @@ struct box {
   std::int64_t first_element = 0;
 };
 
-// One axis is cut into steps of a power of two, which leaves a reduction's tree as it was. Those before it are
-// taken an index at a time, and those after it whole.
+// One axis is cut into steps of a power of two, which leaves a reduction's tree as it was. Those before it
+// are taken an index at a time, and those after it whole.
 class box_cutter {
  public:
   // A box has at most `most_elements`, unless that would cut an axis after `deepest_axis`; -1 gives one box.
-  box_cutter(const plan& loops, std::int64_t most_elements, int deepest_axis) : shape_(loops.shape), axis_(loops.rank - 1) {
-    for (; axis_ >= 0 && (axis_ > deepest_axis || inner_ * extent(axis_) <= most_elements); --axis_) inner_ *= extent(axis_);
+  box_cutter(const plan& loops, std::int64_t most_elements, int deepest_axis)
+      : shape_(loops.shape), axis_(loops.rank - 1) {
+    for (; axis_ >= 0 && (axis_ > deepest_axis || inner_ * extent(axis_) <= most_elements); --axis_)
+      inner_ *= extent(axis_);
     if (axis_ < 0) return;
-    step_ = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(1, most_elements / inner_))));
+    step_ = static_cast<std::int64_t>(
+        std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(1, most_elements / inner_))));
     count_ = steps_ = divide_up(extent(axis_), step_);
     for (int axis = 0; axis < axis_; ++axis) count_ *= extent(axis);
   }

@@ -42,6 +42,7 @@ struct packed_box {
 };
 
 // `buffer` is where the GPU will have it. `last_box`, if not null, is the box of the last operand.
-packed_box pack_box(const staged_plan& staged, const box& part, std::byte* buffer, const box* last_box = nullptr);
+packed_box pack_box(const staged_plan& staged, const box& part, std::byte* buffer,
+                    const box* last_box = nullptr);
 
 }  // namespace ufunc::detail::cuda

@@ -20,7 +20,11 @@ constexpr std::size_t least_box_bytes = std::size_t{768} << 10;
 class pipeline {
  public:
   pipeline(device& gpu, const staged_plan& staged, const box_launcher& launch)
-      : gpu_(gpu), slots_(*gpu.staging), held_(slots_.lock()), staged_(staged), launch_(launch),
+      : gpu_(gpu),
+        slots_(*gpu.staging),
+        held_(slots_.lock()),
+        staged_(staged),
+        launch_(launch),
         threads_(std::min<std::size_t>(static_cast<std::size_t>(thread_count()), pinned_slots::count / 2)),
         boxes_(staged.loops, box_elements(), staged.loops.rank - 1) {}
   pipeline(const pipeline&) = delete;
@@ -44,18 +48,21 @@ class pipeline {
       finish(index);
       start(index, boxes_[task]);
     });
-    parallel_for(static_cast<std::int64_t>(pending_.size()), static_cast<int>(threads_), [&](std::int64_t index, int /*thread*/) {
-      const context_scope context(gpu_);
-      finish(static_cast<std::size_t>(index));
-    });
+    parallel_for(static_cast<std::int64_t>(pending_.size()), static_cast<int>(threads_),
+                 [&](std::int64_t index, int /*thread*/) {
+                   const context_scope context(gpu_);
+                   finish(static_cast<std::size_t>(index));
+                 });
   }
 
  private:
   // Enough boxes for each thread to overlap its own, if the data allows.
   std::int64_t box_elements() const {
     const std::size_t element_bytes = pipeline_element_bytes(staged_);
-    const double share = static_cast<double>(staged_.loops.size()) * static_cast<double>(element_bytes) / static_cast<double>(4 * threads_);
-    const auto bytes = static_cast<std::size_t>(std::clamp<double>(share, least_box_bytes, usable_slot_bytes));
+    const double share = static_cast<double>(staged_.loops.size()) * static_cast<double>(element_bytes) /
+                         static_cast<double>(4 * threads_);
+    const auto bytes =
+        static_cast<std::size_t>(std::clamp<double>(share, least_box_bytes, usable_slot_bytes));
     return static_cast<std::int64_t>(std::max<std::size_t>(1, bytes / element_bytes));
   }
 
@@ -96,8 +103,9 @@ class pipeline {
       launch_(queue, packed.loops, part.first_element);
     }
     if (fetched_end <= packed.fetched_begin) return;
-    UFUNC_CUDA(MemcpyDtoHAsync, slot.data + packed.fetched_begin, device_address(on_gpu + packed.fetched_begin),
-               fetched_end - packed.fetched_begin, slot.stream);
+    UFUNC_CUDA(MemcpyDtoHAsync, slot.data + packed.fetched_begin,
+               device_address(on_gpu + packed.fetched_begin), fetched_end - packed.fetched_begin,
+               slot.stream);
   }
 
   void finish(std::size_t index) {
@@ -132,7 +140,9 @@ std::size_t pipeline_element_bytes(const staged_plan& staged) {
   for (std::size_t k = 0; k < static_cast<std::size_t>(staged.loops.operand_count); ++k) {
     const slot& form = staged.forms[k];
     if (!staged.is_staged(k)) continue;
-    bytes += form.item_bytes * (form.kind == slot_kind::span ? static_cast<std::size_t>(staged.loops.operands[k].span_length) : form.core_items());
+    bytes += form.item_bytes * (form.kind == slot_kind::span
+                                    ? static_cast<std::size_t>(staged.loops.operands[k].span_length)
+                                    : form.core_items());
   }
   return bytes <= usable_slot_bytes ? bytes : 0;
 }

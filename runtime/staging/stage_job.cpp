@@ -16,9 +16,11 @@ constexpr std::size_t most_resident_bytes = std::size_t{16} << 20;
 
 class job_stager {
  public:
-  job_stager(device& gpu, const job& work) : gpu_(gpu), work_(work), stream_(static_cast<CUstream>(work.stream)) {
+  job_stager(device& gpu, const job& work)
+      : gpu_(gpu), work_(work), stream_(static_cast<CUstream>(work.stream)) {
     staged_.loops = *work.loops;
-    for (int k = 0; k < work.loops->operand_count; ++k) staged_.forms[static_cast<std::size_t>(k)] = slot_of_operand(*work.code->description, k);
+    for (int k = 0; k < work.loops->operand_count; ++k)
+      staged_.forms[static_cast<std::size_t>(k)] = slot_of_operand(*work.code->description, k);
     for (std::size_t k = 0; k < count(); ++k) {
       if (is_in_host_memory(staged_.forms[k], staged_.loops.operands[k])) choose_route(k);
     }
@@ -28,12 +30,16 @@ class job_stager {
 
   void run(const launch_inputs& inputs) {
     const bool is_map = work_.code->description->kind == family::map;
-    if (is_map && pipeline_element_bytes(staged_) != 0 && pack_box(staged_, staged_.whole(), nullptr).bytes > small_transfer_bytes) {
-      return run_pipeline(gpu_, stream_, staged_, [&](launch_queue& queue, const plan& part, std::int64_t first_element) {
-        job piece = work_;
-        piece.loops = &part;
-        launch_job(queue, piece, {.state = inputs.state, .failure_word = inputs.failure_word, .first_element = first_element});
-      });
+    if (is_map && pipeline_element_bytes(staged_) != 0 &&
+        pack_box(staged_, staged_.whole(), nullptr).bytes > small_transfer_bytes) {
+      return run_pipeline(
+          gpu_, stream_, staged_, [&](launch_queue& queue, const plan& part, std::int64_t first_element) {
+            job piece = work_;
+            piece.loops = &part;
+            launch_job(
+                queue, piece,
+                {.state = inputs.state, .failure_word = inputs.failure_word, .first_element = first_element});
+          });
     }
     run_windows(gpu_, work_, staged_, inputs);
     if (uses_pinned_) UFUNC_CUDA(StreamSynchronize, stream_);
@@ -45,7 +51,8 @@ class job_stager {
   packed_box packed_alone(std::size_t k, std::byte* buffer) {
     staged_.sent = 1U << k;
     box whole = staged_.whole();
-    if (work_.segments.offsets != nullptr && k + 1 == count()) whole.extents[static_cast<std::size_t>(staged_.loops.rank - 1)] = work_.segments.count;
+    if (work_.segments.offsets != nullptr && k + 1 == count())
+      whole.extents[static_cast<std::size_t>(staged_.loops.rank - 1)] = work_.segments.count;
     return pack_box(staged_, whole, buffer);
   }
 
@@ -54,7 +61,9 @@ class job_stager {
     for (std::size_t k = 0; work_.code->gpu->failure_site_count > 0 && k < written; ++k) {
       if ((sent_ >> k & 1) == 0) continue;
       const packed_operand other = packed_alone(k, nullptr).operands[0];
-      if (share_bytes(own.host, static_cast<std::int64_t>(own.item_bytes), other.host, static_cast<std::int64_t>(other.item_bytes), 0)) return true;
+      if (share_bytes(own.host, static_cast<std::int64_t>(own.item_bytes), other.host,
+                      static_cast<std::int64_t>(other.item_bytes), 0))
+        return true;
     }
     return false;
   }
@@ -63,19 +72,23 @@ class job_stager {
     const slot& form = staged_.forms[k];
     operand& array = staged_.loops.operands[k];
     const packed_operand whole = packed_alone(k, nullptr).operands[0];
-    const std::int64_t items = form.kind == slot_kind::span ? array.span_length : static_cast<std::int64_t>(form.core_items());
+    const std::int64_t items =
+        form.kind == slot_kind::span ? array.span_length : static_cast<std::int64_t>(form.core_items());
     const std::int64_t distinct = items == 0 ? 1 : element_count(whole.host.extents) / items;
-    const bool is_shared = distinct == 1 || (distinct <= staged_.loops.size() / 4 && whole.bytes <= most_resident_bytes);
+    const bool is_shared =
+        distinct == 1 || (distinct <= staged_.loops.size() / 4 && whole.bytes <= most_resident_bytes);
     if (!form.is_written() && is_shared) return make_resident(k, whole.bytes);
 
     const byte_range range = bytes_spanned(whole.host, form.item_bytes);
-    const pointer_facts memory = whole.bytes > small_transfer_bytes ? classify_pointer(array.data + range.low) : pointer_facts{};
+    const pointer_facts memory =
+        whole.bytes > small_transfer_bytes ? classify_pointer(array.data + range.low) : pointer_facts{};
     if (memory.is_pinned(static_cast<std::size_t>(range.high - range.low))) {
       array.data = memory.address_on_gpu - range.low;
       uses_pinned_ = true;
       return;
     }
-    if (form.is_read() || work_.code->description->bodies[0].masked || may_overwrite_input(k, whole)) sent_ |= 1U << k;
+    if (form.is_read() || work_.code->description->bodies[0].masked || may_overwrite_input(k, whole))
+      sent_ |= 1U << k;
     if (form.is_written()) fetched_ |= 1U << k;
   }
 

@@ -11,11 +11,13 @@ namespace ufunc::detail::cuda {
 namespace {
 
 bool is_dense(const plan& loops, std::size_t k, std::size_t item_bytes) {
-  return loops.rank == 1 && (loops.shape[0] == 1 || loops.operands[k].stride_bytes[0] == static_cast<std::int64_t>(item_bytes));
+  return loops.rank == 1 &&
+         (loops.shape[0] == 1 || loops.operands[k].stride_bytes[0] == static_cast<std::int64_t>(item_bytes));
 }
 
 // From pageable memory the driver takes a copy before it returns, unless the GPU can read that memory itself.
-void send_directly(const device& gpu, const void* from, std::byte* to, std::size_t bytes, bool is_pinned, CUstream stream) {
+void send_directly(const device& gpu, const void* from, std::byte* to, std::size_t bytes, bool is_pinned,
+                   CUstream stream) {
   UFUNC_CUDA(MemcpyHtoDAsync, device_address(to), from, bytes, stream);
   if (is_pinned || gpu.limits.reads_pageable_memory) UFUNC_CUDA(StreamSynchronize, stream);
 }
@@ -28,8 +30,10 @@ void fetch_directly(const std::byte* from, void* to, std::size_t bytes, CUstream
 // Returns whether the copy was a fill with one repeated byte.
 bool try_memset(const plan& loops, std::size_t item_bytes, CUstream stream) {
   const operand& source = loops.operands[0];
-  if (source.device != on_host || !is_dense(loops, 1, item_bytes) || (loops.shape[0] > 1 && source.stride_bytes[0] != 0) ||
-      !std::all_of(source.data, source.data + item_bytes, [&](std::byte next) { return next == *source.data; })) {
+  if (source.device != on_host || !is_dense(loops, 1, item_bytes) ||
+      (loops.shape[0] > 1 && source.stride_bytes[0] != 0) ||
+      !std::all_of(source.data, source.data + item_bytes,
+                   [&](std::byte next) { return next == *source.data; })) {
     return false;
   }
   UFUNC_CUDA(MemsetD8Async, device_address(loops.operands[1].data), static_cast<unsigned char>(*source.data),
@@ -41,9 +45,13 @@ void transfer_dense(device& gpu, const operand& from, const operand& to, std::si
   const bool is_upload = from.device == on_host;
   const bool is_pinned = classify_pointer((is_upload ? from : to).data).is_pinned(bytes);
   if (bytes <= small_transfer_bytes || is_pinned) {
-    return is_upload ? send_directly(gpu, from.data, to.data, bytes, is_pinned, stream) : fetch_directly(from.data, to.data, bytes, stream);
+    return is_upload ? send_directly(gpu, from.data, to.data, bytes, is_pinned, stream)
+                     : fetch_directly(from.data, to.data, bytes, stream);
   }
-  staged_plan staged{.loops = {.rank = 1, .operand_count = 2, .shape = {static_cast<std::int64_t>(bytes)}, .operands = {from, to}},
+  staged_plan staged{.loops = {.rank = 1,
+                               .operand_count = 2,
+                               .shape = {static_cast<std::int64_t>(bytes)},
+                               .operands = {from, to}},
                      .forms = {slot{.item_bytes = 1}, slot{.item_bytes = 1}}};
   staged.loops.operands[0].stride_bytes[0] = staged.loops.operands[1].stride_bytes[0] = 1;
   (is_upload ? staged.sent : staged.fetched) = is_upload ? 1 : 2;
@@ -67,10 +75,13 @@ void transfer_small(device& gpu, const staged_plan& staged, std::size_t bytes, C
   copy_layout(dense, side.host, side.item_bytes, nullptr);
 }
 
-void transfer_operand(device& gpu, const packed_operand& packed, std::byte* buffer, bool is_upload, CUstream stream) {
+void transfer_operand(device& gpu, const packed_operand& packed, std::byte* buffer, bool is_upload,
+                      CUstream stream) {
   if (packed.bytes == 0) return;
-  std::array<argument, 2> sides{argument{.array = packed.host, .form = {}},
-                                argument{.array = row_major(buffer + packed.offset, packed.host.extents, packed.item_bytes), .form = {}}};
+  std::array<argument, 2> sides{
+      argument{.array = packed.host, .form = {}},
+      argument{.array = row_major(buffer + packed.offset, packed.host.extents, packed.item_bytes),
+               .form = {}}};
   sides[1].array.device = gpu.ordinal;
   if (!is_upload) std::swap(sides[0], sides[1]);
   plan loops;
@@ -93,10 +104,16 @@ void transfer(device& gpu, const plan& loops, std::size_t item_bytes, CUstream s
     return transfer_dense(gpu, from, to, static_cast<std::size_t>(loops.shape[0]) * item_bytes, stream);
   }
   const slot form{.item_bytes = static_cast<std::uint32_t>(item_bytes)};
-  const staged_plan staged{.loops = loops, .forms = {form, form}, .sent = from.device == on_host ? 1U : 0, .fetched = to.device == on_host ? 2U : 0};
+  const staged_plan staged{.loops = loops,
+                           .forms = {form, form},
+                           .sent = from.device == on_host ? 1U : 0,
+                           .fetched = to.device == on_host ? 2U : 0};
   const std::size_t bytes = pack_box(staged, staged.whole(), nullptr).bytes;
-  if (bytes <= small_transfer_bytes || pipeline_element_bytes(staged) == 0) return transfer_small(gpu, staged, bytes, stream);
-  run_pipeline(gpu, stream, staged, [&](launch_queue& queue, const plan& part, std::int64_t /*first*/) { launch_copy(queue, part, item_bytes); });
+  if (bytes <= small_transfer_bytes || pipeline_element_bytes(staged) == 0)
+    return transfer_small(gpu, staged, bytes, stream);
+  run_pipeline(gpu, stream, staged, [&](launch_queue& queue, const plan& part, std::int64_t /*first*/) {
+    launch_copy(queue, part, item_bytes);
+  });
 }
 
 void upload(device& gpu, const void* from, std::byte* to, std::size_t bytes, CUstream stream) {

@@ -12,28 +12,43 @@ constexpr std::size_t window_bytes = std::size_t{24} << 20;
 class window_runner {
  public:
   window_runner(device& gpu, const job& work, const staged_plan& staged, const launch_inputs& inputs)
-      : gpu_(gpu), work_(work), staged_(staged), inputs_(inputs), stream_(static_cast<CUstream>(work.stream)), queue_(gpu, stream_),
-        kind_(work.code->description->kind), last_(static_cast<std::size_t>(staged.loops.rank - 1)) {
+      : gpu_(gpu),
+        work_(work),
+        staged_(staged),
+        inputs_(inputs),
+        stream_(static_cast<CUstream>(work.stream)),
+        queue_(gpu, stream_),
+        kind_(work.code->description->kind),
+        last_(static_cast<std::size_t>(staged.loops.rank - 1)) {
     const box output = output_box(staged.whole());
     const std::size_t bytes = pack_box(staged, staged.whole(), nullptr, &output).bytes;
-    const double share = bytes <= window_bytes ? 1 : static_cast<double>(window_bytes) / static_cast<double>(bytes);
-    window_elements_ = share == 1 ? staged.loops.size() : std::max<std::int64_t>(1, static_cast<std::int64_t>(share * static_cast<double>(staged.loops.size())));
+    const double share =
+        bytes <= window_bytes ? 1 : static_cast<double>(window_bytes) / static_cast<double>(bytes);
+    window_elements_ =
+        share == 1 ? staged.loops.size()
+                   : std::max<std::int64_t>(
+                         1, static_cast<std::int64_t>(share * static_cast<double>(staged.loops.size())));
   }
 
   void run() {
     if (kind_ == family::segments) return run_segments();
     const box_cutter boxes(staged_.loops, window_elements_, staged_.loops.rank - 1);
-    const bool cuts_lines = (kind_ == family::reduce || kind_ == family::scan) && boxes.cut_axis() >= work_.kept_rank;
+    const bool cuts_lines =
+        (kind_ == family::reduce || kind_ == family::scan) && boxes.cut_axis() >= work_.kept_rank;
     if (!cuts_lines) {
       for (std::int64_t index = 0; index < boxes.count(); ++index) run_window(boxes[index], {});
       return;
     }
     const std::int64_t each = boxes.count() / line_count();
     const device_buffer accumulators(gpu_, static_cast<std::size_t>(each) * value_bytes(), stream_);
-    const auto accumulator = [&](std::int64_t part) { return accumulators.data() + static_cast<std::size_t>(part) * value_bytes(); };
+    const auto accumulator = [&](std::int64_t part) {
+      return accumulators.data() + static_cast<std::size_t>(part) * value_bytes();
+    };
     for (std::int64_t index = 0; index < boxes.count(); ++index) {
       const std::int64_t part = index % each;
-      const fold_window window{.carry_in = kind_ == family::scan && part > 0 ? accumulator(part - 1) : nullptr, .carry_out = accumulator(part)};
+      const fold_window window{
+          .carry_in = kind_ == family::scan && part > 0 ? accumulator(part - 1) : nullptr,
+          .carry_out = accumulator(part)};
       if (kind_ == family::scan) {
         run_window(boxes[index], window);
         continue;
@@ -50,14 +65,16 @@ class window_runner {
 
   std::int64_t line_count() const {
     std::int64_t lines = 1;
-    for (int axis = 0; axis < work_.kept_rank; ++axis) lines *= staged_.loops.shape[static_cast<std::size_t>(axis)];
+    for (int axis = 0; axis < work_.kept_rank; ++axis)
+      lines *= staged_.loops.shape[static_cast<std::size_t>(axis)];
     return lines;
   }
 
   job job_of(const plan& loops) const {
     job piece = work_;
     piece.loops = &loops;
-    if (offsets_.data() != nullptr) piece.segments.offsets = reinterpret_cast<const std::int64_t*>(offsets_.data());
+    if (offsets_.data() != nullptr)
+      piece.segments.offsets = reinterpret_cast<const std::int64_t*>(offsets_.data());
     return piece;
   }
 
@@ -85,7 +102,9 @@ class window_runner {
     // Segments keep their numbers and their positions, so the addresses are moved back to match.
     for (int k = 0; window.segment_count > 0 && k < packed.loops.operand_count; ++k) {
       operand& array = packed.loops.operands[static_cast<std::size_t>(k)];
-      array.data = offset_by(array.data, -array.stride_bytes[last_] * (k + 1 < packed.loops.operand_count ? part : output).first[last_]);
+      array.data =
+          offset_by(array.data, -array.stride_bytes[last_] *
+                                    (k + 1 < packed.loops.operand_count ? part : output).first[last_]);
       packed.loops.shape[last_] = staged_.loops.shape[last_];
     }
     launch_job(queue_, job_of(packed.loops), inputs);
@@ -114,13 +133,16 @@ class window_runner {
       bounds.offsets = on_the_host.data();
     }
     const device_buffer carries(gpu_, 2 * value_bytes(), stream_);
-    for (std::int64_t index = 0; index < boxes.count(); ++index) run_long_line(boxes[index], bounds, carries.data());
+    for (std::int64_t index = 0; index < boxes.count(); ++index)
+      run_long_line(boxes[index], bounds, carries.data());
   }
 
   // A window takes as many whole segments as fit, or a part of one that does not.
   void run_long_line(box line, const segment_bounds& bounds, std::byte* carries) {
     const std::int64_t length = staged_.loops.shape[last_];
-    const std::int64_t most_segments = std::max<std::int64_t>(1, static_cast<std::int64_t>(window_bytes / 4 / work_.code->description->bodies[2].slots[2].local_bytes()));
+    const std::int64_t most_segments = std::max<std::int64_t>(
+        1, static_cast<std::int64_t>(window_bytes / 4 /
+                                     work_.code->description->bodies[2].slots[2].local_bytes()));
     for (std::int64_t first = 0, count = 0; first < bounds.count; first += count) {
       std::int64_t begin = bounds.offsets[first];
       std::int64_t end = bounds.stop(first, length);
@@ -136,7 +158,8 @@ class window_runner {
         window.carry_in = window.carry_out;
         window.begin = window.end;
         window.end = std::min(end, window.begin + window_elements_);
-        window.carry_out = window.end == end ? nullptr : carries + (window.carry_in == carries ? value_bytes() : 0);
+        window.carry_out =
+            window.end == end ? nullptr : carries + (window.carry_in == carries ? value_bytes() : 0);
         line.first[last_] = window.begin;
         line.extents[last_] = window.end - window.begin;
         const packed_box packed = launch_window(line, window);

@@ -1,5 +1,5 @@
-// Runs a job of any family a window at a time: send, launch, fetch. A window's size is fixed, so that a fold's
-// bits depend neither on the threads nor on the free memory.
+// Runs a job of any family a window at a time: send, launch, fetch. A window's size is fixed, so that a
+// fold's bits depend neither on the threads nor on the free memory.
 #pragma once
 
 #include "../device.hpp"

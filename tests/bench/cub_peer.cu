@@ -1,9 +1,9 @@
 // CUB's side of the GPU workloads, and the card's own limit.
+#include <thrust/iterator/counting_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_transform.cuh>
-#include <thrust/iterator/counting_iterator.h>
 
 #include "timing.hpp"
 #include "workloads.hpp"
@@ -45,12 +45,19 @@ T* random_array(std::int64_t size, std::uint64_t seed, double low = 0.5, double 
 
 int main() {
   constexpr std::int64_t most = 1'000'000'000;
-  float *x = random_array<float>(most, 1), *y = random_array<float>(most, 2), *z = random_array<float>(most, 3), *t = random_array<float>(count, 4);
+  float *x = random_array<float>(most, 1), *y = random_array<float>(most, 2),
+        *z = random_array<float>(most, 3), *t = random_array<float>(count, 4);
   const auto axpy = [] __device__(float a, float b) -> float { return bench::axpy(a, b); };
   const auto angle = [] __device__(float a, float b) -> float { return bench::angle(a, b); };
-  const auto price = [] __device__(float s, float k, float years) -> float { return bench::black_scholes(s, k, years); };
-  const auto polar = [] __host__ __device__(float a, float b) { return thrust::make_tuple(bench::radius(a, b), bench::angle(a, b)); };
-  const auto blend = [] __device__(std::uint8_t a, std::uint8_t b) -> std::uint8_t { return bench::add_u8(a, b); };
+  const auto price = [] __device__(float s, float k, float years) -> float {
+    return bench::black_scholes(s, k, years);
+  };
+  const auto polar = [] __host__ __device__(float a, float b) {
+    return thrust::make_tuple(bench::radius(a, b), bench::angle(a, b));
+  };
+  const auto blend = [] __device__(std::uint8_t a, std::uint8_t b) -> std::uint8_t {
+    return bench::add_u8(a, b);
+  };
   const auto axpy_double = [] __device__(double a, double b) -> double { return bench::axpy(a, b); };
   const auto haversine = [] __device__(double a, double b) -> double { return bench::haversine(a, b); };
   const auto square = [] __host__ __device__(thrust::tuple<float, float> both) {
@@ -58,7 +65,8 @@ int main() {
   };
 
   const auto copy = [&] { check(cudaMemcpyAsync(z, x, 4 * count, cudaMemcpyDeviceToDevice)); };
-  bench::print_result("copy", "seconds_a_byte", bench::time_batches(5, 10, copy, cudaDeviceSynchronize)[2] / (8.0 * count));
+  bench::print_result("copy", "seconds_a_byte",
+                      bench::time_batches(5, 10, copy, cudaDeviceSynchronize)[2] / (8.0 * count));
   report("axpy", [&] { transform(count, z, axpy, x, y); });
   report("atan2", [&] { transform(count, z, angle, y, x); });
   report("black_scholes", [&] { transform(count, z, price, x, y, t); });
@@ -66,25 +74,33 @@ int main() {
   auto* bytes = random_array<std::uint8_t>(12 * count, 5, 0, 256);
   report("add_u8", [&] { transform(4 * count, bytes + 8 * count, blend, bytes, bytes + 4 * count); });
   auto* doubles = random_array<double>(3 << 26, 6);
-  report("axpy_double", [&] { transform(67'000'001, doubles + (2 << 26), axpy_double, doubles, doubles + (1 << 26)); });
-  report("haversine", [&] { transform(67'000'001, doubles + (2 << 26), haversine, doubles, doubles + (1 << 26)); });
+  report("axpy_double",
+         [&] { transform(67'000'001, doubles + (2 << 26), axpy_double, doubles, doubles + (1 << 26)); });
+  report("haversine",
+         [&] { transform(67'000'001, doubles + (2 << 26), haversine, doubles, doubles + (1 << 26)); });
   report("small_call", [&] { transform(1024, z, axpy, x, y); }, 1000);
   std::int64_t size = 1000;
   for (int power = 3; power <= 9; ++power, size *= 10) {
-    report("axpy_1e" + std::to_string(power), [&] { transform(size, z, axpy, x, y); }, power <= 6 ? 1000 : 10);
+    report(
+        "axpy_1e" + std::to_string(power), [&] { transform(size, z, axpy, x, y); }, power <= 6 ? 1000 : 10);
   }
   std::size_t scratch_bytes = count;
   report("ssd", [&] {
-    check(cub::DeviceReduce::TransformReduce(bytes, scratch_bytes, thrust::make_zip_iterator(x, y), z, count, cuda::std::plus<>{}, square, 0.0F));
+    check(cub::DeviceReduce::TransformReduce(bytes, scratch_bytes, thrust::make_zip_iterator(x, y), z, count,
+                                             cuda::std::plus<>{}, square, 0.0F));
   });
-  report("cumsum", [&] { check(cub::DeviceScan::InclusiveSum(bytes, scratch_bytes, x, z, static_cast<int>(count))); });
+  report("cumsum",
+         [&] { check(cub::DeviceScan::InclusiveSum(bytes, scratch_bytes, x, z, static_cast<int>(count))); });
 
   constexpr std::size_t host_count = 1 << 27;
   std::vector<float> host(3 * host_count);
   check(cudaMemcpy(host.data(), x, 4 * host.size(), cudaMemcpyDeviceToHost));
-  report("host_atan2", [&] {
-    check(cudaMemcpy(x, host.data(), 8 * host_count, cudaMemcpyHostToDevice));
-    transform(host_count, z, angle, x, x + host_count);
-    check(cudaMemcpy(&host[2 * host_count], z, 4 * host_count, cudaMemcpyDeviceToHost));
-  }, 1);
+  report(
+      "host_atan2",
+      [&] {
+        check(cudaMemcpy(x, host.data(), 8 * host_count, cudaMemcpyHostToDevice));
+        transform(host_count, z, angle, x, x + host_count);
+        check(cudaMemcpy(&host[2 * host_count], z, 4 * host_count, cudaMemcpyDeviceToHost));
+      },
+      1);
 }

@@ -4,14 +4,16 @@
 namespace {
 
 template <auto Function, class Result, class... Inputs>
-[[gnu::noinline]] void loop(std::size_t count, Result* __restrict result, const Inputs* __restrict... inputs) {
+[[gnu::noinline]] void loop(std::size_t count, Result* __restrict result,
+                            const Inputs* __restrict... inputs) {
 #ifdef _OPENMP
 #pragma omp parallel for schedule(dynamic, count / 512 + 1)
 #endif
   for (std::size_t i = 0; i < count; ++i) result[i] = Function(inputs[i]...);
 }
 
-[[gnu::noinline]] void polar_loop(std::size_t count, float* __restrict radii, float* __restrict angles, const float* y, const float* x) {
+[[gnu::noinline]] void polar_loop(std::size_t count, float* __restrict radii, float* __restrict angles,
+                                  const float* y, const float* x) {
 #ifdef _OPENMP
 #pragma omp parallel for
 #endif

@@ -34,20 +34,24 @@ std::vector<double> time_batches(int batches, int calls, const Call& call, const
     const auto start = std::chrono::steady_clock::now();
     for (int next = 0; next < calls; ++next) call();
     wait();
-    if (batch >= 0) times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls);
+    if (batch >= 0)
+      times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
+                      calls);
   }
   std::sort(times.begin(), times.end());
   return times;
 }
 
 template <class Call, class Wait>
-void report_median(const std::string& workload, const char* peer, int calls, const Call& call, const Wait& wait) {
+void report_median(const std::string& workload, const char* peer, int calls, const Call& call,
+                   const Wait& wait) {
   if (is_wanted(workload)) print_result(workload, peer, time_batches(5, calls, call, wait)[2]);
 }
 
 // For the CPU, where only other programs make a run slower. The result is for one of `elements`.
 template <class Call>
-void report_best(const std::string& workload, const char* peer, double elements, const Call& call, int calls = 1) {
+void report_best(const std::string& workload, const char* peer, double elements, const Call& call,
+                 int calls = 1) {
   if (is_wanted(workload)) print_result(workload, peer, time_batches(7, calls, call, [] {})[0] / elements);
 }
 

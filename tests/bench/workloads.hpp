@@ -32,11 +32,16 @@ WORKLOAD float black_scholes(float spot, float strike, float years) {
   constexpr float root_half = 0.70710678F;
   const float spread = 0.3F * std::sqrt(years);
   const float d1 = (std::log(spot / strike) + 0.065F * years) / spread;
-  return 0.5F * spot * std::erfc(-d1 * root_half) - 0.5F * strike * std::exp(-0.02F * years) * std::erfc(-(d1 - spread) * root_half);
+  return 0.5F * spot * std::erfc(-d1 * root_half) -
+         0.5F * strike * std::exp(-0.02F * years) * std::erfc(-(d1 - spread) * root_half);
 }
 
-WORKLOAD std::uint8_t add_u8(std::uint8_t a, std::uint8_t b) { return static_cast<std::uint8_t>(a + b > 255 ? 255 : a + b); }
-WORKLOAD float rgb_norm(std::uint8_t pixel, float mean) { return (static_cast<float>(pixel) - mean) * 0.017F; }
+WORKLOAD std::uint8_t add_u8(std::uint8_t a, std::uint8_t b) {
+  return static_cast<std::uint8_t>(a + b > 255 ? 255 : a + b);
+}
+WORKLOAD float rgb_norm(std::uint8_t pixel, float mean) {
+  return (static_cast<float>(pixel) - mean) * 0.017F;
+}
 WORKLOAD float squared_difference(float x, float y) { return (x - y) * (x - y); }
 
 // Kilometres from (0.9, 0.1), in radians.
@@ -64,7 +69,8 @@ inline float implied_volatility(float price, float strike) {
   float volatility = 0.5F;
   for (int step = 0; step < 50; ++step) {
     const float d1 = moneyness / volatility + volatility / 2;
-    const float excess = 0.5F * std::erfc(-d1 * 0.70710678F) - 0.5F * strike * std::erfc((volatility - d1) * 0.70710678F) - price;
+    const float excess = 0.5F * std::erfc(-d1 * 0.70710678F) -
+                         0.5F * strike * std::erfc((volatility - d1) * 0.70710678F) - price;
     if (std::abs(excess) < 1e-6F) break;
     volatility -= excess / (0.39894228F * std::exp(-d1 * d1 / 2));
   }

@@ -23,6 +23,7 @@ int main() {
   const std::vector<float> results = f(std::vector<int>(40, 3)).to_vector();
   const bool is_plain = ufunc::last_run().reason.find("without ufuncc") != std::string::npos;
   std::printf("%g %s\\n", static_cast<double>(results[39]), is_plain ? "header-only" : "compiled");
+  return 0;
 }
 """
 STEP = "#pragma once\ninline float step(int x) { return static_cast<float>(x + 1); }\n"

@@ -42,7 +42,8 @@ TEST_EVERYWHERE("a function, a template, an object and a lambda all vectorize") 
   const auto y = random_values<float>(here.many(), -4, 4, 2);
   const ufunc::array<float> angles = ufunc::vectorize<angle>()(y, x);
   double worst = 0;
-  for (std::size_t i = 0; i < x.size(); ++i) worst = std::max(worst, std::abs(angles[i] / std::atan2(double{y[i]}, double{x[i]}) - 1));
+  for (std::size_t i = 0; i < x.size(); ++i)
+    worst = std::max(worst, std::abs(angles[i] / std::atan2(double{y[i]}, double{x[i]}) - 1));
   CHECK(worst < 4 * FLT_EPSILON);
   CHECK(ufunc::vectorize<square<int>>()(vector{-3, 4}).to_vector() == vector{9, 16});
   CHECK(ufunc::vectorize(scale_by{3})(vector{1, 2}).to_vector() == vector{3.0, 6.0});
@@ -61,8 +62,11 @@ TEST_EVERYWHERE("any length and alignment gives the plain loop's bits and touche
       const auto first = static_cast<std::int64_t>(start);
       const auto stop = static_cast<std::int64_t>(start + count);
       auto result = ufunc::full({5000}, -1.0F, here.where);
-      axpy(placed_x.slice(0, first, stop), placed_y.slice(0, 0, stop - first), out(result.slice(0, first, stop)));
-      CHECK(result.to_vector() == tabulate(5000, [&](std::size_t i) { return i >= start && i < start + count ? 2.5F * x[i] + y[i - start] : -1; }));
+      axpy(placed_x.slice(0, first, stop), placed_y.slice(0, 0, stop - first),
+           out(result.slice(0, first, stop)));
+      CHECK(result.to_vector() == tabulate(5000, [&](std::size_t i) {
+              return i >= start && i < start + count ? 2.5F * x[i] + y[i - start] : -1;
+            }));
     }
   }
 }
@@ -85,7 +89,8 @@ TEST_EVERYWHERE("every kind of operand is taken") {
 }
 
 TEST_EVERYWHERE("a tuple or a pair gives several arrays") {
-  const auto split = ufunc::vectorize([] UFUNC(int x) { return std::tuple{x / 10, static_cast<std::int8_t>(x % 10), x * 0.5}; });
+  const auto split = ufunc::vectorize(
+      [] UFUNC(int x) { return std::tuple{x / 10, static_cast<std::int8_t>(x % 10), x * 0.5}; });
   const auto [tens, ones, halves] = split(here.put({12, 345}));
   CHECK(tens.to_vector() == vector{1, 34});
   CHECK(ones.to_vector() == vector<std::int8_t>{2, 5});
@@ -123,14 +128,16 @@ TEST_EVERYWHERE("shapes that do not fit are named and nothing is written") {
 
 TEST_EVERYWHERE("where selects by any value that is not zero, and calls the function on nothing else") {
   const auto divide = ufunc::vectorize([] UFUNC(int a, int b) { return a / b; });
-  CHECK(divide(vector{9, 9, 9, 9}, 3, where(vector<std::uint8_t>{0, 1, 2, 255})).to_vector() == vector{0, 3, 3, 3});
+  CHECK(divide(vector{9, 9, 9, 9}, 3, where(vector<std::uint8_t>{0, 1, 2, 255})).to_vector() ==
+        vector{0, 3, 3, 3});
   const auto a = tabulate(here.many(), [](std::size_t i) { return static_cast<int>(i); });
   const auto b = tabulate(here.many(), [](std::size_t i) { return static_cast<int>(i % 5); });
   vector<int> result(a.size(), -1);
   divide(a, b, where(b), out(result));
   CHECK(result == tabulate(here.many(), [&](std::size_t i) { return b[i] != 0 ? a[i] / b[i] : -1; }));
   const auto guarded = ufunc::vectorize([] UFUNC(int x, int y) { return y != 0 ? x / y : 0; });
-  CHECK(guarded(here.put(a), b).to_vector() == tabulate(here.many(), [&](std::size_t i) { return b[i] != 0 ? a[i] / b[i] : 0; }));
+  CHECK(guarded(here.put(a), b).to_vector() ==
+        tabulate(here.many(), [&](std::size_t i) { return b[i] != 0 ? a[i] / b[i] : 0; }));
   auto strided = ufunc::full({3, 2}, -1, here.where);
   divide(vector{8, 9, 7}, vector{2, 3, 0}, where(vector{2, 3, 0}), out(strided.select(1, 1)));
   CHECK(strided.to_vector() == vector{-1, 4, -1, 3, -1, -1});
@@ -138,8 +145,10 @@ TEST_EVERYWHERE("where selects by any value that is not zero, and calls the func
 
 TEST_EVERYWHERE("arithmetic is neither fused nor flushed") {
   const vector a(67, 1 + 0x1p-12F);
-  CHECK(ufunc::vectorize([] UFUNC(float x, float c) { return x * x + c; })(a, -(1 + 0x1p-11F)).to_vector() == vector(67, 0.0F));
-  CHECK(ufunc::multiply(vector(67, FLT_MIN), 0.25F).to_vector() == vector(67, std::bit_cast<float>(0x00200000)));
+  CHECK(ufunc::vectorize([] UFUNC(float x, float c) { return x * x + c; })(a, -(1 + 0x1p-11F)).to_vector() ==
+        vector(67, 0.0F));
+  CHECK(ufunc::multiply(vector(67, FLT_MIN), 0.25F).to_vector() ==
+        vector(67, std::bit_cast<float>(0x00200000)));
 }
 
 TEST_EVERYWHERE("a result depends on neither position, length nor stride") {
@@ -149,7 +158,8 @@ TEST_EVERYWHERE("a result depends on neither position, length nor stride") {
     const float first = sine(value).item();
     for (std::int64_t count = 1; count <= 67; count += here.is_emulated ? 11 : 1) {
       CHECK(sine(repeated.slice(0, 0, count)).to_vector() == vector(static_cast<std::size_t>(count), first));
-      CHECK(sine(repeated.slice(0, 0, 2 * count, 2)).to_vector() == vector(static_cast<std::size_t>(count), first));
+      CHECK(sine(repeated.slice(0, 0, 2 * count, 2)).to_vector() ==
+            vector(static_cast<std::size_t>(count), first));
     }
   }
 }
@@ -179,13 +189,19 @@ TEST_EVERYWHERE("a reference parameter is updated in place, and out converts") {
 }
 
 TEST_EVERYWHERE("structs are elements, and their fields are arrays") {
-  const auto before = tabulate(1001, [](std::size_t i) { return particle{static_cast<float>(i), 1, static_cast<std::int16_t>(i % 3)}; });
+  const auto before = tabulate(1001, [](std::size_t i) {
+    return particle{static_cast<float>(i), 1, static_cast<std::int16_t>(i % 3)};
+  });
   auto particles = here.put(before);
   ufunc::vectorize([] UFUNC(float x, float y) { return std::pair{y, x}; })(
-      particles.field(&particle::x), particles.field(&particle::y), out(particles.field(&particle::x), particles.field(&particle::y)));
-  const auto pushed = ufunc::vectorize([] UFUNC(particle p, particle by) { return particle{p.x + by.x * p.charge, p.y, p.charge}; })(
-      particles, particle{2, 0, 0});
-  CHECK(pushed.to_vector() == tabulate(1001, [&](std::size_t i) { return particle{1 + 2.0F * before[i].charge, before[i].x, before[i].charge}; }));
+      particles.field(&particle::x), particles.field(&particle::y),
+      out(particles.field(&particle::x), particles.field(&particle::y)));
+  const auto pushed = ufunc::vectorize([] UFUNC(particle p, particle by) {
+    return particle{p.x + by.x * p.charge, p.y, p.charge};
+  })(particles, particle{2, 0, 0});
+  CHECK(pushed.to_vector() == tabulate(1001, [&](std::size_t i) {
+          return particle{1 + 2.0F * before[i].charge, before[i].x, before[i].charge};
+        }));
   using complex = std::complex<float>;
   CHECK(ufunc::multiply(vector(40, complex{1, 2}), complex{3, 4}).to_vector() == vector(40, complex{-5, 10}));
 }
@@ -200,21 +216,28 @@ TEST_EVERYWHERE("a std::array is one element, or the last axes with any strides"
   });
   constexpr std::size_t count = 70;
   const auto planes = ufunc::arange<float>(6 * count, here.where).reshape({3, 2, count});
-  const auto at = [](std::size_t i, std::size_t row) { return static_cast<float>((2 * row * count + i) + 10 * ((2 * row + 1) * count + i)); };
+  const auto at = [](std::size_t i, std::size_t row) {
+    return static_cast<float>((2 * row * count + i) + 10 * ((2 * row + 1) * count + i));
+  };
   auto result = ufunc::zeros<double>({3, count}, here.where);
   apply(planes.transpose({2, 0, 1}), vec{1, 10}, out(result.transpose()));
-  CHECK(result.to_vector() == tabulate(3 * count, [&](std::size_t k) { return double{at(k % count, k / count)}; }));
-  CHECK(apply(planes.transpose({2, 0, 1}), vector(count, vec{1, 10})).item(5) == std::array{at(5, 0), at(5, 1), at(5, 2)});
+  CHECK(result.to_vector() ==
+        tabulate(3 * count, [&](std::size_t k) { return double{at(k % count, k / count)}; }));
+  CHECK(apply(planes.transpose({2, 0, 1}), vector(count, vec{1, 10})).item(5) ==
+        std::array{at(5, 0), at(5, 1), at(5, 2)});
   CHECK_FAILS(shape_error, "must end in the axes (3, 2)", apply(planes, vec{}));
 
   auto pairs = ufunc::arange<float>(6, here.where);
-  ufunc::vectorize([] UFUNC(vec& v) { std::swap(v[0], v[1]); })(pairs.reshape({2, 3}).transpose());
+  ufunc::vectorize([] UFUNC(vec & v) { std::swap(v[0], v[1]); })(pairs.reshape({2, 3}).transpose());
   CHECK(pairs.to_vector() == vector<float>{3, 4, 5, 0, 1, 2});
 }
 
 TEST_EVERYWHERE("a span is the last axis, so a 1-D operand is a shared table") {
-  const auto look_up = ufunc::vectorize([] UFUNC(std::span<const int> table, int i) { return table[static_cast<std::size_t>(i) % table.size()]; });
-  CHECK(look_up(vector{5, 6, 7}, ufunc::iota(40)).to_vector() == tabulate(40, [](std::size_t i) { return 5 + static_cast<int>(i % 3); }));
+  const auto look_up = ufunc::vectorize([] UFUNC(std::span<const int> table, int i) {
+    return table[static_cast<std::size_t>(i) % table.size()];
+  });
+  CHECK(look_up(vector{5, 6, 7}, ufunc::iota(40)).to_vector() ==
+        tabulate(40, [](std::size_t i) { return 5 + static_cast<int>(i % 3); }));
   auto rows = ufunc::arange<int>(6, here.where).reshape({2, 3});
   const auto running = ufunc::vectorize([] UFUNC(std::span<const int> from, std::span<int> to) {
     for (std::size_t i = 0; i < to.size(); ++i) to[i] = from[i] + from[0];

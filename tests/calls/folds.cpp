@@ -22,7 +22,8 @@ struct matrix {
 
 // Padding would be all zeros, which none of the matrices here is.
 UFUNC matrix product(matrix x, matrix y) {
-  if ((x.a | x.b | x.c | x.d) == 0 || (y.a | y.b | y.c | y.d) == 0) throw std::logic_error("called on padding");
+  if ((x.a | x.b | x.c | x.d) == 0 || (y.a | y.b | y.c | y.d) == 0)
+    throw std::logic_error("called on padding");
   return {x.a * y.a + x.b * y.c, x.a * y.b + x.b * y.d, x.c * y.a + x.d * y.c, x.c * y.b + x.d * y.d};
 }
 
@@ -32,7 +33,8 @@ vector<matrix> random_matrices(std::int64_t count) {
 }
 
 matrix product_of(const vector<matrix>& all, std::int64_t begin, std::int64_t end) {
-  return std::accumulate(all.begin() + begin + 1, all.begin() + end, all[static_cast<std::size_t>(begin)], product);
+  return std::accumulate(all.begin() + begin + 1, all.begin() + end, all[static_cast<std::size_t>(begin)],
+                         product);
 }
 
 const auto products = ufunc::vectorize<product>();
@@ -45,11 +47,13 @@ TEST_EVERYWHERE("a fold keeps its order, on both sides of every tile") {
   std::partial_sum(all.begin(), all.end(), running.begin(), product);
   const auto placed = here.put(all);
   vector<std::int64_t> counts{std::ssize(all)};
-  for (const std::int64_t edge : {2, 8, 32, 256, 512, 2048, 4096, 65536}) counts.insert(counts.end(), {edge - 1, edge, edge + 1});
+  for (const std::int64_t edge : {2, 8, 32, 256, 512, 2048, 4096, 65536})
+    counts.insert(counts.end(), {edge - 1, edge, edge + 1});
   for (const std::int64_t count : counts) {
     CAPTURE(count);
     CHECK(products.reduce(placed.slice(0, 0, count)) == running[static_cast<std::size_t>(count - 1)]);
-    CHECK(products.accumulate(placed.slice(0, 0, count)).to_vector() == vector(running.begin(), running.begin() + count));
+    CHECK(products.accumulate(placed.slice(0, 0, count)).to_vector() ==
+          vector(running.begin(), running.begin() + count));
   }
   CHECK(products.reduce(all) == running.back());
   CHECK(products.accumulate(all).to_vector() == running);
@@ -64,7 +68,8 @@ TEST_EVERYWHERE("a float sum is the pairwise tree's, whatever the layout, the si
   auto interleaved = ufunc::empty<float>({here.many(), 3}, here.where);
   ufunc::copy(placed.reshape({-1, 1}), out(interleaved));
   for (; level.size() > 1; level.resize((level.size() + 1) / 2)) {
-    for (std::size_t i = 0; i < level.size(); i += 2) level[i / 2] = i + 1 < level.size() ? level[i] + level[i + 1] : level[i];
+    for (std::size_t i = 0; i < level.size(); i += 2)
+      level[i / 2] = i + 1 < level.size() ? level[i] + level[i + 1] : level[i];
   }
   CHECK(add.reduce(placed) == level[0]);
   CHECK(add.reduce(interleaved, axis(0)).to_vector() == vector(3, level[0]));
@@ -91,14 +96,16 @@ TEST_EVERYWHERE("axis, keepdims, initial, where and out") {
   const auto kept = add.reduce(cube, axis(0, -1), ufunc::keepdims);
   CHECK(kept.shape() == shape{1, 3, 1});
   CHECK(kept.to_vector() == sums{60, 92, 124});
-  CHECK(add.reduce(cube, axis(1, 2), initial(1000), where(vector{1, 0, 0, 0})).to_vector() == sums{1012, 1048});
+  CHECK(add.reduce(cube, axis(1, 2), initial(1000), where(vector{1, 0, 0, 0})).to_vector() ==
+        sums{1012, 1048});
   CHECK_FAILS(shape_error, "name one twice", add.reduce(cube, axis(0, -3)));
   CHECK_FAILS(shape_error, "no axis 3", add.accumulate(cube, axis(3)));
 
   auto square = here.put({1, 2, 3, 4}).reshape({2, 2});
   CHECK_FAILS(shape_error, "result's shape (2)", add.reduce(square, axis(0), out(square)));
   const auto first_row = here.put({1, 1, 0, 0}).reshape({2, 2});
-  CHECK_FAILS(shape_error, "give ufunc::initial", ufunc::maximum.reduce(square, axis(1), where(first_row), out(square.select(0, 0))));
+  CHECK_FAILS(shape_error, "give ufunc::initial",
+              ufunc::maximum.reduce(square, axis(1), where(first_row), out(square.select(0, 0))));
   CHECK(ufunc::maximum.reduce(square, where(first_row)) == 2);
   add.reduce(square, axis(1), out(square.select(0, 1)));
   CHECK(square.to_vector() == vector{1, 2, 3, 7});
@@ -108,7 +115,8 @@ TEST_EVERYWHERE("axis, keepdims, initial, where and out") {
 
 TEST_EVERYWHERE("the function's type is the fold's, and the ready-made sums are 64 bits wide") {
   const vector<std::int8_t> hundreds{100, 100, 100};
-  CHECK(ufunc::vectorize([] UFUNC(int a, int b) { return a + b; }).accumulate(hundreds).to_vector() == vector{100, 200, 300});
+  CHECK(ufunc::vectorize([] UFUNC(int a, int b) { return a + b; }).accumulate(hundreds).to_vector() ==
+        vector{100, 200, 300});
   CHECK(add.reduce(vector(3, 2'000'000'000)) == 6'000'000'000);
   CHECK(add.reduce(vector<bool>{true, false, true}) == 2);
 }
@@ -134,7 +142,8 @@ TEST_EVERYWHERE("a segmented scan works on flags and values") {
     int value;
   };
   const auto flag = ufunc::vectorize([] UFUNC(std::int64_t i) { return flagged{i % 1000 == 0, 1}; });
-  const auto join = ufunc::vectorize([] UFUNC(flagged a, flagged b) { return b.starts ? b : flagged{a.starts, a.value + b.value}; });
+  const auto join = ufunc::vectorize(
+      [] UFUNC(flagged a, flagged b) { return b.starts ? b : flagged{a.starts, a.value + b.value}; });
   CHECK(join.accumulate(flag.lazy(ufunc::iota(here.many()))).field(&flagged::value).to_vector() ==
         tabulate(here.many(), [](std::size_t i) { return static_cast<int>(i % 1000 + 1); }));
 }
@@ -159,11 +168,14 @@ TEST_EVERYWHERE("segments may be empty, short or very long") {
 
   std::mt19937 bits(3);
   vector<std::int64_t> offsets{5};
-  while (offsets.back() < std::ssize(all) / 8) offsets.push_back(offsets.back() + 1 + static_cast<std::int64_t>(bits() % (1U << bits() % 13)));
+  while (offsets.back() < std::ssize(all) / 8)
+    offsets.push_back(offsets.back() + 1 + static_cast<std::int64_t>(bits() % (1U << bits() % 13)));
   offsets.insert(offsets.end(), {std::ssize(all) - 9, std::ssize(all)});
-  const auto expected = tabulate(std::ssize(offsets) - 1, [&](std::size_t i) { return product_of(all, offsets[i], offsets[i + 1]); });
+  const auto expected = tabulate(std::ssize(offsets) - 1,
+                                 [&](std::size_t i) { return product_of(all, offsets[i], offsets[i + 1]); });
   CHECK(products.reduce_segments(here.put(all), here.put(offsets)).to_vector() == expected);
   CHECK(products.reduce_segments(all, offsets).to_vector() == expected);
-  const auto columns = products.reduce_segments(ufunc::view(all).slice(0, 0, 9000).reshape({-1, 1}).broadcast_to({9000, 20}), {0, 7, 9000});
+  const auto columns = products.reduce_segments(
+      ufunc::view(all).slice(0, 0, 9000).reshape({-1, 1}).broadcast_to({9000, 20}), {0, 7, 9000});
   CHECK(columns.select(1, 19).to_vector() == vector{product_of(all, 0, 7), product_of(all, 7, 9000)});
 }

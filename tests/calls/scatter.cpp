@@ -14,7 +14,8 @@ namespace {
 template <class T, class Function>
 void check_against_loop(const side& here, std::int64_t bins, const Function& function) {
   const std::int64_t count = here.many() / 8;
-  const auto indices = random_values<int>(count, -static_cast<double>(bins) + 0.01, static_cast<double>(bins) - 0.01);
+  const auto indices =
+      random_values<int>(count, -static_cast<double>(bins) + 0.01, static_cast<double>(bins) - 0.01);
   const auto values = random_values<int>(count, 0, 100, 2);
   vector<T> expected(static_cast<std::size_t>(bins));
   auto target = here.put(expected);
@@ -55,8 +56,11 @@ TEST_EVERYWHERE("elements of any size are updated whole") {
   using wide = std::array<std::int64_t, 3>;
   check_against_loop<std::uint8_t>(here, 37, [] UFUNC(std::uint8_t a, int b) { return a + b; });
   check_against_loop<double>(here, 1000, [] UFUNC(double a, int b) { return std::max<double>(a, b); });
-  check_against_loop<three>(here, 301, [] UFUNC(three a, int b) { return three{static_cast<std::uint8_t>(a[0] + 1), static_cast<std::uint8_t>(a[1] ^ b), a[2]}; });
-  check_against_loop<wide>(here, 500, [] UFUNC(wide a, int b) { return wide{a[0] + 1, a[1] + b, a[2] + std::int64_t{b} * b}; });
+  check_against_loop<three>(here, 301, [] UFUNC(three a, int b) {
+    return three{static_cast<std::uint8_t>(a[0] + 1), static_cast<std::uint8_t>(a[1] ^ b), a[2]};
+  });
+  check_against_loop<wide>(
+      here, 500, [] UFUNC(wide a, int b) { return wide{a[0] + 1, a[1] + b, a[2] + std::int64_t{b} * b}; });
 }
 
 TEST_EVERYWHERE("a histogram counts lazy bins, small or large, and keeps subnormals") {

@@ -9,13 +9,17 @@ using std::vector;
 namespace {
 
 // Once for the CPU is enough, and emulated threads would take hours.
-bool is_worth_running(const side& here) { return here.is_real_gpu() || (here.where.is_cpu() && ufunc::detail::widest_isa() == ufunc::detail::machine_isa()); }
+bool is_worth_running(const side& here) {
+  return here.is_real_gpu() ||
+         (here.where.is_cpu() && ufunc::detail::widest_isa() == ufunc::detail::machine_isa());
+}
 
 }  // namespace
 
 TEST_EVERYWHERE("elements on both sides of 4 GiB are reached") {
   if (!is_worth_running(here)) SKIP("another side covers it");
-  if (here.where.is_cpu() && sysconf(_SC_PHYS_PAGES) < (std::int64_t{8} << 30) / sysconf(_SC_PAGESIZE)) SKIP("too little memory");
+  if (here.where.is_cpu() && sysconf(_SC_PHYS_PAGES) < (std::int64_t{8} << 30) / sysconf(_SC_PAGESIZE))
+    SKIP("too little memory");
   constexpr std::int64_t count = (1 << 30) + 1024;
   auto a = ufunc::zeros<int>({count}, here.where);
   ufunc::add(a, 1, ufunc::out(a));
@@ -24,10 +28,12 @@ TEST_EVERYWHERE("elements on both sides of 4 GiB are reached") {
   CHECK(a.item(0) == count);
   CHECK(a.item(-1) == 1);
   CHECK(ufunc::add.reduce(a) == count * (count + 1) / 2);
-  CHECK(a.reshape({2, -1}).transpose().slice(0, 0, 2).to_vector() == vector<int>{count, count / 2, count - 1, count / 2 - 1});
+  CHECK(a.reshape({2, -1}).transpose().slice(0, 0, 2).to_vector() ==
+        vector<int>{count, count / 2, count - 1, count / 2 - 1});
 
   const ufunc::view bytes(reinterpret_cast<std::uint8_t*>(a.data()), {4 * count});
-  const auto is_last = ufunc::vectorize([] UFUNC(std::int64_t i) { return static_cast<std::uint8_t>(i == 4 * count - 3); });
+  const auto is_last =
+      ufunc::vectorize([] UFUNC(std::int64_t i) { return static_cast<std::uint8_t>(i == 4 * count - 3); });
   is_last(ufunc::index(0), ufunc::out(bytes));
   CHECK(ufunc::argmax(bytes) == 4 * count - 3);
 }

@@ -29,7 +29,8 @@ void check_precision(const std::string& name, const Function& function) {
     if (!line.starts_with(sizeof(T) == 4 ? "np.float32," : "np.float64,")) continue;
     const std::size_t input_at = line.find(',') + 1;
     inputs.push_back(std::bit_cast<T>(static_cast<Bits>(std::stoull(line.substr(input_at), nullptr, 16))));
-    expected.push_back(std::bit_cast<T>(static_cast<Bits>(std::stoull(line.substr(line.find(',', input_at) + 1), nullptr, 16))));
+    expected.push_back(std::bit_cast<T>(
+        static_cast<Bits>(std::stoull(line.substr(line.find(',', input_at) + 1), nullptr, 16))));
   }
   REQUIRE(inputs.size() > 50);
   const std::vector<T> results = ufunc::vectorize(function)(inputs).to_vector();

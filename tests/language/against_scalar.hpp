@@ -15,7 +15,8 @@ void check_against_scalar(const Function& function, double tolerance = 0) {
   double worst = 0;
   for (std::size_t i = 0; i < x.size(); ++i) {
     const auto expected = static_cast<double>(function(x[i], y[i]));
-    const double error = std::abs(static_cast<double>(results[i]) - expected) / std::max(1.0, std::abs(expected));
+    const double error =
+        std::abs(static_cast<double>(results[i]) - expected) / std::max(1.0, std::abs(expected));
     if (!(error <= worst)) worst = std::isnan(error) ? INFINITY : error;
   }
   CHECK(worst <= tolerance);

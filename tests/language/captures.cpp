@@ -27,7 +27,8 @@ struct model {
 };
 
 struct too_cold : std::domain_error {
-  explicit too_cold(double degrees) : std::domain_error("below zero: " + std::to_string(degrees)), kelvin(degrees) {}
+  explicit too_cold(double degrees)
+      : std::domain_error("below zero: " + std::to_string(degrees)), kelvin(degrees) {}
   double kelvin;
 };
 
@@ -54,7 +55,8 @@ TEST_EVERYWHERE("a copy keeps its value, and references, members and globals are
   CHECK(scaled(vector{1, 2}).to_vector() == vector{3, 6});
   object.k = 4;
   CHECK(scaled(vector{1, 2}).to_vector() == vector{4, 8});
-  const auto either = ufunc::vectorize([&copied, &shared] UFUNC(int x) { return *std::array{&copied, &shared}[static_cast<std::size_t>(x)]; });
+  const auto either = ufunc::vectorize(
+      [&copied, &shared] UFUNC(int x) { return *std::array{&copied, &shared}[static_cast<std::size_t>(x)]; });
   CHECK(either(vector{1, 0}).to_vector() == vector{20, 2});
 }
 
@@ -73,9 +75,11 @@ TEST_EVERYWHERE("vectors, spans and device spans are tables, also as members") {
   const model object{.offset = offset};
   const auto placed = here.put({100, 200, 300});
   const ufunc::device_span<const int> on_device(placed.data(), placed.size());
-  const auto look_up = ufunc::vectorize([&table, span = std::span(primes), fixed = std::span<const int, 2>(primes.data() + 2, 2), on_device] UFUNC(std::size_t i) {
-    return std::accumulate(table.begin(), table.end(), span[i] + fixed[i % 2] + on_device[i]);
-  });
+  const auto look_up = ufunc::vectorize(
+      [&table, span = std::span(primes), fixed = std::span<const int, 2>(primes.data() + 2, 2), on_device]
+      UFUNC(std::size_t i) {
+        return std::accumulate(table.begin(), table.end(), span[i] + fixed[i % 2] + on_device[i]);
+      });
   CHECK(look_up(ufunc::iota(3)).to_vector() == vector{113, 216, 316});
   table.assign(300'000, 0);
   table.back() = 1;
@@ -86,7 +90,8 @@ TEST_EVERYWHERE("vectors, spans and device spans are tables, also as members") {
 
   std::array<int, 2000> large{};
   large[1999] = 5;
-  CHECK(ufunc::vectorize([large] UFUNC(std::size_t i) { return large[i]; })(vector{1999, 0}).to_vector() == vector{5, 0});
+  CHECK(ufunc::vectorize([large] UFUNC(std::size_t i) { return large[i]; })(vector{1999, 0}).to_vector() ==
+        vector{5, 0});
   if (ufunc::detail::gpu_backend() == nullptr) return;
   table = {0, 1, 2};
   CHECK_FAILS(ufunc::shape_error, "captured table 'table'", look_up(table, ufunc::out(table)));
@@ -102,7 +107,8 @@ TEST_EVERYWHERE("the caller catches the function's own exception, and the next c
   CHECK_FAILS(too_cold, "below zero: -7", speed(placed.flip(0), ufunc::out(placed.flip(0))));
   CHECK_FAILS(too_cold, "below zero: -7", speed(kelvins, ufunc::out(kelvins)));
   CHECK(speed(vector{4.0, 9.0}).to_vector() == vector{40.0, 60.0});
-  const auto unwrap = ufunc::vectorize([] UFUNC(int x) { return (x > 0 ? std::optional(x) : std::nullopt).value(); });
+  const auto unwrap =
+      ufunc::vectorize([] UFUNC(int x) { return (x > 0 ? std::optional(x) : std::nullopt).value(); });
   CHECK_THROWS_AS(unwrap(vector{1, 0}), std::bad_optional_access);
 }
 
@@ -130,7 +136,8 @@ TEST_EVERYWHERE("a failed assert or too deep a recursion is a kernel_error") {
 }
 
 TEST_EVERYWHERE("an unmarked function with no kernel runs on the CPU, and says why") {
-  const auto digits = ufunc::vectorize([](int x) { return vector<int>(static_cast<std::size_t>(x), 1).size() + std::to_string(x).size(); });
+  const auto digits = ufunc::vectorize(
+      [](int x) { return vector<int>(static_cast<std::size_t>(x), 1).size() + std::to_string(x).size(); });
   ufunc::detail::settings().target = ufunc::automatic;
   CHECK(digits(here.put({5, 12})).to_vector() == vector<std::size_t>{6, 14});
   CHECK(ufunc::last_run().place == ufunc::cpu);

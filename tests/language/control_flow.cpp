@@ -30,7 +30,8 @@ void check_random_function(int number, const Function& function) {
   const auto b = random_values<i32>(count, -50, 50, 2);
   const auto x = random_values<float>(count, -100, 100, 3);
   CAPTURE(number);
-  CHECK(ufunc::vectorize(function)(a, b, x).to_vector() == tabulate(count, [&](std::size_t i) { return function(a[i], b[i], x[i]); }));
+  CHECK(ufunc::vectorize(function)(a, b, x).to_vector() ==
+        tabulate(count, [&](std::size_t i) { return function(a[i], b[i], x[i]); }));
 }
 
 }  // namespace
@@ -41,7 +42,8 @@ TEST_EVERYWHERE("loops of different lengths, early returns and nested branches")
     float im = 0;
     for (int step = 0; step < 200; ++step) {
       if (re * re + im * im > 4) return step;
-      im = 2 * std::exchange(re, re * re - im * im + static_cast<float>(2 * x - 1.5)) * im + static_cast<float>(y);
+      im = 2 * std::exchange(re, re * re - im * im + static_cast<float>(2 * x - 1.5)) * im +
+           static_cast<float>(y);
     }
     return -1;
   });

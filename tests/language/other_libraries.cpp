@@ -14,7 +14,8 @@ TEST_EVERYWHERE("glm") {
   check_against_scalar([] UFUNC(double x, double y) {
     const glm::vec3 light(x, 1, y);
     const glm::vec3 normal = glm::normalize(glm::cross(light, glm::vec3(2, y, -1)));
-    return glm::length(glm::inverse(glm::mat3(light, normal, glm::vec3(0, 0, 7))) * glm::reflect(glm::mix(light, normal, 0.4F), normal));
+    return glm::length(glm::inverse(glm::mat3(light, normal, glm::vec3(0, 0, 7))) *
+                       glm::reflect(glm::mix(light, normal, 0.4F), normal));
   });
 }
 
@@ -24,16 +25,21 @@ TEST_EVERYWHERE("Eigen, 3 and 4 wide") {
     const Eigen::Matrix3d stretch = Eigen::Matrix3d::Identity() + axis * axis.transpose();
     return (stretch.inverse() * axis.cross(Eigen::Vector3d(1, x, y))).norm();
   });
-  check_against_scalar([] UFUNC(double x, double y) {
-    const Eigen::Vector4f v = Eigen::Vector4d(x, 1, y, 0.5).cast<float>();
-    const Eigen::Matrix4f m = 2 * Eigen::Matrix4f::Identity() + v * v.reverse().transpose();
-    return (m.inverse() * v).cwiseMax(v / 8).array().sqrt().exp().log1p().sum() + v.normalized().minCoeff();
-  }, 1e-5);
+  check_against_scalar(
+      [] UFUNC(double x, double y) {
+        const Eigen::Vector4f v = Eigen::Vector4d(x, 1, y, 0.5).cast<float>();
+        const Eigen::Matrix4f m = 2 * Eigen::Matrix4f::Identity() + v * v.reverse().transpose();
+        return (m.inverse() * v).cwiseMax(v / 8).array().sqrt().exp().log1p().sum() +
+               v.normalized().minCoeff();
+      },
+      1e-5);
 }
 
 TEST_EVERYWHERE("Boost.Math") {
-  check_against_scalar([] UFUNC(double x, double y) { return boost::math::erf(4 * x - 2) + boost::math::erf_inv(y); }, 1e-14);
-  check_against_scalar([] UFUNC(double x, double y) { return boost::math::cyl_bessel_j(4 * y, 12 * x); }, 1e-13);
+  check_against_scalar(
+      [] UFUNC(double x, double y) { return boost::math::erf(4 * x - 2) + boost::math::erf_inv(y); }, 1e-14);
+  check_against_scalar([] UFUNC(double x, double y) { return boost::math::cyl_bessel_j(4 * y, 12 * x); },
+                       1e-13);
   const auto inverse = ufunc::vectorize([] UFUNC(double x) { return boost::math::erf_inv(x); });
   CHECK_FAILS(std::domain_error, "erf_inv", inverse(std::vector{0.5, 2.0}));
 }

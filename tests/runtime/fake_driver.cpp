@@ -1,9 +1,10 @@
-// A libcuda.so.1 that fails on request, and otherwise works well enough on the host to reach the next failure.
+// A libcuda.so.1 that fails on request, and otherwise works well enough on the host to reach the next
+// failure.
 //   FAKE_INIT: cuInit's result       FAKE_DEVICES: their number       FAKE_CONTEXT: the result of making one
 //   FAKE_FAIL_AT and FAKE_ERROR: which call after cuInit fails, and with what; a fault in a kernel stays
 //   FAKE_MEMORY: the device's bytes  FAKE_NO_NVRTC: compiling fails   FAKE_REPORT: print counts at exit
-// It refuses real images, so the runtime falls back on NVRTC, which this library also plays: its "image" is the
-// source, which is then built for the host.
+// It refuses real images, so the runtime falls back on NVRTC, which this library also plays: its "image" is
+// the source, which is then built for the host.
 #include <support/host_module.hpp>
 
 #include <cuda.h>
@@ -89,7 +90,8 @@ void release(CUdeviceptr address) {
 
 bool is_on_device(CUdeviceptr address, std::size_t bytes) {
   const auto after = state().blocks.upper_bound(address);
-  return after != state().blocks.begin() && address + bytes <= std::prev(after)->first + std::prev(after)->second;
+  return after != state().blocks.begin() &&
+         address + bytes <= std::prev(after)->first + std::prev(after)->second;
 }
 
 CUresult copy(void* to, const void* from, CUdeviceptr device_side, std::size_t bytes) {

@@ -12,8 +12,9 @@ using ufunc::out;
 
 // The neighbour finds the driver for itself. The names are macros for their versioned symbols.
 #define NAME_OF(function) #function
-#define DRIVER(function, ...) \
-  reinterpret_cast<decltype(&function)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), NAME_OF(function)))(__VA_ARGS__)
+#define DRIVER(function, ...)                                                                        \
+  reinterpret_cast<decltype(&function)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), NAME_OF(function)))( \
+      __VA_ARGS__)
 #define CUDA(function, ...) REQUIRE(DRIVER(function, __VA_ARGS__) == CUDA_SUCCESS)
 
 namespace {
@@ -43,7 +44,8 @@ class memory_hog {
     ufunc::release_gpu_memory();
     // Failing makes the driver give up what it holds in reserve.
     for (CUdeviceptr& address : addresses_) {
-      REQUIRE_THROWS_AS(ufunc::empty<char>({ufunc::gpu_memory().free_bytes + (1U << 30)}, gpu), ufunc::out_of_device_memory);
+      REQUIRE_THROWS_AS(ufunc::empty<char>({ufunc::gpu_memory().free_bytes + (1U << 30)}, gpu),
+                        ufunc::out_of_device_memory);
       const auto spare = static_cast<std::int64_t>(ufunc::gpu_memory().free_bytes) - bytes_to_leave;
       if (spare > 0) CUDA(cuMemAlloc, &address, static_cast<std::size_t>(spare));
     }
@@ -136,7 +138,8 @@ TEST_CASE("foreign, managed and pinned memory is used where it lies") {
   CUDA(cuMemHostAlloc, &pinned, 4 * count, 0);
   std::fill_n(as_pointer<int>(managed), count, 30);
   const std::span result(static_cast<int*>(pinned), count);
-  ufunc::add(ufunc::device_span(as_pointer<int>(foreign), count), ufunc::view(as_pointer<int>(managed), {count}), out(result));
+  ufunc::add(ufunc::device_span(as_pointer<int>(foreign), count),
+             ufunc::view(as_pointer<int>(managed), {count}), out(result));
   CHECK(ufunc::last_run().place == gpu(0));
   CHECK(vector(result.begin(), result.end()) == vector(count, 37));
   CHECK(ufunc::gpu_memory().pinned_bytes == 0);
@@ -146,14 +149,16 @@ TEST_CASE("foreign, managed and pinned memory is used where it lies") {
 TEST_CASE("host data of any size goes through a GPU that is nearly full") {
   NEED_GPU();
   join_context();
-  for (const auto& [left, count] : {std::pair{64 * mebibyte, 64 * mebibyte}, {256 * mebibyte, 1024 * mebibyte}}) {
+  for (const auto& [left, count] :
+       {std::pair{64 * mebibyte, 64 * mebibyte}, {256 * mebibyte, 1024 * mebibyte}}) {
     auto data = ufunc::full({count}, 1.0F);
     const auto use_every_kernel = [&](const auto& part) {
       ufunc::add(part, 1.0F, out(part), on(gpu));
       CHECK(ufunc::add.reduce(part, on(gpu)) == 2.0F * static_cast<float>(part.size()));
       const std::int64_t size = part.shape()[0];
-      CHECK(ufunc::add.reduce_segments(ufunc::cast<std::int64_t>.lazy(part), {0, 0, 4, size / 4, size}, on(gpu)).to_vector() ==
-            vector<std::int64_t>{0, 8, size / 2 - 8, size / 2 * 3});
+      CHECK(
+          ufunc::add.reduce_segments(ufunc::cast<std::int64_t>.lazy(part), {0, 0, 4, size / 4, size}, on(gpu))
+              .to_vector() == vector<std::int64_t>{0, 8, size / 2 - 8, size / 2 * 3});
       ufunc::add.accumulate(part, out(part), on(gpu));
       CHECK(part(-1) == 2.0F * static_cast<float>(size));
       ufunc::add(0.0F, 1.0F, out(part), on(ufunc::cpu));
@@ -181,7 +186,8 @@ TEST_CASE("after someone's fault, GPU data is one clear error and host data goes
   const auto kept = ufunc::full({4}, 1, gpu);
   CUmodule module = nullptr;
   CUfunction faulty = nullptr;
-  CUDA(cuModuleLoadData, &module, ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry faulty() { trap; }\n");
+  CUDA(cuModuleLoadData, &module,
+       ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry faulty() { trap; }\n");
   CUDA(cuModuleGetFunction, &faulty, module, "faulty");
   CUDA(cuLaunchKernel, faulty, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
   REQUIRE(DRIVER(cuStreamSynchronize, nullptr) != CUDA_SUCCESS);

@@ -14,7 +14,8 @@ template <class Step>
 void report(const Step& step) {
   try {
     const bool is_right = step();
-    std::printf(is_right ? "right on %s\n" : "WRONG on %s\n", ufunc::last_run().place.is_cpu() ? "cpu" : "gpu");
+    std::printf(is_right ? "right on %s\n" : "WRONG on %s\n",
+                ufunc::last_run().place.is_cpu() ? "cpu" : "gpu");
   } catch (const ufunc::error& failed) {
     std::printf("error: %s\n", failed.what());
   }
@@ -24,10 +25,11 @@ void report(const Step& step) {
 
 static void run(const std::string& mode) {
   const std::vector<int> table{10, 20};
-  const auto look_up = ufunc::vectorize([&table] UFUNC(int i) { return table.at(static_cast<std::size_t>(i)); });
+  const auto look_up =
+      ufunc::vectorize([&table] UFUNC(int i) { return table.at(static_cast<std::size_t>(i)); });
   // Each element is wide, so that the data is staged in several boxes with few emulated threads.
   using row = std::array<int, 256>;
-  const auto increment = ufunc::vectorize([] UFUNC(row& items) { ++items[0]; });
+  const auto increment = ufunc::vectorize([] UFUNC(row & items) { ++items[0]; });
   std::vector<row> rows(mode == "cpu" ? 1 : 1100);
 
   if (mode == "cpu") {
@@ -42,11 +44,13 @@ static void run(const std::string& mode) {
   report([&] { return ufunc::add.reduce(ufunc::full({100}, 2, ufunc::automatic)) == 200; });
   report([&] {
     increment(rows, ufunc::on(ufunc::gpu));
-    return std::accumulate(rows.begin(), rows.end(), 0, [](int sum, const row& items) { return sum + items[0]; }) == 1100;
+    return std::accumulate(rows.begin(), rows.end(), 0,
+                           [](int sum, const row& items) { return sum + items[0]; }) == 1100;
   });
   // Work enough for the cost model to want a GPU, if only the function did not stop at once.
   const auto heavy = ufunc::vectorize([] UFUNC(int x) {
-    for (int step = 0; step < 4000 && x > 1; ++step) x = static_cast<int>(std::pow(x, 0.5) + std::tgamma(x % 3));
+    for (int step = 0; step < 4000 && x > 1; ++step)
+      x = static_cast<int>(std::pow(x, 0.5) + std::tgamma(x % 3));
     return x;
   });
   report([&] { return heavy(std::vector(2000, 1)).to_vector() == std::vector(2000, 1); });

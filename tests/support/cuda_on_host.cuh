@@ -1,5 +1,5 @@
-// Put before a module's CUDA source, this lets the host's compiler build it. A block's threads are fibers that
-// take turns at each barrier and shuffle; blocks run one after another.
+// Put before a module's CUDA source, this lets the host's compiler build it. A block's threads are fibers
+// that take turns at each barrier and shuffle; blocks run one after another.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -158,7 +158,9 @@ T atomicCAS(T* at, T expected, T value) {
 }
 
 unsigned __umulhi(unsigned a, unsigned b) { return unsigned(1ULL * a * b >> 32); }
-unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return static_cast<unsigned __int128>(a) * b >> 64; }
+unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return static_cast<unsigned __int128>(a) * b >> 64;
+}
 int __popc(unsigned x) { return __builtin_popcount(x); }
 int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 int __clz(int x) { return x == 0 ? 32 : __builtin_clz(unsigned(x)); }
@@ -169,12 +171,12 @@ float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 
 }  // namespace
 
-#define UFUNC_KERNEL(site, kind)                                                                  \
-  extern "C" bool site##_##kind(void** given, unsigned blocks, unsigned shared_bytes) {           \
-    using namespace ufunc_kernels;                                                                \
-    const auto entry = [](void** at) {                                                            \
-      run_##kind<site>(static_cast<site::state*>(at[0])->data(),                                  \
-                       *static_cast<kind##_parameters<site::parameter_count>*>(at[1]));           \
-    };                                                                                            \
-    return on_host::launch(entry, given, blocks, shared_bytes);                                   \
+#define UFUNC_KERNEL(site, kind)                                                        \
+  extern "C" bool site##_##kind(void** given, unsigned blocks, unsigned shared_bytes) { \
+    using namespace ufunc_kernels;                                                      \
+    const auto entry = [](void** at) {                                                  \
+      run_##kind<site>(static_cast<site::state*>(at[0])->data(),                        \
+                       *static_cast<kind##_parameters<site::parameter_count>*>(at[1])); \
+    };                                                                                  \
+    return on_host::launch(entry, given, blocks, shared_bytes);                         \
   }

@@ -19,14 +19,17 @@ class host_queue final : public cuda::launch_queue {
  public:
   int multiprocessors() const override { return 2; }
 
-  void launch(const gpu_code& code, cuda::kernel_kind kind, const cuda::launch_shape& shape, void** parameters) override {
+  void launch(const gpu_code& code, cuda::kernel_kind kind, const cuda::launch_shape& shape,
+              void** parameters) override {
     static std::mutex lock;
     static std::map<const gpu_module*, void*> modules;
     const std::scoped_lock held(lock);
     void*& module = modules[code.module];
     if (module == nullptr) module = load_host_module(code.module->source);
-    const host_kernel kernel = find_host_kernel(module, std::string(code.kernel_prefix) + cuda::kernel_suffix(kind));
-    if (shape.blocks == 0 || shape.shared_bytes > 48 << 10 || !kernel(parameters, shape.blocks, shape.shared_bytes)) {
+    const host_kernel kernel =
+        find_host_kernel(module, std::string(code.kernel_prefix) + cuda::kernel_suffix(kind));
+    if (shape.blocks == 0 || shape.shared_bytes > 48 << 10 ||
+        !kernel(parameters, shape.blocks, shape.shared_bytes)) {
       throw std::logic_error("a launch that a GPU would refuse");
     }
   }
@@ -43,8 +46,11 @@ class host_queue final : public cuda::launch_queue {
 
 class host_backend final : public backend {
  public:
-  gpu_report status(place /*which*/) noexcept override { return {true, "printed code on the host", 1, "host", 0}; }
+  gpu_report status(place /*which*/) noexcept override {
+    return {true, "printed code on the host", 1, "host", 0};
+  }
   int open(place /*which*/) noexcept override { return 0; }
+  void prefer_device(int /*ordinal*/) noexcept override {}
   bool is_open() noexcept override { return true; }
   const char* load(const gpu_code& /*code*/, int /*device*/) override { return nullptr; }
 
@@ -74,11 +80,16 @@ class host_backend final : public backend {
     const host_storage image(code.image_bytes);
     // Tables are copied, so that a pointer which the image should have had rewritten leads somewhere else.
     std::vector<std::unique_ptr<host_storage>> tables;
-    cuda::build_state_image(*work.code, work.state, image.data, image.data, [&](const capture& /*step*/, table items) {
-      return static_cast<std::byte*>(std::memcpy(tables.emplace_back(std::make_unique<host_storage>(items.bytes))->data, items.data, items.bytes));
-    });
+    cuda::build_state_image(
+        *work.code, work.state, image.data, image.data, [&](const capture& /*step*/, table items) {
+          return static_cast<std::byte*>(
+              std::memcpy(tables.emplace_back(std::make_unique<host_storage>(items.bytes))->data, items.data,
+                          items.bytes));
+        });
     std::uint64_t word = cuda::no_failure;
-    const cuda::launch_inputs inputs{.state = code.image_in_memory ? static_cast<const void*>(&image.data) : image.data, .failure_word = &word};
+    const cuda::launch_inputs inputs{
+        .state = code.image_in_memory ? static_cast<const void*>(&image.data) : image.data,
+        .failure_word = &word};
     host_queue queue;
     job check = work;
     check.only_check = true;

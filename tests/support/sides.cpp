@@ -65,7 +65,8 @@ void run_case(const side_case& chosen) {
 #endif
     SKIP("no kernels were printed, or no compiler is here for them");
   }
-  if (!detail::set_widest_isa(static_cast<detail::isa>(chosen.kind))) SKIP("this machine lacks the instruction set");
+  if (!detail::set_widest_isa(static_cast<detail::isa>(chosen.kind)))
+    SKIP("this machine lacks the instruction set");
   // One thread, a few, and more than most machines that run this have.
   constexpr std::array threads{1, 3, 8};
   detail::set_thread_count(threads[static_cast<std::size_t>(chosen.kind)]);
@@ -97,8 +98,10 @@ std::string output_of(void (*action)()) {
 int add_cases(const char* name, const char* file, int line, side_test test, bool has_kernels) {
   constexpr std::array labels{"sse2", "avx2", "avx512", "gpu", "printed"};
   for (std::size_t kind = 0; kind < (has_kernels ? labels.size() : detail::isa_count); ++kind) {
-    const side_case& added = side_cases().emplace_back(side_case{std::string("[") + labels[kind] + "] " + name, test, static_cast<side_kind>(kind)});
-    doctest::detail::regTest(doctest::detail::TestCase(run_current_case, file, static_cast<unsigned>(line), doctest_detail_test_suite_ns::getCurrentTestSuite()) *
+    const side_case& added = side_cases().emplace_back(
+        side_case{std::string("[") + labels[kind] + "] " + name, test, static_cast<side_kind>(kind)});
+    doctest::detail::regTest(doctest::detail::TestCase(run_current_case, file, static_cast<unsigned>(line),
+                                                       doctest_detail_test_suite_ns::getCurrentTestSuite()) *
                              added.name.c_str());
   }
   return 0;

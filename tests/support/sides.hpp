@@ -72,7 +72,8 @@ template <class T>
 struct doctest::StringMaker<std::vector<T>> {
   static String convert(const std::vector<T>& values) {
     String text = "{";
-    for (std::size_t i = 0; i < values.size() && i < 12; ++i) text += toString(static_cast<T>(values[i])) + " ";
+    for (std::size_t i = 0; i < values.size() && i < 12; ++i)
+      text += toString(static_cast<T>(values[i])) + " ";
     return text + "} of " + toString(values.size());
   }
 };
@@ -88,16 +89,18 @@ struct doctest::StringMaker<ufunc::shape> {
 #define HAS_KERNELS false
 #endif
 
-#define TEST_EVERYWHERE_AS(function, name)                                                                    \
-  static void function(const ufunc::test::side& here);                                                        \
-  static const int DOCTEST_CAT(function, _added) = ufunc::test::add_cases(name, __FILE__, __LINE__, function, HAS_KERNELS); \
+#define TEST_EVERYWHERE_AS(function, name)                                     \
+  static void function(const ufunc::test::side& here);                         \
+  static const int DOCTEST_CAT(function, _added) =                             \
+      ufunc::test::add_cases(name, __FILE__, __LINE__, function, HAS_KERNELS); \
   static void function([[maybe_unused]] const ufunc::test::side& here)
 
 // The body sees `here`, a side.
 #define TEST_EVERYWHERE(name) TEST_EVERYWHERE_AS(DOCTEST_ANONYMOUS(everywhere_), name)
 
-#define CHECK_FAILS(Error, words, ...) \
-  CHECK(ufunc::test::message_of<Error>([&] { static_cast<void>(__VA_ARGS__); }).c_str() == doctest::Contains(words))
+#define CHECK_FAILS(Error, words, ...)                                                     \
+  CHECK(ufunc::test::message_of<Error>([&] { static_cast<void>(__VA_ARGS__); }).c_str() == \
+        doctest::Contains(words))
 
 #define NEED_GPU() \
   if (!ufunc::gpu_status().available) SKIP("no GPU")

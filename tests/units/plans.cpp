@@ -24,10 +24,13 @@ layout random_layout(std::mt19937& bits) {
 }
 
 // In row-major order.
-std::vector<const std::byte*> bytes_of(const std::byte* data, std::span<const std::int64_t> extents, const std::int64_t* strides, std::int64_t item_bytes) {
+std::vector<const std::byte*> bytes_of(const std::byte* data, std::span<const std::int64_t> extents,
+                                       const std::int64_t* strides, std::int64_t item_bytes) {
   std::vector<const std::byte*> all;
   for (std::int64_t i = 0; i < (extents.empty() ? item_bytes : extents[0]); ++i) {
-    const auto part = extents.empty() ? std::vector{data + i} : bytes_of(data + i * *strides, extents.subspan(1), strides + 1, item_bytes);
+    const auto part = extents.empty()
+                          ? std::vector{data + i}
+                          : bytes_of(data + i * *strides, extents.subspan(1), strides + 1, item_bytes);
     all.insert(all.end(), part.begin(), part.end());
   }
   return all;
@@ -47,7 +50,8 @@ TEST_CASE("overlap is exact") {
     const auto of_a = bytes_of(a, 3);
     const std::set distinct(of_a.begin(), of_a.end());
     REQUIRE(overlaps_itself(a, 3, full_search) == (distinct.size() < of_a.size()));
-    REQUIRE(share_bytes(a, 3, b, 2, full_search) == std::ranges::any_of(bytes_of(b, 2), [&](auto* byte) { return distinct.contains(byte); }));
+    REQUIRE(share_bytes(a, 3, b, 2, full_search) ==
+            std::ranges::any_of(bytes_of(b, 2), [&](auto* byte) { return distinct.contains(byte); }));
   }
 }
 
@@ -55,7 +59,8 @@ TEST_CASE("in-place use and interleaved views are not copied") {
   std::array<float, 100> data{};
   const ufunc::view whole(data);
   const auto is_copied = [](const ufunc::view<float>& input, const ufunc::view<float>& output) {
-    std::array arguments{argument{layout_of(input), slot_for<float>(slot_use::read)}, argument{layout_of(output), slot_for<float>(slot_use::write)}};
+    std::array arguments{argument{layout_of(input), slot_for<float>(slot_use::read)},
+                         argument{layout_of(output), slot_for<float>(slot_use::write)}};
     const record code;
     const call work{code, nullptr, arguments, {}};
     const ufunc::shape extents = output.shape();
@@ -81,7 +86,9 @@ TEST_CASE("a plan pairs the same elements as the arrays do, in fewer loops") {
       return all;
     };
     const auto planned = [&](std::size_t k) {
-      return bytes_of(loops.operands[k].data, std::span(loops.shape).first(static_cast<std::size_t>(loops.rank)), loops.operands[k].stride_bytes.data(), 1);
+      return bytes_of(loops.operands[k].data,
+                      std::span(loops.shape).first(static_cast<std::size_t>(loops.rank)),
+                      loops.operands[k].stride_bytes.data(), 1);
     };
     REQUIRE((pairs(planned(0), planned(1)) == pairs(bytes_of(a, 1), bytes_of(b, 1))));
     make_plan(loops, std::span(arguments).last(1), a.extents);
@@ -106,20 +113,25 @@ TEST_CASE("boxes cover a plan in order") {
 }
 
 TEST_CASE("dividers agree with division next to every multiple that matters") {
-  for (const std::uint64_t extent : {1ULL, 2ULL, 3ULL, 7ULL, 641ULL, 16001ULL, (1ULL << 30) + 1, (1ULL << 31) - 1}) {
+  for (const std::uint64_t extent :
+       {1ULL, 2ULL, 3ULL, 7ULL, 641ULL, 16001ULL, (1ULL << 30) + 1, (1ULL << 31) - 1}) {
     const auto narrow = cuda::make_divider<std::uint32_t>(static_cast<std::int64_t>(extent));
     const auto wide = cuda::make_divider<std::uint64_t>(static_cast<std::int64_t>(extent));
     for (const std::uint64_t most : {(1ULL << 31) - 1, (1ULL << 63) - 1}) {
-      for (const std::uint64_t n : {extent - 1, extent, most / extent * extent - 1, most / extent * extent, most}) {
-        if (n < 1ULL << 31) CHECK((static_cast<std::uint32_t>((n * narrow.magic >> 32) + n) >> narrow.shift) == n / extent);
-        CHECK(((static_cast<std::uint64_t>(static_cast<unsigned __int128>(n) * wide.magic >> 64) + n) >> wide.shift) == n / extent);
+      for (const std::uint64_t n :
+           {extent - 1, extent, most / extent * extent - 1, most / extent * extent, most}) {
+        if (n < 1ULL << 31)
+          CHECK((static_cast<std::uint32_t>((n * narrow.magic >> 32) + n) >> narrow.shift) == n / extent);
+        CHECK(((static_cast<std::uint64_t>(static_cast<unsigned __int128>(n) * wide.magic >> 64) + n) >>
+               wide.shift) == n / extent);
       }
     }
   }
 }
 
 TEST_CASE("the tightest cgroup quota and the affinity mask limit the threads") {
-  const std::filesystem::path mount = std::filesystem::temp_directory_path() / ("ufunc_cgroup_" + std::to_string(getpid()));
+  const std::filesystem::path mount =
+      std::filesystem::temp_directory_path() / ("ufunc_cgroup_" + std::to_string(getpid()));
   std::filesystem::create_directories(mount / "job/step");
   std::filesystem::create_directories(mount / "cpu/old");
   std::ofstream(mount / "job/cpu.max") << "250000 100000\n";

@@ -16,7 +16,8 @@ struct block_frame {
   block_frame(Module& module, bool takes_begin) : b(module.getContext()) {
     std::vector<Type*> parameters{b.getPtrTy(), b.getPtrTy(), b.getInt64Ty(), b.getPtrTy()};
     if (takes_begin) parameters.push_back(b.getInt64Ty());
-    function = Function::Create(llvm::FunctionType::get(b.getVoidTy(), parameters, false), Function::ExternalLinkage, "block", module);
+    function = Function::Create(llvm::FunctionType::get(b.getVoidTy(), parameters, false),
+                                Function::ExternalLinkage, "block", module);
     function->addParamAttr(0, llvm::Attribute::NoAlias);
     b.SetInsertPoint(add_block());
   }
@@ -29,14 +30,19 @@ struct block_frame {
 
   std::vector<Value*> load_arrays(std::size_t slots) {
     std::vector<Value*> arrays;
-    for (std::size_t k = 0; k < slots; ++k) arrays.push_back(b.CreateLoad(b.getPtrTy(), byte_offset(b, locals(), k * sizeof(void*))));
+    for (std::size_t k = 0; k < slots; ++k)
+      arrays.push_back(b.CreateLoad(b.getPtrTy(), byte_offset(b, locals(), k * sizeof(void*))));
     return arrays;
   }
 
-  Value* element(Value* array, Value* index, std::uint64_t bytes) { return b.CreatePtrAdd(array, b.CreateMul(index, b.getInt64(bytes))); }
+  Value* element(Value* array, Value* index, std::uint64_t bytes) {
+    return b.CreatePtrAdd(array, b.CreateMul(index, b.getInt64(bytes)));
+  }
 
-  // Emits `for (index = begin; index < end; index += step) body(index, next)`, where `next` goes on with the loop.
-  void loop(Value* begin, Value* end, std::uint64_t step, const std::function<void(Value*, BasicBlock*)>& body) {
+  // Emits `for (index = begin; index < end; index += step) body(index, next)`, where `next` goes on with the
+  // loop.
+  void loop(Value* begin, Value* end, std::uint64_t step,
+            const std::function<void(Value*, BasicBlock*)>& body) {
     BasicBlock* before = b.GetInsertBlock();
     BasicBlock* head = add_block();
     BasicBlock* next = add_block();
@@ -58,23 +64,30 @@ struct block_frame {
   Function* function;
 };
 
-void load_words(ir_builder& b, Value* address, const local_words& words, unsigned lanes, std::vector<Value*>& arguments) {
+void load_words(ir_builder& b, Value* address, const local_words& words, unsigned lanes,
+                std::vector<Value*>& arguments) {
   Type* word = b.getIntNTy(8 * words.bytes);
-  Value* all = b.CreateAlignedLoad(llvm::FixedVectorType::get(word, lanes * words.count), address, llvm::Align(words.bytes));
+  Value* all = b.CreateAlignedLoad(llvm::FixedVectorType::get(word, lanes * words.count), address,
+                                   llvm::Align(words.bytes));
   for (unsigned k = 0; k < words.count; ++k) {
-    arguments.push_back(words.is_span && k == 1 ? b.CreateExtractElement(all, 1) : b.CreateShuffleVector(all, llvm::createStrideMask(k, words.count, lanes)));
+    arguments.push_back(words.is_span && k == 1
+                            ? b.CreateExtractElement(all, 1)
+                            : b.CreateShuffleVector(all, llvm::createStrideMask(k, words.count, lanes)));
   }
 }
 
 // `stored` is null if all the lanes are.
 void store_words(ir_builder& b, Value* address, llvm::ArrayRef<Value*> words, unsigned lanes, Value* stored) {
   const auto count = static_cast<unsigned>(words.size());
-  Value* all = count == 1 ? words[0] : b.CreateShuffleVector(llvm::concatenateVectors(b, words), llvm::createInterleaveMask(lanes, count));
+  Value* all = count == 1 ? words[0]
+                          : b.CreateShuffleVector(llvm::concatenateVectors(b, words),
+                                                  llvm::createInterleaveMask(lanes, count));
   const llvm::Align alignment(all->getType()->getScalarSizeInBits() / 8);
   if (stored == nullptr) {
     b.CreateAlignedStore(all, address, alignment);
   } else {
-    b.CreateMaskedStore(all, address, alignment, b.CreateShuffleVector(stored, llvm::createReplicatedMask(count, lanes)));
+    b.CreateMaskedStore(all, address, alignment,
+                        b.CreateShuffleVector(stored, llvm::createReplicatedMask(count, lanes)));
   }
 }
 
@@ -88,10 +101,18 @@ void call_padded(block_frame& frame, const lane_function& lane, unsigned lanes, 
     facts.push_back(words.bytes * words.count);
   }
   Constant* table = llvm::ConstantDataArray::get(b.getContext(), facts);
-  const std::array<Value*, 7> arguments{frame.state(), frame.locals(), frame.count(), frame.stored(), done, frame.function,
-                                        new GlobalVariable(module, table->getType(), true, GlobalVariable::PrivateLinkage, table, "facts")};
+  const std::array<Value*, 7> arguments{
+      frame.state(),
+      frame.locals(),
+      frame.count(),
+      frame.stored(),
+      done,
+      frame.function,
+      new GlobalVariable(module, table->getType(), true, GlobalVariable::PrivateLinkage, table, "facts")};
   const auto types = llvm::map_to_vector(arguments, [](Value* argument) { return argument->getType(); });
-  b.CreateCall(module.getOrInsertFunction("ufunc_run_padded", llvm::FunctionType::get(b.getVoidTy(), types, false)), arguments);
+  b.CreateCall(
+      module.getOrInsertFunction("ufunc_run_padded", llvm::FunctionType::get(b.getVoidTy(), types, false)),
+      arguments);
 }
 
 }  // namespace
@@ -103,7 +124,8 @@ Function* make_scalar_range(Function& entry, const site_body& body) {
   llvm::CallInst* call = nullptr;
   frame.loop(frame.function->getArg(4), frame.count(), 1, [&](Value* index, BasicBlock* /*next*/) {
     std::vector<Value*> arguments{frame.state()};
-    for (const auto [array, form] : llvm::zip(arrays, body.slots)) arguments.push_back(frame.element(array, index, form.local_bytes()));
+    for (const auto [array, form] : llvm::zip(arrays, body.slots))
+      arguments.push_back(frame.element(array, index, form.local_bytes()));
     call = b.CreateCall(&entry, arguments);
     if (body.masked) b.CreateStore(b.CreateZExt(call, b.getInt8Ty()), b.CreatePtrAdd(frame.stored(), index));
   });
@@ -116,17 +138,23 @@ Function* make_scalar_range(Function& entry, const site_body& body) {
 
 Function* make_scalar_block(Function& scalar_range) {
   block_frame frame(*scalar_range.getParent(), false);
-  frame.b.CreateCall(&scalar_range, {frame.state(), frame.locals(), frame.count(), frame.stored(), frame.b.getInt64(0)})->setTailCall();
+  frame.b
+      .CreateCall(&scalar_range,
+                  {frame.state(), frame.locals(), frame.count(), frame.stored(), frame.b.getInt64(0)})
+      ->setTailCall();
   frame.b.CreateRetVoid();
   return frame.function;
 }
 
-Function* make_vector_block(const lane_analysis& analysis, const instruction_set& set, const vector_form& form, Function& scalar_range) {
+Function* make_vector_block(const lane_analysis& analysis, const instruction_set& set,
+                            const vector_form& form, Function& scalar_range) {
   const lane_function& lane = analysis.lane();
   block_frame frame(*scalar_range.getParent(), false);
   ir_builder& b = frame.b;
   frame.function->addDereferenceableParamAttr(0, lane.function->getParamDereferenceableBytes(0));
-  const auto run_scalar = [&](Value* begin, Value* end) { b.CreateCall(&scalar_range, {frame.state(), frame.locals(), end, frame.stored(), begin}); };
+  const auto run_scalar = [&](Value* begin, Value* end) {
+    b.CreateCall(&scalar_range, {frame.state(), frame.locals(), end, frame.stored(), begin});
+  };
   const std::vector<Value*> arrays = frame.load_arrays(lane.locals.size());
   Value* in_groups = b.CreateAnd(frame.count(), -std::uint64_t{form.lanes});
 
@@ -141,12 +169,15 @@ Function* make_vector_block(const lane_analysis& analysis, const instruction_set
     group_results results = linearise(b, analysis, set, form, arguments, give_up);
     for (const auto [slot, words] : llvm::enumerate(lane.locals)) {
       std::vector<Value*> values;
-      for (unsigned k = 0; words.is_written && k < words.count; ++k) values.push_back(results.words[{slot, k}]);
-      if (words.is_written) store_words(b, addresses[slot], values, form.lanes, lane.is_masked ? results.stored : nullptr);
+      for (unsigned k = 0; words.is_written && k < words.count; ++k)
+        values.push_back(results.words[{slot, k}]);
+      if (words.is_written)
+        store_words(b, addresses[slot], values, form.lanes, lane.is_masked ? results.stored : nullptr);
     }
     if (lane.is_masked) {
-      b.CreateAlignedStore(b.CreateZExt(results.stored, llvm::FixedVectorType::get(b.getInt8Ty(), form.lanes)),
-                           b.CreatePtrAdd(frame.stored(), index), llvm::Align(1));
+      b.CreateAlignedStore(
+          b.CreateZExt(results.stored, llvm::FixedVectorType::get(b.getInt8Ty(), form.lanes)),
+          b.CreatePtrAdd(frame.stored(), index), llvm::Align(1));
     }
     b.CreateBr(next);
     b.SetInsertPoint(give_up);

@@ -20,12 +20,14 @@ struct instruction_set {
 inline constexpr std::array<instruction_set, detail::isa_count> instruction_sets{{
     {"sse2", "+sse2", "generic", 128, 'b'},
     {"avx2", "+avx2,+fma,+bmi,+bmi2,+popcnt", "skylake", 256, 'd'},
-    {"avx512", "+avx512f,+avx512dq,+avx512bw,+avx512vl,+evex512,+bmi,+bmi2,+popcnt", "skylake-avx512", 512, 'e', true},
+    {"avx512", "+avx512f,+avx512dq,+avx512bw,+avx512vl,+evex512,+bmi,+bmi2,+popcnt", "skylake-avx512", 512,
+     'e', true},
 }};
 
 // `own_features` are those of the user's command line, which the function may rely on.
 inline void compile_for(Function& function, const instruction_set& set, StringRef own_features) {
-  function.addFnAttr("target-features", own_features.empty() ? set.features : (own_features + "," + set.features).str());
+  function.addFnAttr("target-features",
+                     own_features.empty() ? set.features : (own_features + "," + set.features).str());
   function.addFnAttr("tune-cpu", set.tuning);
   function.addFnAttr("prefer-vector-width", std::to_string(set.register_bits));
   function.removeFnAttr("min-legal-vector-width");

@@ -13,7 +13,8 @@ namespace {
 float scalar_cycles_of(const Instruction& instruction) {
   const auto* call = dyn_cast<CallBase>(&instruction);
   const math_function* known = call != nullptr ? math_function_of(*call) : nullptr;
-  if (known != nullptr && known->cost >= 10) return known->cost * (call->getType()->isFloatTy() ? 1.2F : 1.8F);
+  if (known != nullptr && known->cost >= 10)
+    return known->cost * (call->getType()->isFloatTy() ? 1.2F : 1.8F);
   const bool is_wide = instruction.getType()->getScalarSizeInBits() > 32;
   return plain_cost(instruction) * (is_wide ? 0.2F : 0.4F);
 }
@@ -22,7 +23,8 @@ float scalar_cycles_of(const Instruction& instruction) {
 
 work_estimate scalar_cycles(Function& function) { return estimate_work(function, scalar_cycles_of); }
 
-lane_analysis::lane_analysis(const lane_function& lane) : lane_(lane), dominators_(*lane.function), loops_(dominators_) {
+lane_analysis::lane_analysis(const lane_function& lane)
+    : lane_(lane), dominators_(*lane.function), loops_(dominators_) {
   find_varying_values();
   for (const Instruction& instruction : llvm::instructions(*lane.function)) {
     const auto* call = dyn_cast<CallBase>(&instruction);
@@ -55,7 +57,8 @@ void lane_analysis::find_varying_values() {
 
 bool lane_analysis::runs_in_step(const llvm::Loop& loop) const {
   const BasicBlock* latch = loop.getLoopLatch();
-  return loop.getExitingBlock() == latch && !varies(cast<llvm::BranchInst>(latch->getTerminator())->getCondition());
+  return loop.getExitingBlock() == latch &&
+         !varies(cast<llvm::BranchInst>(latch->getTerminator())->getCondition());
 }
 
 BasicBlock* lane_analysis::twin_of(BasicBlock& block) const {
@@ -78,19 +81,25 @@ BasicBlock* lane_analysis::twin_of(BasicBlock& block) const {
   return above->getBlock();
 }
 
-float lane_analysis::vector_cycles(const Instruction& instruction, const instruction_set& set, unsigned lanes) const {
+float lane_analysis::vector_cycles(const Instruction& instruction, const instruction_set& set,
+                                   unsigned lanes) const {
   if (!varies(&instruction)) return scalar_cycles_of(instruction);
   const auto each_lane = [&](float cycles) { return static_cast<float>(lanes) * cycles; };
-  if (isa<llvm::LoadInst>(instruction)) return each_lane(set.register_bits > 128 && instruction.getType()->getScalarSizeInBits() >= 32 ? 1 : 3);
+  if (isa<llvm::LoadInst>(instruction))
+    return each_lane(set.register_bits > 128 && instruction.getType()->getScalarSizeInBits() >= 32 ? 1 : 3);
   if (isa<llvm::StoreInst>(instruction)) return each_lane(set.has_mask_registers ? 2 : 4);
-  const bool is_hard = instruction.getType()->getScalarSizeInBits() > 64 || (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1))) ||
+  const bool is_hard = instruction.getType()->getScalarSizeInBits() > 64 ||
+                       (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1))) ||
                        instruction.getOpcode() == Instruction::FRem;
   const auto* call = dyn_cast<CallBase>(&instruction);
-  const bool is_scalar_call = call != nullptr && !is_annotation(*call) && !callee_name(call).starts_with("ufunc.") &&
-                              !has_vector_intrinsic(*call) && libmvec_name(*call, set).empty();
+  const bool is_scalar_call = call != nullptr && !is_annotation(*call) &&
+                              !callee_name(call).starts_with("ufunc.") && !has_vector_intrinsic(*call) &&
+                              libmvec_name(*call, set).empty();
   if (is_hard || is_scalar_call) return each_lane(scalar_cycles_of(instruction) + 2);
-  const float registers = std::max(1.0F, static_cast<float>(lanes * 32) / static_cast<float>(set.register_bits));
-  const bool is_narrow = instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
+  const float registers =
+      std::max(1.0F, static_cast<float>(lanes * 32) / static_cast<float>(set.register_bits));
+  const bool is_narrow =
+      instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
   // libmvec's calls and look-ups do not overlap as well as straight code does.
   const float each = call != nullptr && !libmvec_name(*call, set).empty() ? 1.1F : 0.5F;
   return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * each * (is_narrow ? 1 : registers);
@@ -107,17 +116,23 @@ vector_form lane_analysis::form_for(const instruction_set& set) const {
   float shuffles = 0;
   for (const local_words& words : lane_.locals) {
     widest_word = std::max(widest_word, words.bytes);
-    shuffles += static_cast<float>(words.count * std::min(words.count, 4U)) * (words.is_read && words.is_written ? 1 : 0.5F);
+    shuffles += static_cast<float>(words.count * std::min(words.count, 4U)) *
+                (words.is_read && words.is_written ? 1 : 0.5F);
   }
-  const bool diverges = llvm::any_of(loops_.getLoopsInPreorder(), [&](const llvm::Loop* loop) { return !runs_in_step(*loop); });
+  const bool diverges =
+      llvm::any_of(loops_.getLoopsInPreorder(), [&](const llvm::Loop* loop) { return !runs_in_step(*loop); });
   const bool is_plain_integer = floats + doubles == 0 && lane_.function->size() == 1;
   const unsigned lane_bits = is_plain_integer ? std::min(32U, 8 * widest_word) : 32;
 
   vector_form form{.lanes = set.register_bits / lane_bits, .mask_bits = doubles > floats ? 64 : lane_bits};
   // A loop's trips depend on one another, so one register's worth of lanes would leave the core waiting.
-  if (!loops_.empty() && is_exact_ && doubles <= floats) form.lanes *= 2;
+  // So does a long chain of divisions and calls.
+  const bool is_long_chain = loops_.empty() && estimate_work(*lane_.function, plain_cost).cost > 120;
+  if ((is_long_chain || (!loops_.empty() && is_exact_)) && doubles <= floats) form.lanes *= 2;
   if (set.has_mask_registers) form.mask_bits = 1;
-  const float cycles = estimate_work(*lane_.function, [&](const Instruction& next) { return vector_cycles(next, set, form.lanes); }).cost;
+  const float cycles = estimate_work(*lane_.function, [&](const Instruction& next) {
+                         return vector_cycles(next, set, form.lanes);
+                       }).cost;
   form.cycles = ((diverges ? 1.4F : 1) * cycles + shuffles) / static_cast<float>(form.lanes);
   return form;
 }

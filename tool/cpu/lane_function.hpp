@@ -1,4 +1,5 @@
-// A body in the form that the vectoriser takes: values in, values out, and nothing that cannot run under a mask.
+// A body in the form that the vectoriser takes: values in, values out, and nothing that cannot run under a
+// mask.
 #pragma once
 
 #include "../ir.hpp"
@@ -9,8 +10,9 @@
 namespace ufunc::tool::cpu {
 
 // Markers in a lane function.
-inline constexpr llvm::StringLiteral output_marker = "ufunc.output.";  // (i32 slot, i32 word, value), by width
-inline constexpr llvm::StringLiteral stored_marker = "ufunc.stored";   // (i1): the body's result
+inline constexpr llvm::StringLiteral output_marker =
+    "ufunc.output.";                                                  // (i32 slot, i32 word, value), by width
+inline constexpr llvm::StringLiteral stored_marker = "ufunc.stored";  // (i1): the body's result
 // (i1): if true, the body goes on to a throw or the like, which only the scalar code can do.
 inline constexpr llvm::StringLiteral give_up_marker = "ufunc.give_up";
 

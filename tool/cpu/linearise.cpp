@@ -1,5 +1,5 @@
-// Blocks are emitted one after another, in an order in which each follows all that lead to it. Masks, phis and
-// values that leave their block are kept in variables, which SROA then turns into registers.
+// Blocks are emitted one after another, in an order in which each follows all that lead to it. Masks, phis
+// and values that leave their block are kept in variables, which SROA then turns into registers.
 #include "linearise.hpp"
 
 #include "vector_math.hpp"
@@ -15,11 +15,16 @@ constexpr float cost_worth_skipping = 12;
 
 class lineariser {
  public:
-  lineariser(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set, const vector_form& form,
-             llvm::ArrayRef<Value*> arguments, BasicBlock* give_up)
-      : b_(builder), analysis_(analysis), loops_(analysis.loops()), function_(*builder.GetInsertBlock()->getParent()),
-        masks_(builder, form), widener_(builder, analysis, set, form, [this](Value* value) { return value_of(value); }),
-        arguments_(arguments), give_up_(give_up) {
+  lineariser(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set,
+             const vector_form& form, llvm::ArrayRef<Value*> arguments, BasicBlock* give_up)
+      : b_(builder),
+        analysis_(analysis),
+        loops_(analysis.loops()),
+        function_(*builder.GetInsertBlock()->getParent()),
+        masks_(builder, form),
+        widener_(builder, analysis, set, form, [this](Value* value) { return value_of(value); }),
+        arguments_(arguments),
+        give_up_(give_up) {
     llvm::append_range(order_, llvm::ReversePostOrderTraversal<Function*>(analysis.lane().function));
   }
 
@@ -35,18 +40,22 @@ class lineariser {
   variables make_variables(const Value& value) {
     variables made;
     if (!analysis_.varies(&value)) return {make_local(function_, value.getType())};
-    for (Type* scalar : scalar_types(value.getType())) made.push_back(make_local(function_, widener_.vector_of(scalar)));
+    for (Type* scalar : scalar_types(value.getType()))
+      made.push_back(make_local(function_, widener_.vector_of(scalar)));
     return made;
   }
   Value* read(llvm::AllocaInst* variable) { return b_.CreateLoad(variable->getAllocatedType(), variable); }
-  wide_value read(const variables& held) { return llvm::map_to_vector<1>(held, [&](auto* variable) { return read(variable); }); }
+  wide_value read(const variables& held) {
+    return llvm::map_to_vector<1>(held, [&](auto* variable) { return read(variable); });
+  }
   void write(const variables& held, const wide_value& values) {
     for (const auto [variable, value] : llvm::zip(held, values)) b_.CreateStore(value, variable);
   }
   // Or its value from the last trip would be kept alive.
   variables make_unset(const Value& value) {
     variables made = make_variables(value);
-    for (llvm::AllocaInst* variable : made) b_.CreateStore(llvm::PoisonValue::get(variable->getAllocatedType()), variable);
+    for (llvm::AllocaInst* variable : made)
+      b_.CreateStore(llvm::PoisonValue::get(variable->getAllocatedType()), variable);
     return made;
   }
 
@@ -100,16 +109,21 @@ class lineariser {
     BasicBlock* after = new_block();
     const bool in_step = analysis_.runs_in_step(loop);
     if (in_step && full_blocks_.contains(loop.getLoopPreheader())) full_blocks_.insert(loop.getHeader());
-    b_.CreateCondBr(masks_.any(full_blocks_.contains(loop.getLoopPreheader()) ? masks_.all() : read(arriving_[loop.getHeader()])), head, after);
+    b_.CreateCondBr(
+        masks_.any(full_blocks_.contains(loop.getLoopPreheader()) ? masks_.all()
+                                                                  : read(arriving_[loop.getHeader()])),
+        head, after);
     b_.SetInsertPoint(head);
     emit_trip(&loop);
     if (in_step) {
       const auto& latch = *cast<llvm::BranchInst>(loop.getLoopLatch()->getTerminator());
       const bool repeats_if_true = latch.getSuccessor(0) == loop.getHeader();
       BasicBlock* leaving = new_block();
-      b_.CreateCondBr(value_of(latch.getCondition())[0], repeats_if_true ? head : leaving, repeats_if_true ? leaving : head);
+      b_.CreateCondBr(value_of(latch.getCondition())[0], repeats_if_true ? head : leaving,
+                      repeats_if_true ? leaving : head);
       b_.SetInsertPoint(leaving);
-      emit_edge(*loop.getLoopLatch(), *latch.getSuccessor(repeats_if_true ? 1 : 0), mask_of_[loop.getHeader()]);
+      emit_edge(*loop.getLoopLatch(), *latch.getSuccessor(repeats_if_true ? 1 : 0),
+                mask_of_[loop.getHeader()]);
       b_.CreateBr(after);
     } else {
       b_.CreateCondBr(masks_.any(read(arriving_[loop.getHeader()])), head, after);
@@ -134,8 +148,10 @@ class lineariser {
   void emit_branch(llvm::BranchInst& branch, Value* mask) {
     BasicBlock& from = *branch.getParent();
     const llvm::Loop* loop = loops_.getLoopFor(&from);
-    if (loop != nullptr && loop->getLoopLatch() == &from && analysis_.runs_in_step(*loop)) return emit_edge(from, *loop->getHeader(), mask);
-    if (branch.isUnconditional() || branch.getSuccessor(0) == branch.getSuccessor(1)) return emit_edge(from, *branch.getSuccessor(0), mask);
+    if (loop != nullptr && loop->getLoopLatch() == &from && analysis_.runs_in_step(*loop))
+      return emit_edge(from, *loop->getHeader(), mask);
+    if (branch.isUnconditional() || branch.getSuccessor(0) == branch.getSuccessor(1))
+      return emit_edge(from, *branch.getSuccessor(0), mask);
     Value* taken = masks_.where(masks_.all(), widener_.vectors(branch.getCondition())[0]);
     emit_edge(from, *branch.getSuccessor(0), b_.CreateAnd(taken, mask));
     emit_edge(from, *branch.getSuccessor(1), b_.CreateAnd(b_.CreateNot(taken), mask));
@@ -150,7 +166,9 @@ class lineariser {
     } else if (callee_name(&call) == stored_marker) {
       results_.stored = value;
     } else {
-      const auto number = [&](unsigned index) { return cast<llvm::ConstantInt>(call.getArgOperand(index))->getZExtValue(); };
+      const auto number = [&](unsigned index) {
+        return cast<llvm::ConstantInt>(call.getArgOperand(index))->getZExtValue();
+      };
       results_.words[{number(0), number(1)}] = value;
     }
   }
@@ -159,9 +177,12 @@ class lineariser {
   bool needs_a_lane(BasicBlock& block) const {
     float cost = 0;
     for (Instruction& instruction : block) {
-      if (is_annotation(instruction) || isa<llvm::PHINode>(instruction) || instruction.isTerminator()) continue;
+      if (is_annotation(instruction) || isa<llvm::PHINode>(instruction) || instruction.isTerminator())
+        continue;
       const bool is_call = isa<CallBase>(instruction) && !callee_name(&instruction).starts_with("ufunc.");
-      if (is_call ? !has_vector_intrinsic(cast<CallBase>(instruction)) : instruction.mayReadOrWriteMemory() || instruction.isIntDivRem()) return true;
+      if (is_call ? !has_vector_intrinsic(cast<CallBase>(instruction))
+                  : instruction.mayReadOrWriteMemory() || instruction.isIntDivRem())
+        return true;
       cost += plain_cost(instruction);
     }
     return cost >= cost_worth_skipping;
@@ -174,7 +195,9 @@ class lineariser {
     if (!full_blocks_.contains(&block)) mask = twin != nullptr ? mask_of_[twin] : read(arriving_[&block]);
     mask_of_[&block] = mask;
     if (loops_.isLoopHeader(&block)) b_.CreateStore(masks_.none(), arriving_[&block]);
-    if (mask == masks_.all() || loops_.isLoopHeader(&block) || (twin != nullptr && never_empty_.contains(twin))) never_empty_.insert(&block);
+    if (mask == masks_.all() || loops_.isLoopHeader(&block) ||
+        (twin != nullptr && never_empty_.contains(twin)))
+      never_empty_.insert(&block);
 
     BasicBlock* after = !never_empty_.contains(&block) && needs_a_lane(block) ? new_block() : nullptr;
     if (after != nullptr) {
@@ -220,8 +243,8 @@ class lineariser {
 
 }  // namespace
 
-group_results linearise(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set, const vector_form& form,
-                        llvm::ArrayRef<Value*> arguments, BasicBlock* give_up) {
+group_results linearise(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set,
+                        const vector_form& form, llvm::ArrayRef<Value*> arguments, BasicBlock* give_up) {
   return lineariser(builder, analysis, set, form, arguments, give_up).run();
 }
 

@@ -20,8 +20,12 @@ class mask_builder {
     Value* chosen = b_.CreateSExt(b_.CreateFreeze(conditions), type_);
     return mask == all() ? chosen : b_.CreateAnd(mask, chosen);
   }
-  Value* as_conditions(Value* mask) const { return type_->getScalarSizeInBits() == 1 ? mask : b_.CreateIsNeg(mask); }
-  Value* as_bits(Value* mask) const { return b_.CreateBitCast(as_conditions(mask), b_.getIntNTy(type_->getNumElements())); }
+  Value* as_conditions(Value* mask) const {
+    return type_->getScalarSizeInBits() == 1 ? mask : b_.CreateIsNeg(mask);
+  }
+  Value* as_bits(Value* mask) const {
+    return b_.CreateBitCast(as_conditions(mask), b_.getIntNTy(type_->getNumElements()));
+  }
   Value* any(Value* mask) const { return mask == all() ? b_.getTrue() : b_.CreateIsNotNull(as_bits(mask)); }
   Value* blend(Value* mask, Value* chosen, Value* otherwise) const {
     return mask == all() ? chosen : b_.CreateSelect(as_conditions(mask), chosen, otherwise);

@@ -15,14 +15,15 @@ constexpr llvm::StringLiteral program_prefix = "program.";
 
 const Function* original_of(const Function& copy, const Module& program) {
   const Function* original = program.getFunction(copy.getName());
-  return original != nullptr && !copy.isDeclaration() && !original->isDeclarationForLinker() ? original : nullptr;
+  return original != nullptr && !copy.isDeclaration() && !original->isDeclarationForLinker() ? original
+                                                                                             : nullptr;
 }
 
 Function* declare_original(const Function& original, Module& copy) {
-  return cast<Function>(copy.getOrInsertFunction((program_prefix + original.getName()).str(),
-                                                 original.getFunctionType(),
-                                                 original.getAttributes().removeFnAttributes(copy.getContext()))
-                            .getCallee());
+  return cast<Function>(
+      copy.getOrInsertFunction((program_prefix + original.getName()).str(), original.getFunctionType(),
+                               original.getAttributes().removeFnAttributes(copy.getContext()))
+          .getCallee());
 }
 
 llvm::StringRef features_of(const Function& function) {
@@ -48,7 +49,8 @@ void name_symbols(Module& copy, const std::string& prefix) {
   for (llvm::GlobalValue& symbol : copy.global_values()) {
     if (symbol.isDeclaration()) continue;
     std::string name = prefix + std::to_string(count++) + ".";
-    llvm::copy_if(symbol.getName(), std::back_inserter(name), [](char c) { return llvm::isAlnum(c) || c == '_'; });
+    llvm::copy_if(symbol.getName(), std::back_inserter(name),
+                  [](char c) { return llvm::isAlnum(c) || c == '_'; });
     symbol.setName(name);
     symbol.setLinkage(llvm::GlobalValue::InternalLinkage);
     if (auto* object = dyn_cast<llvm::GlobalObject>(&symbol)) object->setComdat(nullptr);
@@ -117,7 +119,8 @@ void share_with_program(Module& copy, const Function& run) {
     // Under -march=native the file may use that machine's intrinsics anywhere.
     function.addFnAttr("target-features", features_of(run));
     function.setUWTableKind(llvm::UWTableKind::Async);
-    for (const auto kind : {llvm::Attribute::OptimizeForSize, llvm::Attribute::MinSize, llvm::Attribute::Cold}) {
+    for (const auto kind :
+         {llvm::Attribute::OptimizeForSize, llvm::Attribute::MinSize, llvm::Attribute::Cold}) {
       function.removeFnAttr(kind);
     }
   }
@@ -146,13 +149,13 @@ std::vector<Function*> add_to_program(Module& copy, llvm::ArrayRef<Function*> ex
 
   std::vector<Function*> declarations;
   for (const Function* function : exports) {
-    auto* declared =
-        cast<Function>(program.getOrInsertFunction(function->getName(), function->getFunctionType()).getCallee());
+    auto* declared = cast<Function>(
+        program.getOrInsertFunction(function->getName(), function->getFunctionType()).getCallee());
     declared->setDSOLocal(true);
     declarations.push_back(declared);
   }
-  program.appendModuleInlineAsm(".att_syntax\n.pushsection .text\n" + with_own_labels(assembly_of(copy), prefix) +
-                                ".popsection\n");
+  program.appendModuleInlineAsm(".att_syntax\n.pushsection .text\n" +
+                                with_own_labels(assembly_of(copy), prefix) + ".popsection\n");
   return declarations;
 }
 

@@ -14,27 +14,34 @@ bool has_vector_intrinsic(const CallBase& call) {
   if (isa<llvm::WithOverflowInst>(call)) return true;
   const math_function* known = math_function_of(call);
   const bool is_a_call = known != nullptr && (known->cost >= 10 || call.getType()->isIntegerTy());
-  return !is_a_call && call.getIntrinsicID() != llvm::Intrinsic::powi && llvm::isTriviallyVectorizable(call.getIntrinsicID());
+  return !is_a_call && call.getIntrinsicID() != llvm::Intrinsic::powi &&
+         llvm::isTriviallyVectorizable(call.getIntrinsicID());
 }
 
 std::string libmvec_name(const CallBase& call, const instruction_set& set) {
   const math_function* known = math_function_of(call);
-  if (known == nullptr || !known->in_libmvec || !(call.getType()->isFloatTy() || call.getType()->isDoubleTy())) return {};
-  std::string name = fmt::format("_ZGV{}N{}{}_{}{}", set.abi_letter, set.register_bits / call.getType()->getScalarSizeInBits(),
-                                 std::string(call.arg_size(), 'v'), known->name, call.getType()->isFloatTy() ? "f" : "");
+  if (known == nullptr || !known->in_libmvec ||
+      !(call.getType()->isFloatTy() || call.getType()->isDoubleTy()))
+    return {};
+  std::string name = fmt::format(
+      "_ZGV{}N{}{}_{}{}", set.abi_letter, set.register_bits / call.getType()->getScalarSizeInBits(),
+      std::string(call.arg_size(), 'v'), known->name, call.getType()->isFloatTy() ? "f" : "");
   static void* const library = dlopen("libmvec.so.1", RTLD_LAZY);
   return library != nullptr && dlsym(library, name.c_str()) != nullptr ? name : "";
 }
 
-Value* call_libmvec(ir_builder& b, const std::string& name, const instruction_set& set, llvm::ArrayRef<Value*> arguments) {
+Value* call_libmvec(ir_builder& b, const std::string& name, const instruction_set& set,
+                    llvm::ArrayRef<Value*> arguments) {
   auto* whole = cast<llvm::FixedVectorType>(arguments[0]->getType());
   const unsigned lanes = set.register_bits / whole->getScalarSizeInBits();
   Type* part = llvm::FixedVectorType::get(whole->getElementType(), lanes);
-  Function* callee = declare_marker(*b.GetInsertBlock()->getModule(), name, part, std::vector(arguments.size(), part), llvm::MemoryEffects::none());
+  Function* callee = declare_marker(*b.GetInsertBlock()->getModule(), name, part,
+                                    std::vector(arguments.size(), part), llvm::MemoryEffects::none());
   std::vector<Value*> results;
   for (unsigned first = 0; first < whole->getNumElements(); first += lanes) {
     std::vector<Value*> parts;
-    for (Value* argument : arguments) parts.push_back(b.CreateShuffleVector(argument, llvm::createSequentialMask(first, lanes, 0)));
+    for (Value* argument : arguments)
+      parts.push_back(b.CreateShuffleVector(argument, llvm::createSequentialMask(first, lanes, 0)));
     results.push_back(b.CreateCall(callee, parts));
   }
   return results.size() == 1 ? results[0] : llvm::concatenateVectors(b, results);

@@ -11,6 +11,7 @@ bool has_vector_intrinsic(const CallBase& call);
 std::string libmvec_name(const CallBase& call, const instruction_set& set);
 
 // The arguments may be wider than a register.
-Value* call_libmvec(ir_builder& b, const std::string& name, const instruction_set& set, llvm::ArrayRef<Value*> arguments);
+Value* call_libmvec(ir_builder& b, const std::string& name, const instruction_set& set,
+                    llvm::ArrayRef<Value*> arguments);
 
 }  // namespace ufunc::tool::cpu

@@ -31,7 +31,8 @@ std::size_t first_scalar(Type* type, llvm::ArrayRef<unsigned> path) {
 std::vector<Type*> scalar_types(Type* type) {
   std::vector<Type*> scalars;
   if (type->isSingleValueType() && !type->isVectorTy()) scalars.push_back(type);
-  for (unsigned k = 0; k < part_count(type); ++k) llvm::append_range(scalars, scalar_types(part_type(type, k)));
+  for (unsigned k = 0; k < part_count(type); ++k)
+    llvm::append_range(scalars, scalar_types(part_type(type, k)));
   return scalars;
 }
 
@@ -44,11 +45,13 @@ void widener::split(Value* whole, wide_value& scalars) {
 }
 
 Value* widener::join(Type* type, llvm::ArrayRef<Value*>& scalars) {
-  if (type->isSingleValueType() && !type->isVectorTy()) return std::exchange(scalars, scalars.drop_front()).front();
+  if (type->isSingleValueType() && !type->isVectorTy())
+    return std::exchange(scalars, scalars.drop_front()).front();
   Value* whole = llvm::PoisonValue::get(type);
   for (unsigned k = 0; k < part_count(type); ++k) {
     Value* part = join(part_type(type, k), scalars);
-    whole = type->isVectorTy() ? b_.CreateInsertElement(whole, part, k) : b_.CreateInsertValue(whole, part, k);
+    whole =
+        type->isVectorTy() ? b_.CreateInsertElement(whole, part, k) : b_.CreateInsertValue(whole, part, k);
   }
   return whole;
 }
@@ -65,7 +68,8 @@ wide_value widener::vectors(Value* value) {
 Value* widener::copy_of(Instruction& instruction, llvm::ArrayRef<Value*> operands, Type* type) {
   Instruction* copy = instruction.clone();
   copy->mutateType(type);
-  for (const auto [index, operand] : llvm::enumerate(operands)) copy->setOperand(static_cast<unsigned>(index), operand);
+  for (const auto [index, operand] : llvm::enumerate(operands))
+    copy->setOperand(static_cast<unsigned>(index), operand);
   copy->dropPoisonGeneratingAnnotations();
   copy->dropUnknownNonDebugMetadata();
   copy->setDebugLoc({});
@@ -74,9 +78,12 @@ Value* widener::copy_of(Instruction& instruction, llvm::ArrayRef<Value*> operand
 
 Value* widener::private_copies(llvm::AllocaInst& local) {
   const std::uint64_t alignment = std::min<std::uint64_t>(local.getAlign().value(), 256);
-  const std::uint64_t bytes = llvm::alignTo(*local.getAllocationSize(local.getModule()->getDataLayout()), alignment);
-  Value* all = make_local(*b_.GetInsertBlock()->getParent(), llvm::ArrayType::get(b_.getInt8Ty(), bytes * lanes_), alignment);
-  return b_.CreateGEP(llvm::ArrayType::get(b_.getInt8Ty(), bytes), all, b_.CreateStepVector(vector_of(b_.getInt32Ty())));
+  const std::uint64_t bytes =
+      llvm::alignTo(*local.getAllocationSize(local.getModule()->getDataLayout()), alignment);
+  Value* all = make_local(*b_.GetInsertBlock()->getParent(),
+                          llvm::ArrayType::get(b_.getInt8Ty(), bytes * lanes_), alignment);
+  return b_.CreateGEP(llvm::ArrayType::get(b_.getInt8Ty(), bytes), all,
+                      b_.CreateStepVector(vector_of(b_.getInt32Ty())));
 }
 
 wide_value widener::rearrange(Instruction& instruction) {
@@ -87,7 +94,9 @@ wide_value widener::rearrange(Instruction& instruction) {
   } else if (auto* insert = dyn_cast<llvm::InsertValueInst>(&instruction)) {
     first = first_scalar(insert->getType(), insert->getIndices());
   } else {
-    first = cast<llvm::ConstantInt>(instruction.getOperand(instruction.getNumOperands() - 1))->getZExtValue() % whole.size();
+    first =
+        cast<llvm::ConstantInt>(instruction.getOperand(instruction.getNumOperands() - 1))->getZExtValue() %
+        whole.size();
   }
   if (isa<llvm::ExtractValueInst>(instruction) || isa<llvm::ExtractElementInst>(instruction)) {
     return wide_value(llvm::ArrayRef(whole).slice(first, scalar_types(instruction.getType()).size()));
@@ -99,8 +108,16 @@ wide_value widener::rearrange(Instruction& instruction) {
 // The mask has a lane: a block with such a call is skipped otherwise.
 wide_value widener::call_lane_by_lane(llvm::CallInst& call, Value* mask) {
   Function& function = *b_.GetInsertBlock()->getParent();
-  const auto spill = [&](Type* scalar) { return make_local(function, llvm::ArrayType::get(scalar->isIntegerTy() ? b_.getInt128Ty() : scalar, lanes_), 64); };
-  const auto in_memory = [&](Type* scalar) { return scalar->isIntegerTy() ? b_.getIntNTy(std::max(8U, static_cast<unsigned>(llvm::PowerOf2Ceil(scalar->getIntegerBitWidth())))) : scalar; };
+  const auto spill = [&](Type* scalar) {
+    return make_local(function,
+                      llvm::ArrayType::get(scalar->isIntegerTy() ? b_.getInt128Ty() : scalar, lanes_), 64);
+  };
+  const auto in_memory = [&](Type* scalar) {
+    return scalar->isIntegerTy()
+               ? b_.getIntNTy(
+                     std::max(8U, static_cast<unsigned>(llvm::PowerOf2Ceil(scalar->getIntegerBitWidth()))))
+               : scalar;
+  };
   std::vector<wide_value> arguments;
   for (Value* argument : call.args()) arguments.push_back(value_of_(argument));
   const std::vector<Type*> result_types = scalar_types(call.getType());
@@ -114,7 +131,8 @@ wide_value widener::call_lane_by_lane(llvm::CallInst& call, Value* mask) {
   b_.CreateBr(loop);
   b_.SetInsertPoint(loop);
   llvm::PHINode* left = b_.CreatePHI(bits->getType(), 2);
-  Value* lane = b_.CreateZExt(b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, left, b_.getTrue()), b_.getInt64Ty());
+  Value* lane =
+      b_.CreateZExt(b_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, left, b_.getTrue()), b_.getInt64Ty());
   std::vector<Value*> operands;
   for (auto [original, wide] : llvm::zip(call.args(), arguments)) {
     if (analysis_.varies(original)) {
@@ -136,7 +154,8 @@ wide_value widener::call_lane_by_lane(llvm::CallInst& call, Value* mask) {
   b_.SetInsertPoint(after);
   wide_value result;
   for (const auto [type, room] : llvm::zip(result_types, results)) {
-    result.push_back(b_.CreateTruncOrBitCast(b_.CreateAlignedLoad(vector_of(in_memory(type)), room, llvm::Align(64)), vector_of(type)));
+    result.push_back(b_.CreateTruncOrBitCast(
+        b_.CreateAlignedLoad(vector_of(in_memory(type)), room, llvm::Align(64)), vector_of(type)));
   }
   return result;
 }
@@ -145,12 +164,14 @@ wide_value widener::widen_call(llvm::CallInst& call, Value* mask) {
   std::vector<Value*> arguments;
   if (const std::string name = libmvec_name(call, set_); !name.empty()) {
     // A stray special value in an idle lane would send libmvec down its slow path.
-    Constant* harmless = llvm::ConstantFP::get(vector_of(call.getType()), name.find("acosh") == std::string::npos ? 0.5 : 2);
+    Constant* harmless =
+        llvm::ConstantFP::get(vector_of(call.getType()), name.find("acosh") == std::string::npos ? 0.5 : 2);
     for (Value* argument : call.args()) arguments.push_back(masks_.blend(mask, vector(argument), harmless));
     return {call_libmvec(b_, name, set_, arguments)};
   }
   const auto is_vector = [](const Value* value) { return value->getType()->isVectorTy(); };
-  if (!has_vector_intrinsic(call) || is_vector(&call) || llvm::any_of(call.args(), is_vector)) return call_lane_by_lane(call, mask);
+  if (!has_vector_intrinsic(call) || is_vector(&call) || llvm::any_of(call.args(), is_vector))
+    return call_lane_by_lane(call, mask);
   const llvm::Intrinsic::ID id = call.getIntrinsicID();
   for (const llvm::Use& argument : call.args()) {
     const bool stays_scalar = llvm::isVectorIntrinsicWithScalarOpAtArg(id, argument.getOperandNo());
@@ -160,7 +181,8 @@ wide_value widener::widen_call(llvm::CallInst& call, Value* mask) {
     Value* both = b_.CreateBinaryIntrinsic(id, arguments[0], arguments[1]);
     return {b_.CreateExtractValue(both, 0), b_.CreateExtractValue(both, 1)};
   }
-  return {b_.CreateIntrinsic(vector_of(call.getType()), id, arguments, isa<llvm::FPMathOperator>(call) ? &call : nullptr)};
+  return {b_.CreateIntrinsic(vector_of(call.getType()), id, arguments,
+                             isa<llvm::FPMathOperator>(call) ? &call : nullptr)};
 }
 
 wide_value widener::widen(Instruction& instruction, Value* mask) {
@@ -172,26 +194,32 @@ wide_value widener::widen(Instruction& instruction, Value* mask) {
   if (auto* call = dyn_cast<llvm::CallInst>(&instruction)) return widen_call(*call, mask);
   if (auto* local = dyn_cast<llvm::AllocaInst>(&instruction)) return {private_copies(*local)};
   if (auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
-    return {b_.CreateMaskedGather(vector_of(load->getType()), vector(load->getPointerOperand()), load->getAlign(), masks_.as_conditions(mask))};
+    return {b_.CreateMaskedGather(vector_of(load->getType()), vector(load->getPointerOperand()),
+                                  load->getAlign(), masks_.as_conditions(mask))};
   }
   if (auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
-    b_.CreateMaskedScatter(vector(store->getValueOperand()), vector(store->getPointerOperand()), store->getAlign(), masks_.as_conditions(mask));
+    b_.CreateMaskedScatter(vector(store->getValueOperand()), vector(store->getPointerOperand()),
+                           store->getAlign(), masks_.as_conditions(mask));
     return {};
   }
-  if (isa<llvm::ExtractValueInst, llvm::InsertValueInst, llvm::ExtractElementInst, llvm::InsertElementInst>(instruction)) {
+  if (isa<llvm::ExtractValueInst, llvm::InsertValueInst, llvm::ExtractElementInst, llvm::InsertElementInst>(
+          instruction)) {
     return rearrange(instruction);
   }
   if (isa<llvm::SelectInst, llvm::FreezeInst>(instruction)) {
     const wide_value first = vectors(instruction.getOperand(0));
     wide_value result = vectors(instruction.getOperand(instruction.getNumOperands() - 1));
-    const wide_value chosen = isa<llvm::SelectInst>(instruction) ? vectors(instruction.getOperand(1)) : wide_value();
+    const wide_value chosen =
+        isa<llvm::SelectInst>(instruction) ? vectors(instruction.getOperand(1)) : wide_value();
     for (const auto [k, value] : llvm::enumerate(result)) {
-      value = chosen.empty() ? b_.CreateFreeze(value) : b_.CreateSelect(first[first.size() == 1 ? 0 : k], chosen[k], value);
+      value = chosen.empty() ? b_.CreateFreeze(value)
+                             : b_.CreateSelect(first[first.size() == 1 ? 0 : k], chosen[k], value);
     }
     return result;
   }
   const bool is_address = isa<llvm::GetElementPtrInst>(instruction);
-  for (Value* operand : instruction.operands()) operands.push_back(is_address ? value_of_(operand)[0] : vector(operand));
+  for (Value* operand : instruction.operands())
+    operands.push_back(is_address ? value_of_(operand)[0] : vector(operand));
   if (instruction.isIntDivRem() && !isa<Constant>(operands[1])) {
     operands[1] = masks_.blend(mask, operands[1], llvm::ConstantInt::get(operands[1]->getType(), 1));
   }

@@ -1,11 +1,13 @@
-// Turns one instruction of a lane function into code for all the lanes. Idle lanes never fault, trap or store.
+// Turns one instruction of a lane function into code for all the lanes. Idle lanes never fault, trap or
+// store.
 #pragma once
 
 #include "masks.hpp"
 
 namespace ufunc::tool::cpu {
 
-// A value that varies is a vector for each of its scalars, so a struct is several. One that does not is itself.
+// A value that varies is a vector for each of its scalars, so a struct is several. One that does not is
+// itself.
 using wide_value = llvm::SmallVector<Value*, 1>;
 
 // The scalars of a type.
@@ -14,9 +16,14 @@ std::vector<Type*> scalar_types(Type* type);
 class widener {
  public:
   // `value_of` gives what has been made so far for a value of the lane function.
-  widener(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set, const vector_form& form,
-          std::function<wide_value(Value*)> value_of)
-      : b_(builder), analysis_(analysis), set_(set), lanes_(form.lanes), masks_(builder, form), value_of_(std::move(value_of)) {}
+  widener(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set,
+          const vector_form& form, std::function<wide_value(Value*)> value_of)
+      : b_(builder),
+        analysis_(analysis),
+        set_(set),
+        lanes_(form.lanes),
+        masks_(builder, form),
+        value_of_(std::move(value_of)) {}
 
   Type* vector_of(Type* scalar) const { return llvm::FixedVectorType::get(scalar, lanes_); }
   // Vectors, even for a value that does not vary.

@@ -18,13 +18,23 @@ namespace flags = clang::driver::options;
 using llvm::StringRef;
 using word_kind = command_word::kind;
 
-bool is_launcher(StringRef program) {
-  return llvm::is_contained({"ccache", "sccache", "distcc", "icecc", "buildcache"}, llvm::sys::path::filename(program));
-}
-
 bool is_cxx_file(StringRef path, StringRef language) {
   if (!language.empty() && language != "none") return language == "c++" && path != "-";
-  return llvm::is_contained({".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP"}, llvm::sys::path::extension(path));
+  return llvm::is_contained({".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP"},
+                            llvm::sys::path::extension(path));
+}
+
+// Other launchers may come before the compiler, which is the last program before the first option or input.
+std::size_t count_program_words(const std::vector<std::string>& command) {
+  std::size_t count = 1;
+  for (std::size_t at = 1; at < command.size() && !command[at].starts_with('-'); ++at) {
+    const StringRef name = llvm::sys::path::filename(command[at]);
+    const bool is_input = is_cxx_file(name, "") || name.ends_with(".c") || name.ends_with(".o") ||
+                          name.ends_with(".a") || name.contains(".so");
+    if (is_input) break;
+    if (is_program(command[at])) count = at + 1;
+  }
+  return count;
 }
 
 bool starts_with_any(StringRef text, std::initializer_list<StringRef> prefixes) {
@@ -38,9 +48,12 @@ bool is_coverage_flag(StringRef flag) {
 // Flags that Clang knows, but whose effect the user's compiler or linker could not use.
 bool is_for_other_compiler(StringRef flag, bool is_clang) {
   if (is_coverage_flag(flag)) return true;
-  if (starts_with_any(flag, {"-flto", "-ffat-lto", "-save-temps", "-Winvalid-pch", "-fpch-", "-gsplit-dwarf"})) return true;
-  return !is_clang && starts_with_any(flag, {"-Werror", "-pedantic-errors", "-fplugin", "-fmodules-ts", "-fmodule-mapper",
-                                             "-Wa,", "-Xassembler", "-specs", "-fdiagnostics-format", "-fopenmp=", "-fabi-version"});
+  if (starts_with_any(flag,
+                      {"-flto", "-ffat-lto", "-save-temps", "-Winvalid-pch", "-fpch-", "-gsplit-dwarf"}))
+    return true;
+  return !is_clang && starts_with_any(flag, {"-Werror", "-pedantic-errors", "-fplugin", "-fmodules-ts",
+                                             "-fmodule-mapper", "-Wa,", "-Xassembler", "-specs",
+                                             "-fdiagnostics-format", "-fopenmp=", "-fabi-version"});
 }
 
 // A header that the other compiler has precompiled is read as text.
@@ -48,7 +61,8 @@ void include_as_text(std::vector<command_word>& words) {
   for (std::size_t at = 0; at < words.size(); ++at) {
     std::vector<std::string>& flag = words[at].for_clang;
     if (flag.size() == 2 && flag[0] == "-include") flag = {"-Xclang", "-include", "-Xclang", flag[1]};
-    if (flag.size() == 2 && flag[1] == "-include-pch" && at + 1 < words.size()) flag = words[at + 1].for_clang = {};
+    if (flag.size() == 2 && flag[1] == "-include-pch" && at + 1 < words.size())
+      flag = words[at + 1].for_clang = {};
   }
 }
 
@@ -58,7 +72,8 @@ void note_flag(compiler_command& command, command_word& word, const llvm::opt::O
   if (option.matches(flags::OPT_Action_Group) || flag == "-M" || flag == "-MM" || flag == "-###") {
     const bool compiles = command.stage != goal::other && (flag == "-c" || flag == "-S");
     if (!compiles) command.stage = goal::other;
-    if (compiles && command.stage != goal::assembly) command.stage = flag == "-S" ? goal::assembly : goal::object;
+    if (compiles && command.stage != goal::assembly)
+      command.stage = flag == "-S" ? goal::assembly : goal::object;
     return;
   }
   command.uses_openmp |= flag == "-fopenmp" || flag.starts_with("-fopenmp=");
@@ -75,7 +90,8 @@ void note_flag(compiler_command& command, command_word& word, const llvm::opt::O
 // Clang must use the standard library of the user's g++, which need not be the newest on the machine.
 std::string standard_library_flag(const std::string& compiler) {
   const std::string library = StringRef(output_of({compiler, "-print-libgcc-file-name"})).trim().str();
-  return library.starts_with('/') ? "--gcc-install-dir=" + llvm::sys::path::parent_path(library).str() : "-pipe";
+  return library.starts_with('/') ? "--gcc-install-dir=" + llvm::sys::path::parent_path(library).str()
+                                  : "-pipe";
 }
 
 }  // namespace
@@ -92,28 +108,29 @@ std::vector<std::string> compiler_command::flattened() const {
 
 compiler_command parse_command(const std::vector<std::string>& command) {
   compiler_command parsed;
-  auto next = command.begin();
-  do {
-    parsed.program.push_back(*next++);
-  } while (next != command.end() && is_launcher(parsed.program.back()));
+  auto next = command.begin() + static_cast<std::ptrdiff_t>(count_program_words(command));
+  parsed.program.assign(command.begin(), next);
   parsed.is_clang = llvm::sys::path::filename(real_program(parsed.program.back())).contains("clang");
 
   llvm::SmallVector<const char*> expanded;
   for (; next != command.end(); ++next) expanded.push_back(next->c_str());
   llvm::BumpPtrAllocator strings;
-  if (llvm::Error failed = llvm::cl::ExpansionContext(strings, llvm::cl::TokenizeGNUCommandLine).expandResponseFiles(expanded)) {
+  if (llvm::Error failed = llvm::cl::ExpansionContext(strings, llvm::cl::TokenizeGNUCommandLine)
+                               .expandResponseFiles(expanded)) {
     throw std::runtime_error(llvm::toString(std::move(failed)));
   }
   unsigned missing_at = 0;
   unsigned missing_count = 0;
   const llvm::opt::InputArgList arguments = clang::driver::getDriverOptTable().ParseArgs(
       expanded, missing_at, missing_count, llvm::opt::Visibility(flags::ClangOption));
-  if (missing_count > 0) throw std::runtime_error(std::string("the option ") + expanded[missing_at] + " lacks its value");
+  if (missing_count > 0)
+    throw std::runtime_error(std::string("the option ") + expanded[missing_at] + " lacks its value");
 
   StringRef language;
   for (auto at = arguments.begin(); at != arguments.end(); ++at) {
     const llvm::opt::Arg& argument = **at;
-    const std::size_t stop = std::next(at) == arguments.end() ? expanded.size() : (*std::next(at))->getIndex();
+    const std::size_t stop =
+        std::next(at) == arguments.end() ? expanded.size() : (*std::next(at))->getIndex();
     command_word& word = parsed.words.emplace_back();
     word.given.assign(expanded.begin() + argument.getIndex(), expanded.begin() + stop);
     if (argument.getOption().matches(flags::OPT_x)) language = argument.getValue();
@@ -151,16 +168,18 @@ std::vector<std::string> clang_arguments(const compiler_command& command, const 
     llvm::sys::path::replace_extension(file, "d");
     arguments.insert(arguments.end(), {"-MF", file.str().str()});
   }
-  if (command.writes_dependencies && !names_dependency_target) arguments.insert(arguments.end(), {"-MQ", output});
+  if (command.writes_dependencies && !names_dependency_target)
+    arguments.insert(arguments.end(), {"-MQ", output});
   arguments.insert(arguments.end(), {"-isystem", include_folder(), "-DUFUNC_COMPILED_BY_UFUNCC",
                                      "-Wno-c++23-lambda-attributes", "-Wno-unknown-warning-option",
                                      "-Wno-ignored-optimization-argument", "-fno-sanitize=function"});
   // What g++ accepts must build, though Clang makes errors of some warnings.
   if (!command.is_clang) {
-    arguments.insert(arguments.end(), {"-Wno-unknown-attributes", "-Wno-unknown-pragmas", "-Wno-error=c++11-narrowing",
-                                       "-Wno-error=enum-constexpr-conversion", "-Wno-error=register",
-                                       "-Wno-error=non-pod-varargs", "-Wno-error=reserved-user-defined-literal",
-                                       "-Wno-error=missing-template-arg-list-after-template-kw"});
+    arguments.insert(arguments.end(),
+                     {"-Wno-unknown-attributes", "-Wno-unknown-pragmas", "-Wno-error=c++11-narrowing",
+                      "-Wno-error=enum-constexpr-conversion", "-Wno-error=register",
+                      "-Wno-error=non-pod-varargs", "-Wno-error=reserved-user-defined-literal",
+                      "-Wno-error=missing-template-arg-list-after-template-kw"});
   }
   // A sanitizer must see the thread pool too, or it reports races that are not there.
   if (!command.uses_sanitizer) arguments.emplace_back("-DUFUNC_DETAIL_PREBUILT_ENGINE");

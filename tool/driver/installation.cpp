@@ -6,7 +6,9 @@
 namespace ufunc::tool {
 namespace {
 
-std::filesystem::path install_prefix() { return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path(); }
+std::filesystem::path install_prefix() {
+  return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+}
 
 }  // namespace
 

@@ -47,20 +47,23 @@ options parse_options(std::span<char* const> arguments) {
     } else if (word.consume_front("--architectures=")) {
       chosen.architectures = word;
     } else {
-      throw std::runtime_error(fmt::format(
-          "unknown option '{}'; the compiler comes before its own options, as in 'ufuncc g++ -O2 main.cpp' (see --help)",
-          word.str()));
+      throw std::runtime_error(
+          fmt::format("unknown option '{}'; the compiler comes before its own options, as in 'ufuncc g++ -O2 "
+                      "main.cpp' (see --help)",
+                      word.str()));
     }
   }
   chosen.command.assign(arguments.begin(), arguments.end());
   if (chosen.command == std::vector<std::string>{"doctor"}) chosen.action = options::request::doctor;
   if (chosen.action == options::request::build && chosen.command.empty()) {
-    throw std::runtime_error("no compiler is given; try 'ufuncc g++ -std=c++20 -O2 main.cpp -o app', or --help");
+    throw std::runtime_error(
+        "no compiler is given; try 'ufuncc g++ -std=c++20 -O2 main.cpp -o app', or --help");
   }
   return chosen;
 }
 
-std::vector<detail::cuda::compile_target> parse_architectures(const std::string& list, const std::vector<int>& supported) {
+std::vector<detail::cuda::compile_target> parse_architectures(const std::string& list,
+                                                              const std::vector<int>& supported) {
   std::set<int> real;
   std::set<int> portable;
   llvm::SmallVector<llvm::StringRef> words;
@@ -78,8 +81,8 @@ std::vector<detail::cuda::compile_target> parse_architectures(const std::string&
     const bool only_virtual = !only_real && word.consume_back("-virtual");
     int architecture = 0;
     if (word.getAsInteger(10, architecture) || !llvm::is_contained(supported, architecture)) {
-      throw std::runtime_error(fmt::format("cannot build for the architecture '{}'; this CUDA toolkit has {}", as_given,
-                                           fmt::join(supported, ", ")));
+      throw std::runtime_error(fmt::format("cannot build for the architecture '{}'; this CUDA toolkit has {}",
+                                           as_given, fmt::join(supported, ", ")));
     }
     if (!only_virtual) real.insert(architecture);
     if (!only_real) portable.insert(architecture);

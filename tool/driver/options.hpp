@@ -27,6 +27,7 @@ extern const char* const usage;
 options parse_options(std::span<char* const> arguments);
 
 // `supported` is what NVRTC can build, in rising order.
-std::vector<detail::cuda::compile_target> parse_architectures(const std::string& list, const std::vector<int>& supported);
+std::vector<detail::cuda::compile_target> parse_architectures(const std::string& list,
+                                                              const std::vector<int>& supported);
 
 }  // namespace ufunc::tool

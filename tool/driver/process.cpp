@@ -13,19 +13,26 @@ namespace ufunc::tool {
 namespace {
 
 std::string find_program(const std::string& name) {
-  const llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name);
-  if (!path || !llvm::sys::fs::can_execute(*path)) {
-    throw std::runtime_error("cannot run '" + name + "'; the compiler comes first, as in 'ufuncc g++ main.cpp'");
+  if (!is_program(name)) {
+    throw std::runtime_error("cannot run '" + name +
+                             "'; the compiler comes first, as in 'ufuncc g++ main.cpp'");
   }
-  return *path;
+  return *llvm::sys::findProgramByName(name);
 }
 
 }  // namespace
 
+bool is_program(const std::string& name) {
+  if (name.empty()) return false;
+  const llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(name);
+  return path && llvm::sys::fs::can_execute(*path);
+}
+
 int run_program(const std::vector<std::string>& command) {
   const std::string program = find_program(command[0]);
   const std::vector<llvm::StringRef> words(command.begin(), command.end());
-  if (llvm::sys::commandLineFitsWithinSystemLimits(program, words)) return llvm::sys::ExecuteAndWait(program, words);
+  if (llvm::sys::commandLineFitsWithinSystemLimits(program, words))
+    return llvm::sys::ExecuteAndWait(program, words);
   const temporary_file responses("rsp");
   {
     std::error_code failed;
@@ -38,7 +45,9 @@ int run_program(const std::vector<std::string>& command) {
 std::string output_of(const std::vector<std::string>& command) {
   const temporary_file printed("txt");
   const std::vector<llvm::StringRef> words(command.begin(), command.end());
-  if (llvm::sys::ExecuteAndWait(find_program(command[0]), words, std::nullopt, {{""}, {printed.path()}, {""}}) != 0) return {};
+  if (llvm::sys::ExecuteAndWait(find_program(command[0]), words, std::nullopt,
+                                {{""}, {printed.path()}, {""}}) != 0)
+    return {};
   const auto text = llvm::MemoryBuffer::getFile(printed.path());
   return text ? (*text)->getBuffer().str() : "";
 }
@@ -51,7 +60,8 @@ std::string real_program(const std::string& name) {
 temporary_file::temporary_file(const char* extension) {
   llvm::SmallString<128> path;
   if (const std::error_code failed = llvm::sys::fs::createTemporaryFile("ufuncc", extension, path)) {
-    throw std::runtime_error("cannot make a temporary file: " + failed.message() + "; set TMPDIR to a folder with room");
+    throw std::runtime_error("cannot make a temporary file: " + failed.message() +
+                             "; set TMPDIR to a folder with room");
   }
   path_ = path.str();
   llvm::sys::RemoveFileOnSignal(path_);

@@ -12,6 +12,8 @@ int run_program(const std::vector<std::string>& command);
 // What it prints; empty if it fails.
 std::string output_of(const std::vector<std::string>& command);
 
+bool is_program(const std::string& name);
+
 // The file that a name stands for, after PATH and links.
 std::string real_program(const std::string& name);
 

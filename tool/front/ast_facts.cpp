@@ -23,27 +23,32 @@ using pointer_role = pointer_field::role;
 constexpr std::uint64_t most_array_elements = 256;
 
 bool holds_lambda(const clang::Stmt* statement) {
-  return statement != nullptr && (llvm::isa<clang::LambdaExpr>(statement) || llvm::any_of(statement->children(), holds_lambda));
+  return statement != nullptr &&
+         (llvm::isa<clang::LambdaExpr>(statement) || llvm::any_of(statement->children(), holds_lambda));
 }
 
 bool is_made_from_closure(clang::QualType type);
 
 bool is_closure_argument(const clang::TemplateArgument& argument) {
-  if (argument.getKind() == clang::TemplateArgument::Pack) return llvm::any_of(argument.pack_elements(), is_closure_argument);
+  if (argument.getKind() == clang::TemplateArgument::Pack)
+    return llvm::any_of(argument.pack_elements(), is_closure_argument);
   return argument.getKind() == clang::TemplateArgument::Type && is_made_from_closure(argument.getAsType());
 }
 
 bool is_made_from_closure(clang::QualType type) {
-  const clang::CXXRecordDecl* record = type.getNonReferenceType()->getPointeeOrArrayElementType()->getAsCXXRecordDecl();
+  const clang::CXXRecordDecl* record =
+      type.getNonReferenceType()->getPointeeOrArrayElementType()->getAsCXXRecordDecl();
   if (record == nullptr) return false;
   const auto* instance = llvm::dyn_cast<clang::ClassTemplateSpecializationDecl>(record);
-  return record->isLambda() || (instance != nullptr && llvm::any_of(instance->getTemplateArgs().asArray(), is_closure_argument));
+  return record->isLambda() ||
+         (instance != nullptr && llvm::any_of(instance->getTemplateArgs().asArray(), is_closure_argument));
 }
 
 // The library's own members mean nothing to the user.
 std::string member_name(const std::string& outer, const clang::FieldDecl& field) {
   const clang::RecordDecl& owner = *field.getParent();
-  if (owner.getQualifiedNameAsString().starts_with("ufunc::") || field.getName().empty() || field.getName().starts_with("_")) {
+  if (owner.getQualifiedNameAsString().starts_with("ufunc::") || field.getName().empty() ||
+      field.getName().starts_with("_")) {
     return outer;
   }
   return outer.empty() ? field.getName().str() : outer + "." + field.getName().str();
@@ -59,13 +64,17 @@ const object_layout* ast_facts::layout_of(clang::QualType type) {
   object_layout& layout = entry->second;
   if (!is_new) return &layout;
   const bool is_reference = type->isReferenceType();
-  layout.bytes = is_reference ? sizeof(void*) : static_cast<std::uint64_t>(context.getTypeSizeInChars(type).getQuantity());
-  layout.alignment = is_reference ? alignof(void*) : static_cast<std::uint64_t>(context.getTypeAlignInChars(type).getQuantity());
+  layout.bytes = is_reference ? sizeof(void*)
+                              : static_cast<std::uint64_t>(context.getTypeSizeInChars(type).getQuantity());
+  layout.alignment = is_reference
+                         ? alignof(void*)
+                         : static_cast<std::uint64_t>(context.getTypeAlignInChars(type).getQuantity());
   add_pointers(layout, type, 0, "");
   return &layout;
 }
 
-void ast_facts::add_pointers(object_layout& layout, clang::QualType type, std::uint64_t offset, const std::string& name) {
+void ast_facts::add_pointers(object_layout& layout, clang::QualType type, std::uint64_t offset,
+                             const std::string& name) {
   clang::ASTContext& context = compiler_.getASTContext();
   if (type->isReferenceType() || type->isPointerType()) {
     const object_layout* target = type->isReferenceType() ? layout_of(type->getPointeeType()) : nullptr;
@@ -76,11 +85,14 @@ void ast_facts::add_pointers(object_layout& layout, clang::QualType type, std::u
                                .target = target});
   } else if (const clang::ConstantArrayType* array = context.getAsConstantArrayType(type)) {
     const object_layout* item = layout_of(array->getElementType());
-    for (std::uint64_t i = 0; !item->pointers.empty() && i < std::min(array->getZExtSize(), most_array_elements); ++i) {
-      add_pointers(layout, array->getElementType(), offset + i * item->bytes, name + "[" + std::to_string(i) + "]");
+    for (std::uint64_t i = 0;
+         !item->pointers.empty() && i < std::min(array->getZExtSize(), most_array_elements); ++i) {
+      add_pointers(layout, array->getElementType(), offset + i * item->bytes,
+                   name + "[" + std::to_string(i) + "]");
     }
   } else if (const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl()) {
-    if (!record->isUnion() && !add_table(layout, *record, offset, name)) add_members(layout, *record, offset, name);
+    if (!record->isUnion() && !add_table(layout, *record, offset, name))
+      add_members(layout, *record, offset, name);
   }
 }
 
@@ -88,7 +100,8 @@ void ast_facts::add_members(object_layout& layout, const clang::CXXRecordDecl& r
                             const std::string& name) {
   const clang::ASTRecordLayout& places = compiler_.getASTContext().getASTRecordLayout(&record);
   if (places.hasOwnVFPtr()) {
-    layout.pointers.push_back({.offset = offset, .name = name, .type_name = "the virtual table of " + record.getNameAsString()});
+    layout.pointers.push_back(
+        {.offset = offset, .name = name, .type_name = "the virtual table of " + record.getNameAsString()});
   }
   for (const clang::CXXBaseSpecifier& base : record.bases()) {
     if (base.isVirtual()) continue;
@@ -123,7 +136,8 @@ bool ast_facts::add_table(object_layout& layout, const clang::CXXRecordDecl& rec
   const clang::QualType item = instance->getTemplateArgs()[0].getAsType();
   object_layout members;
   add_members(members, record, offset, name);
-  if ((is_vector && item->isBooleanType()) || members.pointers.empty() || layout_of(item) == nullptr) return false;
+  if ((is_vector && item->isBooleanType()) || members.pointers.empty() || layout_of(item) == nullptr)
+    return false;
 
   pointer_field table{.kind = is_device_span ? pointer_role::device_span : pointer_role::span,
                       .offset = members.pointers[0].offset,
@@ -145,23 +159,27 @@ bool ast_facts::add_table(object_layout& layout, const clang::CXXRecordDecl& rec
 }
 
 const object_layout* ast_facts::state_of(const llvm::Function& record_of) {
-  const auto* declaration = llvm::cast<clang::FunctionDecl>(generator_.GetDeclForMangledName(record_of.getName()));
+  const auto* declaration =
+      llvm::cast<clang::FunctionDecl>(generator_.GetDeclForMangledName(record_of.getName()));
   return layout_of(declaration->getTemplateSpecializationArgs()->get(0).getAsType());
 }
 
 // Clang does not remember the names of function-local statics, but their IR types give their sizes.
 const object_layout* ast_facts::layout_of(const llvm::GlobalVariable& variable) {
-  if (const auto* declared = llvm::dyn_cast_or_null<clang::VarDecl>(generator_.GetDeclForMangledName(variable.getName()))) {
+  if (const auto* declared =
+          llvm::dyn_cast_or_null<clang::VarDecl>(generator_.GetDeclForMangledName(variable.getName()))) {
     return layout_of(declared->getType());
   }
   for (const llvm::User* user : variable.users()) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
     const auto* function = llvm::dyn_cast_or_null<clang::FunctionDecl>(
-        instruction != nullptr ? generator_.GetDeclForMangledName(instruction->getFunction()->getName()) : nullptr);
+        instruction != nullptr ? generator_.GetDeclForMangledName(instruction->getFunction()->getName())
+                               : nullptr);
     if (function == nullptr || !function->hasBody(function)) continue;
     for (const clang::Decl* inner : function->decls()) {
       const auto* local = llvm::dyn_cast<clang::VarDecl>(inner);
-      if (local != nullptr && local->isStaticLocal() && generator_.GetMangledName(local) == variable.getName()) {
+      if (local != nullptr && local->isStaticLocal() &&
+          generator_.GetMangledName(local) == variable.getName()) {
         return layout_of(local->getType());
       }
     }
@@ -174,15 +192,18 @@ const object_layout* ast_facts::layout_of(const llvm::GlobalVariable& variable) 
 }
 
 bool ast_facts::makes_closure(const llvm::Function& function) {
-  const auto* declared = llvm::dyn_cast_or_null<clang::FunctionDecl>(generator_.GetDeclForMangledName(function.getName()));
-  return declared != nullptr && (is_made_from_closure(declared->getReturnType()) || holds_lambda(declared->getBody()));
+  const auto* declared =
+      llvm::dyn_cast_or_null<clang::FunctionDecl>(generator_.GetDeclForMangledName(function.getName()));
+  return declared != nullptr &&
+         (is_made_from_closure(declared->getReturnType()) || holds_lambda(declared->getBody()));
 }
 
 bool ast_facts::is_library(std::string_view file) {
   if (const auto known = libraries_.find(file); known != libraries_.end()) return known->second;
   const clang::OptionalFileEntryRef entry = compiler_.getFileManager().getOptionalFileRef(file);
   const bool is_system =
-      entry && clang::SrcMgr::isSystem(compiler_.getPreprocessor().getHeaderSearchInfo().getFileDirFlavor(*entry));
+      entry &&
+      clang::SrcMgr::isSystem(compiler_.getPreprocessor().getHeaderSearchInfo().getFileDirFlavor(*entry));
   return libraries_[std::string(file)] = is_system || llvm::StringRef(file).contains("include/ufunc/");
 }
 

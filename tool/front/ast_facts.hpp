@@ -3,7 +3,6 @@
 
 #include "../site.hpp"
 
-
 #include <map>
 
 namespace clang {
@@ -28,9 +27,12 @@ class ast_facts final : public file_facts {
 
  private:
   const object_layout* layout_of(clang::QualType type);
-  void add_pointers(object_layout& layout, clang::QualType type, std::uint64_t offset, const std::string& name);
-  void add_members(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset, const std::string& name);
-  bool add_table(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset, const std::string& name);
+  void add_pointers(object_layout& layout, clang::QualType type, std::uint64_t offset,
+                    const std::string& name);
+  void add_members(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset,
+                   const std::string& name);
+  bool add_table(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset,
+                 const std::string& name);
 
   clang::CompilerInstance& compiler_;
   clang::CodeGenerator& generator_;

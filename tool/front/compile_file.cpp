@@ -19,15 +19,19 @@ namespace {
 
 enum class messages : std::uint8_t { shown, hidden };
 
-std::unique_ptr<clang::CompilerInstance> make_compiler(const std::vector<std::string>& arguments, messages wanted) {
+std::unique_ptr<clang::CompilerInstance> make_compiler(const std::vector<std::string>& arguments,
+                                                       messages wanted) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   llvm::InitializeNativeTargetAsmParser();
   std::vector<const char*> words;
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
-  const auto consumer = [&] { return wanted == messages::hidden ? new clang::IgnoringDiagConsumer : nullptr; };
+  const auto consumer = [&] {
+    return wanted == messages::hidden ? new clang::IgnoringDiagConsumer : nullptr;
+  };
   clang::CreateInvocationOptions options;
-  options.Diags = clang::CompilerInstance::createDiagnostics(clang::CreateAndPopulateDiagOpts(words).release(), consumer());
+  options.Diags = clang::CompilerInstance::createDiagnostics(
+      clang::CreateAndPopulateDiagOpts(words).release(), consumer());
   options.RecoverOnError = wanted == messages::hidden;
   std::shared_ptr<clang::CompilerInvocation> invocation = clang::createInvocation(words, options);
   if (!invocation || (wanted == messages::shown && options.Diags->hasErrorOccurred())) return nullptr;
@@ -57,11 +61,11 @@ class search_for_ufunc : public clang::PreprocessorFrontendAction {
  private:
   struct watcher : clang::PPCallbacks {
     explicit watcher(bool& flag) : found(flag) {}
-    void InclusionDirective(clang::SourceLocation /*hash*/, const clang::Token& /*directive*/, llvm::StringRef name,
-                            bool /*is_angled*/, clang::CharSourceRange /*range*/, clang::OptionalFileEntryRef /*file*/,
-                            llvm::StringRef /*search_path*/, llvm::StringRef /*relative_path*/,
-                            const clang::Module* /*module*/, bool /*is_imported*/,
-                            clang::SrcMgr::CharacteristicKind /*kind*/) override {
+    void InclusionDirective(clang::SourceLocation /*hash*/, const clang::Token& /*directive*/,
+                            llvm::StringRef name, bool /*is_angled*/, clang::CharSourceRange /*range*/,
+                            clang::OptionalFileEntryRef /*file*/, llvm::StringRef /*search_path*/,
+                            llvm::StringRef /*relative_path*/, const clang::Module* /*module*/,
+                            bool /*is_imported*/, clang::SrcMgr::CharacteristicKind /*kind*/) override {
       found |= name.starts_with("ufunc/");
     }
     bool& found;
@@ -83,7 +87,8 @@ void ask_for_raw_ir(clang::CodeGenOptions& options) {
 
 class transform_and_emit : public clang::EmitLLVMOnlyAction {
  public:
-  transform_and_emit(const clang::CompilerInstance& compiler, const std::function<verdict(llvm::Module&, file_facts&)>& step)
+  transform_and_emit(const clang::CompilerInstance& compiler,
+                     const std::function<verdict(llvm::Module&, file_facts&)>& step)
       : as_given_(compiler.getCodeGenOpts()),
         emits_assembly_(llvm::StringRef(compiler.getFrontendOpts().OutputFile).ends_with(".s")),
         transform_(step) {}
@@ -102,8 +107,9 @@ class transform_and_emit : public clang::EmitLLVMOnlyAction {
     if (next != verdict::emit) return;
     std::unique_ptr<llvm::raw_pwrite_stream> output = compiler.createDefaultOutputFile();
     if (!output) return;
-    clang::EmitBackendOutput(compiler.getDiagnostics(), compiler.getHeaderSearchOpts(), as_given_, compiler.getTargetOpts(),
-                             compiler.getLangOpts(), module->getDataLayoutStr(), module.get(),
+    clang::EmitBackendOutput(compiler.getDiagnostics(), compiler.getHeaderSearchOpts(), as_given_,
+                             compiler.getTargetOpts(), compiler.getLangOpts(), module->getDataLayoutStr(),
+                             module.get(),
                              emits_assembly_ ? clang::Backend_EmitAssembly : clang::Backend_EmitObj,
                              &compiler.getVirtualFileSystem(), std::move(output));
   }
@@ -137,10 +143,12 @@ bool compile_file(const std::vector<std::string>& arguments,
 
 std::unique_ptr<llvm::Module> compile_text(std::string_view source, llvm::LLVMContext& context) {
   const char* const name = "ufunc_helpers.cpp";
-  const std::unique_ptr<clang::CompilerInstance> compiler = make_compiler(
-      {clang_program(), "-std=c++20", "-O1", "-ffp-contract=off", "-fno-exceptions", "-fno-builtin", "-w", name},
-      messages::shown);
-  compiler->getPreprocessorOpts().addRemappedFile(name, llvm::MemoryBuffer::getMemBufferCopy(source).release());
+  const std::unique_ptr<clang::CompilerInstance> compiler =
+      make_compiler({clang_program(), "-std=c++20", "-O1", "-ffp-contract=off", "-fno-exceptions",
+                     "-fno-builtin", "-w", name},
+                    messages::shown);
+  compiler->getPreprocessorOpts().addRemappedFile(name,
+                                                  llvm::MemoryBuffer::getMemBufferCopy(source).release());
   compiler->getCodeGenOpts().DisableLLVMPasses = true;
   compiler->getCodeGenOpts().DiscardValueNames = false;
   clang::EmitLLVMOnlyAction action(&context);

@@ -18,7 +18,8 @@ constexpr std::string_view c_library_source =
 // Spares most files the time to compile it.
 bool is_in_c_library(StringRef name) {
   static const llvm::Regex names(
-      "^(c(exp|log|sqrt|proj|a?(sin|cos|tan)h?|abs|arg|pow)[fl]?|__(mul|div)[sdx]c3|memcmp|bcmp|memchr|strlen|strcmp|"
+      "^(c(exp|log|sqrt|proj|a?(sin|cos|tan)h?|abs|arg|pow)[fl]?|__(mul|div)[sdx]c3|memcmp|bcmp|memchr|"
+      "strlen|strcmp|"
       "l?l?div|nanf?|feclearexcept|fe[gs]etexceptflag|fegetround)$");
   return names.match(name);
 }
@@ -29,7 +30,8 @@ const Module& c_library(llvm::LLVMContext& context) {
   Module*& library = compiled[&context];
   if (library != nullptr) return *library;
   library = compile_text(c_library_source, context).release();
-  for (Function& function : *library) function.setAttributes(function.getAttributes().removeFnAttributes(context));
+  for (Function& function : *library)
+    function.setAttributes(function.getAttributes().removeFnAttributes(context));
   if (llvm::NamedMDNode* flags = library->getModuleFlagsMetadata()) library->eraseNamedMetadata(flags);
   return *library;
 }
@@ -41,7 +43,8 @@ bool link_c_library(Module& module) {
     return function.isDeclaration() && !function.use_empty() && is_in_c_library(function.getName());
   };
   if (llvm::none_of(module, is_wanted)) return false;
-  llvm::Linker::linkModules(module, llvm::CloneModule(c_library(module.getContext())), llvm::Linker::LinkOnlyNeeded);
+  llvm::Linker::linkModules(module, llvm::CloneModule(c_library(module.getContext())),
+                            llvm::Linker::LinkOnlyNeeded);
   for (Function& function : module) {
     if (function.isDeclaration() || !is_in_c_library(function.getName())) continue;
     // Under its own name, LLVM would turn its loop back into a call to it.

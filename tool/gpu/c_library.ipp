@@ -40,7 +40,8 @@ complex direction(complex z) {
 complex product(complex a, complex b) {
   const complex plain{a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   if (!is_nan(plain.re) || !is_nan(plain.im)) return plain;
-  const bool overflowed = is_infinite(a.re * b.re) || is_infinite(a.im * b.im) || is_infinite(a.re * b.im) || is_infinite(a.im * b.re);
+  const bool overflowed = is_infinite(a.re * b.re) || is_infinite(a.im * b.im) || is_infinite(a.re * b.im) ||
+                          is_infinite(a.im * b.re);
   if (!is_infinite(a) && !is_infinite(b) && !overflowed) return plain;
   a = direction(a);
   b = direction(b);
@@ -71,16 +72,22 @@ complex quotient(complex a, complex b) {
   }
   const double ratio = bottom.im / bottom.re;
   const double norm = bottom.im * ratio + bottom.re;
-  const auto times_ratio = [&](double x) { return magnitude(ratio) > __DBL_MIN__ ? x * ratio : bottom.im * (x / bottom.re); };
-  return repaired_quotient({(top.re + times_ratio(top.im)) / norm, (top.im - times_ratio(top.re)) / norm}, a, b);
+  const auto times_ratio = [&](double x) {
+    return magnitude(ratio) > __DBL_MIN__ ? x * ratio : bottom.im * (x / bottom.re);
+  };
+  return repaired_quotient({(top.re + times_ratio(top.im)) / norm, (top.im - times_ratio(top.re)) / norm}, a,
+                           b);
 }
 
 // factor * e^x, which may be finite though e^x is not.
-double scaled_exp(double factor, double x) { return x < 700 ? factor * exp(x) : factor * exp(x / 2) * exp(x / 2); }
+double scaled_exp(double factor, double x) {
+  return x < 700 ? factor * exp(x) : factor * exp(x / 2) * exp(x / 2);
+}
 
 complex exponential(complex z) {
   if (z.im == 0) return {exp(z.re), z.im};
-  if (is_infinite(z.re) && !is_finite(z.im)) return z.re < 0 ? complex{0, with_sign(0, z.im)} : complex{z.re, z.im - z.im};
+  if (is_infinite(z.re) && !is_finite(z.im))
+    return z.re < 0 ? complex{0, with_sign(0, z.im)} : complex{z.re, z.im - z.im};
   return {scaled_exp(cos(z.im), z.re), scaled_exp(sin(z.im), z.re)};
 }
 
@@ -112,8 +119,12 @@ complex root(complex z) {
   return z.re < 0 ? complex{small, with_sign(large, z.im)} : complex{large, with_sign(small, z.im)};
 }
 
-double times_cosh(double factor, double x) { return magnitude(x) < 700 ? factor * cosh(x) : scaled_exp(factor / 2, magnitude(x)); }
-double times_sinh(double factor, double x) { return magnitude(x) < 700 ? factor * sinh(x) : with_sign(1, x) * times_cosh(factor, x); }
+double times_cosh(double factor, double x) {
+  return magnitude(x) < 700 ? factor * cosh(x) : scaled_exp(factor / 2, magnitude(x));
+}
+double times_sinh(double factor, double x) {
+  return magnitude(x) < 700 ? factor * sinh(x) : with_sign(1, x) * times_cosh(factor, x);
+}
 
 complex hyperbolic_sine(complex z) {
   if (z.im == 0) return {sinh(z.re), z.im};
@@ -131,7 +142,8 @@ complex hyperbolic_cosine(complex z) {
 // This and the inverses follow Kahan, "Branch cuts for complex elementary functions" (1987).
 complex hyperbolic_tangent(complex z) {
   if (is_infinite(z.re) && !is_finite(z.im)) return {with_sign(1, z.re), with_sign(0, z.im)};
-  if (magnitude(z.re) > 22 && is_finite(z.im)) return {with_sign(1, z.re), 4 * sin(z.im) * cos(z.im) * exp(-2 * magnitude(z.re))};
+  if (magnitude(z.re) > 22 && is_finite(z.im))
+    return {with_sign(1, z.re), 4 * sin(z.im) * cos(z.im) * exp(-2 * magnitude(z.re))};
   if (is_nan(z.re) && z.im == 0) return z;
   const double tangent = tan(z.im);
   const double secant_squared = 1 + tangent * tangent;
@@ -182,10 +194,10 @@ complex widened(T z) {
 }  // namespace
 
 // Every precision is computed as double.
-#define UNARY(name, suffix, T, formula)                \
-  extern "C" _Complex T name##suffix(_Complex T given) { \
-    const complex z = widened(given);                  \
-    const complex result = formula;                    \
+#define UNARY(name, suffix, T, formula)                            \
+  extern "C" _Complex T name##suffix(_Complex T given) {           \
+    const complex z = widened(given);                              \
+    const complex result = formula;                                \
     return {static_cast<T>(result.re), static_cast<T>(result.im)}; \
   }
 

@@ -28,12 +28,15 @@ std::string kernels_of(const site& call_site, const lowered_site& lowered) {
                                .name = lowered.name_space};
   for (const site_body& body : call_site.bodies) {
     request.description.bodies[static_cast<std::size_t>(request.description.body_count++)] = {
-        .slots = body.slots.data(), .slot_count = static_cast<std::int32_t>(body.slots.size()), .masked = body.masked};
+        .slots = body.slots.data(),
+        .slot_count = static_cast<std::int32_t>(body.slots.size()),
+        .masked = body.masked};
   }
   return fmt::format("\n// {}\n{}{}", call_site.name, lowered.cuda, cuda::kernel_source(request));
 }
 
-std::string program_of(std::span<const site> sites, std::span<const lowered_site> lowered, std::span<const std::size_t> chosen) {
+std::string program_of(std::span<const site> sites, std::span<const lowered_site> lowered,
+                       std::span<const std::size_t> chosen) {
   std::set<detail::family> families;
   std::string kernels;
   for (const std::size_t index : chosen) {
@@ -64,9 +67,11 @@ kernel_compiler::kernel_compiler(const options& chosen) {
     targets_ = parse_architectures(chosen.architectures, nvrtc_->architectures());
   } else {
     reason_ = "at build time, " + nvrtc_->reason();
-    if (!chosen.require_gpu) fmt::print(stderr, "ufuncc: note: building no GPU kernels: {}\n", nvrtc_->reason());
+    if (!chosen.require_gpu)
+      fmt::print(stderr, "ufuncc: note: building no GPU kernels: {}\n", nvrtc_->reason());
   }
-  if (chosen.require_gpu && !is_available()) throw std::runtime_error("GPU kernels are required, but " + reason_);
+  if (chosen.require_gpu && !is_available())
+    throw std::runtime_error("GPU kernels are required, but " + reason_);
 }
 
 std::string kernel_compiler::targets_in_words() const {
@@ -77,7 +82,8 @@ std::string kernel_compiler::targets_in_words() const {
   return fmt::to_string(fmt::join(names, ", "));
 }
 
-std::vector<kernel_module> kernel_compiler::compile(std::span<const site> sites, std::span<const lowered_site> lowered) const {
+std::vector<kernel_module> kernel_compiler::compile(std::span<const site> sites,
+                                                    std::span<const lowered_site> lowered) const {
   std::vector<kernel_module> modules;
   for (const std::size_t index : sites_with_kernels(lowered)) {
     if (modules.empty() || modules.back().sites.size() == sites_per_module) modules.emplace_back();
@@ -94,8 +100,10 @@ std::vector<kernel_module> kernel_compiler::compile(std::span<const site> sites,
     const std::size_t which = static_cast<std::size_t>(task) % targets_.size();
     cuda::compile_result result = nvrtc_->compile(module.source, targets_[which]);
     if (!result.succeeded) {
-      throw std::runtime_error(fmt::format("NVRTC refused the kernels of {} or of a call after it; this is a bug in ufunc, and "
-                                           "--emit-cuda prints them:\n{}", sites[module.sites[0]].name, result.log));
+      throw std::runtime_error(
+          fmt::format("NVRTC refused the kernels of {} or of a call after it; this is a bug in ufunc, and "
+                      "--emit-cuda prints them:\n{}",
+                      sites[module.sites[0]].name, result.log));
     }
     module.images[which] = {targets_[which], std::move(result.image)};
   });

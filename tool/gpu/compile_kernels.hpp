@@ -34,7 +34,8 @@ class kernel_compiler {
   std::string targets_in_words() const;
 
   // Uses several threads, and no IR.
-  std::vector<kernel_module> compile(std::span<const site> sites, std::span<const lowered_site> lowered) const;
+  std::vector<kernel_module> compile(std::span<const site> sites,
+                                     std::span<const lowered_site> lowered) const;
 
  private:
   std::optional<detail::cuda::nvrtc> nvrtc_;

@@ -21,7 +21,8 @@ void lower_invokes(Function& function, const source_map& sources) {
     // A library's own handlers are passed over: a throw under one ends as a kernel_error, never as a result.
     if (returning.contains(invoke->getUnwindDest()) && sources.is_in_users_code(*invoke)) {
       ir_builder b(invoke);
-      b.CreateCall(declare_marker(*function.getParent(), try_marker, b.getVoidTy(), {}, llvm::MemoryEffects::inaccessibleMemOnly()));
+      b.CreateCall(declare_marker(*function.getParent(), try_marker, b.getVoidTy(), {},
+                                  llvm::MemoryEffects::inaccessibleMemOnly()));
     }
     llvm::changeToCall(invoke);
   }
@@ -32,7 +33,9 @@ void lower_invokes(Function& function, const source_map& sources) {
 // The call that ends a block, if it never returns. Without one, `unreachable` is the user's own promise.
 CallBase* final_call(BasicBlock& block) {
   auto* call = llvm::dyn_cast_or_null<CallBase>(block.getTerminator()->getPrevNonDebugInstruction());
-  return isa<llvm::UnreachableInst>(block.getTerminator()) && call != nullptr && call->doesNotReturn() ? call : nullptr;
+  return isa<llvm::UnreachableInst>(block.getTerminator()) && call != nullptr && call->doesNotReturn()
+             ? call
+             : nullptr;
 }
 
 // Null text for a function of the user's that may end in several ways.
@@ -40,13 +43,15 @@ std::optional<ending> ending_of(CallBase& call) {
   const StringRef name = callee_name(&call);
   Value* const nothing = llvm::ConstantPointerNull::get(llvm::PointerType::getUnqual(call.getContext()));
   if (name == failure_marker) {
-    return ending{static_cast<failure_kind>(cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue()), call.getArgOperand(1)};
+    return ending{static_cast<failure_kind>(cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue()),
+                  call.getArgOperand(1)};
   }
   if (name == "__assert_fail" || name.contains("__glibcxx_assert_fail")) {
     Value* text = call.getArgOperand(name == "__assert_fail" ? 0 : call.arg_size() - 1);
     return ending{failure_kind::assertion, isa<Constant>(text) ? text : nothing};
   }
-  if (llvm::is_contained({"abort", "exit", "_Exit", "_exit", "quick_exit", "llvm.trap", "_ZSt9terminatev"}, name)) {
+  if (llvm::is_contained({"abort", "exit", "_Exit", "_exit", "quick_exit", "llvm.trap", "_ZSt9terminatev"},
+                         name)) {
     return ending{failure_kind::assertion, nothing};
   }
   Function* callee = call.getCalledFunction();
@@ -63,7 +68,8 @@ CallBase* common_ending(BasicBlock& start) {
     CallBase* call = final_call(*block);
     if (call == nullptr) continue;
     if (!ending_of(*call)) return nullptr;
-    if (first != nullptr && (ending_of(*first)->kind != failure_kind::thrown || ending_of(*call)->kind != failure_kind::thrown)) {
+    if (first != nullptr &&
+        (ending_of(*first)->kind != failure_kind::thrown || ending_of(*call)->kind != failure_kind::thrown)) {
       return nullptr;
     }
     if (first == nullptr) first = call;
@@ -74,8 +80,9 @@ CallBase* common_ending(BasicBlock& start) {
 void replace_with_marker(BasicBlock& block, const ending& end, const llvm::DebugLoc& line) {
   ir_builder b(&block, block.getFirstInsertionPt());
   b.SetCurrentDebugLocation(line);
-  Function* marker = declare_marker(*block.getModule(), failure_marker, b.getVoidTy(), {b.getInt32Ty(), b.getPtrTy()},
-                                    llvm::MemoryEffects::inaccessibleMemOnly());
+  Function* marker =
+      declare_marker(*block.getModule(), failure_marker, b.getVoidTy(), {b.getInt32Ty(), b.getPtrTy()},
+                     llvm::MemoryEffects::inaccessibleMemOnly());
   marker->setDoesNotReturn();
   llvm::CallInst* call = b.CreateCall(marker, {b.getInt32(static_cast<unsigned>(end.kind)), end.text});
   call->setCannotMerge();
@@ -129,8 +136,8 @@ std::vector<lowered_failure> number_failures(llvm::ArrayRef<Function*> functions
       llvm::getConstantStringInfo(end.text, text);
       const lowered_failure failure{end.kind, sources.users_location(*call), text.str()};
       const auto known = llvm::find_if(failures, [&](const lowered_failure& other) {
-        return other.kind == failure.kind && other.text == failure.text && other.location.line == failure.location.line &&
-               other.location.file == failure.location.file;
+        return other.kind == failure.kind && other.text == failure.text &&
+               other.location.line == failure.location.line && other.location.file == failure.location.file;
       });
       const auto index = static_cast<std::uint64_t>(known - failures.begin());
       if (known == failures.end()) failures.push_back(failure);

@@ -7,7 +7,7 @@
 namespace ufunc::tool {
 
 inline constexpr const char* failure_marker = "ufunc.fail";  // (i32 kind, ptr text); later (i32 site, ptr)
-inline constexpr const char* try_marker = "ufunc.try";       // before a call whose exceptions the user catches
+inline constexpr const char* try_marker = "ufunc.try";  // before a call whose exceptions the user catches
 
 // Before optimisation, so that the messages of exceptions are never built.
 void cut_failures(Module& module, const source_map& sources);

@@ -18,10 +18,12 @@ bool is_guard_check(const llvm::LoadInst& load) {
 
 llvm::LoadInst* guard_check_of(GlobalVariable& variable) {
   StringRef name = variable.getName();
-  GlobalVariable* guard = name.consume_front("_ZZ") ? variable.getParent()->getNamedGlobal((guard_prefix + name).str()) : nullptr;
+  GlobalVariable* guard =
+      name.consume_front("_ZZ") ? variable.getParent()->getNamedGlobal((guard_prefix + name).str()) : nullptr;
   if (guard == nullptr) return nullptr;
   const auto found = llvm::find_if(guard->users(), [](llvm::User* user) {
-    return isa<llvm::LoadInst>(user) && !cast<Instruction>(user)->getFunction()->getName().starts_with("ufunc.");
+    return isa<llvm::LoadInst>(user) &&
+           !cast<Instruction>(user)->getFunction()->getName().starts_with("ufunc.");
   });
   return found == guard->user_end() ? nullptr : cast<llvm::LoadInst>(*found);
 }
@@ -31,7 +33,8 @@ void only_release_guard_on_throw(Function& function, Value* guard) {
   ir_builder b(BasicBlock::Create(function.getContext(), "failed", &function));
   llvm::LandingPadInst* thrown = b.CreateLandingPad(llvm::StructType::get(b.getPtrTy(), b.getInt32Ty()), 0);
   thrown->setCleanup(true);
-  b.CreateCall(function.getParent()->getOrInsertFunction("__cxa_guard_abort", b.getVoidTy(), b.getPtrTy()), guard);
+  b.CreateCall(function.getParent()->getOrInsertFunction("__cxa_guard_abort", b.getVoidTy(), b.getPtrTy()),
+               guard);
   b.CreateResume(thrown);
   for (auto* invoke : all_of_kind<llvm::InvokeInst>(function)) invoke->setUnwindDest(b.GetInsertBlock());
 }
@@ -51,14 +54,16 @@ bool depends_on_earlier_code(BasicBlock& start) {
     return llvm::any_of(*block, [&](Instruction& instruction) {
       return llvm::any_of(instruction.operands(), [&](Value* operand) {
         if (isa<llvm::AllocaInst>(operand)) return llvm::any_of(operand->users(), is_earlier);
-        return isa<llvm::Argument>(operand) || (isa<Instruction>(operand) && is_earlier(cast<Instruction>(operand)));
+        return isa<llvm::Argument>(operand) ||
+               (isa<Instruction>(operand) && is_earlier(cast<Instruction>(operand)));
       });
     });
   });
 }
 
 Function* add_function(Module& file, Type* result, const char* name) {
-  Function* added = Function::Create(llvm::FunctionType::get(result, false), Function::InternalLinkage, name, file);
+  Function* added =
+      Function::Create(llvm::FunctionType::get(result, false), Function::InternalLinkage, name, file);
   added->setUWTableKind(llvm::UWTableKind::Async);
   return added;
 }

@@ -25,7 +25,8 @@ void optimise(Module& module, const source_map& sources) {
   run_passes(module, "globaldce");
   link_c_library(module);
   simplify(module);
-  if (link_c_library(module)) run_passes(module, "globaldce");  // LLVM makes calls to bcmp and memchr of its own
+  if (link_c_library(module))
+    run_passes(module, "globaldce");  // LLVM makes calls to bcmp and memchr of its own
   run_passes(module, "function(lower-constant-intrinsics,instsimplify,simplifycfg,adce),globaldce");
 }
 
@@ -35,7 +36,8 @@ std::uint32_t stack_needed(llvm::ArrayRef<Function*> functions, const site& call
   for (Function* function : functions) {
     bytes += std::min(2048U, 64 + 2 * function->getInstructionCount());
     for (auto* local : all_of_kind<llvm::AllocaInst>(*function)) {
-      bytes += local->getAllocationSize(function->getParent()->getDataLayout()).value_or(llvm::TypeSize::getZero());
+      bytes += local->getAllocationSize(function->getParent()->getDataLayout())
+                   .value_or(llvm::TypeSize::getZero());
     }
   }
   for (const detail::slot& form : call_site.bodies.front().slots) bytes += 4 * form.local_bytes();
@@ -52,13 +54,15 @@ void check_accumulator(const site& call_site, const Function& entry) {
 void warn_of_long_double(Module& module, const source_map& sources, lowered_site& lowered) {
   for (Instruction* instruction : all_of_kind<Instruction>(module)) {
     if (!instruction->getType()->isX86_FP80Ty() || !sources.is_in_users_code(*instruction)) continue;
-    lowered.warnings.push_back(sources.explain({instruction, "long double has only the precision of double on the GPU",
-                                                "use double, so that both sides agree"}));
+    lowered.warnings.push_back(
+        sources.explain({instruction, "long double has only the precision of double on the GPU",
+                         "use double, so that both sides agree"}));
     return;
   }
 }
 
-void lower(const site& call_site, const extracted_site& copy, const source_map& sources, file_facts& facts, lowered_site& lowered) {
+void lower(const site& call_site, const extracted_site& copy, const source_map& sources, file_facts& facts,
+           lowered_site& lowered) {
   Module& module = *copy.module;
   Module& file = *call_site.marker->getModule();
   const guard_names guards = drop_static_guards(module);
@@ -76,12 +80,19 @@ void lower(const site& call_site, const extracted_site& copy, const source_map& 
 
   lowered.failures = number_failures(flow.functions(), sources);
   const call_facts calls = study_calls(flow.functions());
-  const printed_site printed{.functions = flow.functions(), .entry_count = copy.entries.size(), .regions = regions,
-                             .offsets = offsets, .calls = calls, .too_deep = lowered.failures.size(), .recursion_bytes = recursion_bytes};
+  const printed_site printed{.functions = flow.functions(),
+                             .entry_count = copy.entries.size(),
+                             .regions = regions,
+                             .offsets = offsets,
+                             .calls = calls,
+                             .too_deep = lowered.failures.size(),
+                             .recursion_bytes = recursion_bytes};
   for (Function* function : flow.functions()) {
     fuse_multiply_adds(*function);
     if (!calls.recursive.contains(function) || lowered.stack_bytes != 0) continue;
-    lowered.failures.push_back({detail::failure_kind::too_deep, sources.users_location(*function->getEntryBlock().getTerminator()), {}});
+    lowered.failures.push_back({detail::failure_kind::too_deep,
+                                sources.users_location(*function->getEntryBlock().getTerminator()),
+                                {}});
     lowered.stack_bytes = stack_needed(flow.functions(), call_site);
   }
   lowered.cuda = print_site(printed, lowered.name_space);
@@ -92,7 +103,8 @@ void lower(const site& call_site, const extracted_site& copy, const source_map& 
 }  // namespace
 
 lowered_site lower_site(const site& call_site, file_facts& facts, const std::string& name_space) {
-  const extracted_site copy = extract_site(call_site, static_cast<std::size_t>(detail::gpu_body_count(call_site.kind)));
+  const extracted_site copy =
+      extract_site(call_site, static_cast<std::size_t>(detail::gpu_body_count(call_site.kind)));
   const source_map sources(call_site, *copy.module, facts);
   lowered_site lowered;
   lowered.name_space = name_space;

@@ -17,7 +17,8 @@ target_set shifted(const target_set& targets, std::int64_t bytes) {
 
 bool may_hold_pointer(Type* type) {
   if (type->isAggregateType()) return llvm::any_of(type->subtypes(), may_hold_pointer);
-  return type->isPtrOrPtrVectorTy() || (type->isIntOrIntVectorTy() && type->getPrimitiveSizeInBits() >= 8 * pointer_bytes);
+  return type->isPtrOrPtrVectorTy() ||
+         (type->isIntOrIntVectorTy() && type->getPrimitiveSizeInBits() >= 8 * pointer_bytes);
 }
 
 std::int64_t stored_bytes(const Instruction& instruction, Type* type) {
@@ -26,7 +27,8 @@ std::int64_t stored_bytes(const Instruction& instruction, Type* type) {
 
 }  // namespace
 
-pointer_flow::pointer_flow(region_table& regions, llvm::ArrayRef<Function*> entries, llvm::ArrayRef<site_body> bodies)
+pointer_flow::pointer_flow(region_table& regions, llvm::ArrayRef<Function*> entries,
+                           llvm::ArrayRef<site_body> bodies)
     : regions_(regions), functions_(entries.begin(), entries.end()) {
   for (const auto [entry, body] : llvm::zip(entries, bodies)) add_slots(*entry, body);
   while (std::exchange(changed_, false)) {
@@ -38,11 +40,13 @@ pointer_flow::pointer_flow(region_table& regions, llvm::ArrayRef<Function*> entr
 
 void pointer_flow::add_slots(Function& entry, const site_body& body) {
   const auto add_elements = [&] {
-    return regions_.add({.contents = {{any_offset, {{regions_.unknown(), any_offset}}}}, .has_contents = true});
+    return regions_.add(
+        {.contents = {{any_offset, {{regions_.unknown(), any_offset}}}}, .has_contents = true});
   };
   for (unsigned k = 0; k < body.slots.size(); ++k) {
     int local = add_elements();
-    if (body.slots[k].kind == detail::slot_kind::span) local = regions_.add({.contents = {{0, {{local, any_offset}}}}, .has_contents = true});
+    if (body.slots[k].kind == detail::slot_kind::span)
+      local = regions_.add({.contents = {{0, {{local, any_offset}}}}, .has_contents = true});
     targets_[entry.getArg(k + 1)] = {{local}};
   }
 }
@@ -59,7 +63,8 @@ void pointer_flow::merge(target_set& into, const target_set& more) {
   for (target next : more) {
     if (into.contains(next) || into.contains({next.region, any_offset, next.is_loaded})) continue;
     const auto first = into.lower_bound({next.region, any_offset});
-    if (std::distance(first, into.lower_bound({next.region + 1, any_offset})) >= most_offsets) next.offset = any_offset;
+    if (std::distance(first, into.lower_bound({next.region + 1, any_offset})) >= most_offsets)
+      next.offset = any_offset;
     changed_ |= into.insert(next).second;
   }
 }
@@ -90,7 +95,8 @@ void pointer_flow::store_to(const target_set& addresses, std::int64_t bytes, con
       merge(contents[any_offset], values);
       continue;
     }
-    for (std::int64_t at = 0; at + pointer_bytes <= bytes; at += pointer_bytes) merge(contents[address.offset + at], values);
+    for (std::int64_t at = 0; at + pointer_bytes <= bytes; at += pointer_bytes)
+      merge(contents[address.offset + at], values);
   }
 }
 
@@ -114,7 +120,8 @@ std::vector<Function*> pointer_flow::callees_of(CallBase& call) {
   for (const target next : targets_of(call.getCalledOperand())) {
     auto* callee = llvm::dyn_cast_or_null<Function>(regions_[next.region].symbol);
     const bool fits = callee != nullptr && callee->getFunctionType() == call.getFunctionType();
-    if (fits && callee->getName() != "__cxa_pure_virtual" && !llvm::is_contained(callees, callee)) callees.push_back(callee);
+    if (fits && callee->getName() != "__cxa_pure_virtual" && !llvm::is_contained(callees, callee))
+      callees.push_back(callee);
   }
   return callees;
 }
@@ -127,7 +134,8 @@ void pointer_flow::visit_call(CallBase& call) {
   for (Function* callee : callees_of(call)) {
     if (callee->isDeclaration()) continue;
     changed_ |= functions_.insert(callee);
-    for (llvm::Argument& parameter : callee->args()) flow_into(&parameter, targets_of(call.getArgOperand(parameter.getArgNo())));
+    for (llvm::Argument& parameter : callee->args())
+      flow_into(&parameter, targets_of(call.getArgOperand(parameter.getArgNo())));
     flow_into(&call, returned_.lookup(callee));
   }
 }
@@ -136,22 +144,26 @@ void pointer_flow::visit(Instruction& instruction) {
   if (auto* call = dyn_cast<CallBase>(&instruction)) return visit_call(*call);
   if (auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
     Value* value = store->getValueOperand();
-    return store_to(targets_of(store->getPointerOperand()), stored_bytes(*store, value->getType()), targets_of(value));
+    return store_to(targets_of(store->getPointerOperand()), stored_bytes(*store, value->getType()),
+                    targets_of(value));
   }
   if (isa<llvm::ReturnInst>(instruction) && instruction.getNumOperands() == 1) {
     return merge(returned_[instruction.getFunction()], targets_of(instruction.getOperand(0)));
   }
   if (!may_hold_pointer(instruction.getType()) || isa<llvm::AllocaInst>(instruction)) return;
   if (auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
-    return flow_into(load, loaded_from(targets_of(load->getPointerOperand()), stored_bytes(*load, load->getType())));
+    return flow_into(
+        load, loaded_from(targets_of(load->getPointerOperand()), stored_bytes(*load, load->getType())));
   }
   if (auto* step = dyn_cast<llvm::GetElementPtrInst>(&instruction)) {
     llvm::APInt bytes(64, 0);
     const bool is_constant = step->accumulateConstantOffset(instruction.getModule()->getDataLayout(), bytes);
-    return flow_into(step, shifted(targets_of(step->getPointerOperand()), is_constant ? bytes.getSExtValue() : any_offset));
+    return flow_into(step, shifted(targets_of(step->getPointerOperand()),
+                                   is_constant ? bytes.getSExtValue() : any_offset));
   }
   const bool moves = isa<llvm::BinaryOperator>(instruction) || isa<llvm::IntToPtrInst>(instruction);
-  for (Value* operand : instruction.operands()) flow_into(&instruction, shifted(targets_of(operand), moves ? any_offset : 0));
+  for (Value* operand : instruction.operands())
+    flow_into(&instruction, shifted(targets_of(operand), moves ? any_offset : 0));
   if (isa<llvm::IntToPtrInst>(instruction) && targets_of(&instruction).empty()) {
     flow_into(&instruction, {{regions_.unknown(), any_offset}});
   }

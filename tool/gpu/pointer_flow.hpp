@@ -1,5 +1,5 @@
-// Works out where each pointer of an optimised site may lead. It ignores order and follows integers too, so it
-// may find too much but never too little: a pointer that a kernel follows is always one that it was given.
+// Works out where each pointer of an optimised site may lead. It ignores order and follows integers too, so
+// it may find too much but never too little: a pointer that a kernel follows is always one that it was given.
 #pragma once
 
 #include "regions.hpp"

@@ -11,7 +11,8 @@ namespace {
 
 // Merging two instructions leaves line 0.
 source_location location_of(const llvm::DILocation& frame) {
-  if (frame.getLine() == 0) return {frame.getFilename().str(), frame.getScope()->getSubprogram()->getLine(), 0};
+  if (frame.getLine() == 0)
+    return {frame.getFilename().str(), frame.getScope()->getSubprogram()->getLine(), 0};
   return {frame.getFilename().str(), frame.getLine(), frame.getColumn()};
 }
 
@@ -35,7 +36,8 @@ const Instruction* some_caller(const Function& function, llvm::SmallPtrSetImpl<c
 
 }  // namespace
 
-source_map::source_map(const site& call_site, Module& module, file_facts& facts) : site_(call_site), facts_(facts) {
+source_map::source_map(const site& call_site, Module& module, file_facts& facts)
+    : site_(call_site), facts_(facts) {
   for (const Function& function : module) {
     if (function.hasFnAttribute(marked_attribute)) marked_.insert(function.getSubprogram());
   }
@@ -64,11 +66,13 @@ source_location source_map::users_location(const Instruction& instruction) const
 }
 
 problem source_map::explain(const refusal& refused) const {
-  problem found{.message = refused.message, .fix = refused.fix, .location = users_location(*refused.at), .chain = {}};
+  problem found{
+      .message = refused.message, .fix = refused.fix, .location = users_location(*refused.at), .chain = {}};
   for (const llvm::DILocation* frame : frames_of(*refused.at)) {
     const llvm::DISubprogram* function = frame->getScope()->getSubprogram();
     found.is_error |= marked_.contains(function);
-    if (!facts_.is_library(frame->getFilename())) found.chain.push_back({name_in_messages(*function), location_of(*frame)});
+    if (!facts_.is_library(frame->getFilename()))
+      found.chain.push_back({name_in_messages(*function), location_of(*frame)});
   }
   if (found.chain.empty()) found.is_error = !marked_.empty();
   return found;

@@ -13,7 +13,8 @@ constexpr int deepest_object = 12;
 std::string name_of_global(StringRef symbol) {
   const std::string name = llvm::demangle(symbol);
   const std::size_t function_end = name.rfind(')');
-  return function_end == std::string::npos ? name : StringRef(name).substr(function_end).rsplit("::").second.str();
+  return function_end == std::string::npos ? name
+                                           : StringRef(name).substr(function_end).rsplit("::").second.str();
 }
 
 }  // namespace
@@ -31,7 +32,8 @@ void region_table::set_symbol(int index, Value& symbol) {
 
 int region_table::of(Value& symbol) {
   if (const auto known = by_symbol_.find(&symbol); known != by_symbol_.end()) return known->second;
-  region made{.what = isa<Function>(symbol) ? region::kind::function : region::kind::local, .symbol = &symbol};
+  region made{.what = isa<Function>(symbol) ? region::kind::function : region::kind::local,
+              .symbol = &symbol};
   if (const auto* variable = dyn_cast<GlobalVariable>(&symbol)) {
     made.what = variable->hasInitializer() ? region::kind::constant : region::kind::global;
     made.name = name_of_global(variable->getName());
@@ -45,15 +47,17 @@ int region_table::behind(int parent, const pointer_field& field) {
   const auto [entry, is_new] = by_field_.try_emplace({parent, field.offset}, size());
   if (!is_new) return entry->second;
   const region& outer = (*this)[parent];
-  region made{.what = field.kind == pointer_field::role::reference ? region::kind::object : region::kind::table,
-              .layout = field.target,
-              .parent = parent,
-              .field = &field,
-              .name = outer.name,
-              .depth = outer.depth + 1};
+  region made{
+      .what = field.kind == pointer_field::role::reference ? region::kind::object : region::kind::table,
+      .layout = field.target,
+      .parent = parent,
+      .field = &field,
+      .name = outer.name,
+      .depth = outer.depth + 1};
   if (!made.name.empty() && !field.name.empty()) made.name += made.name == "this" ? "->" : ".";
   made.name += field.name;
-  if (field.kind == pointer_field::role::other || made.depth > deepest_object) made.what = region::kind::foreign;
+  if (field.kind == pointer_field::role::other || made.depth > deepest_object)
+    made.what = region::kind::foreign;
   return add(made);
 }
 
@@ -69,16 +73,20 @@ void region_table::add_pointers_in(Constant& value, std::int64_t offset, int ind
     auto* as_struct = dyn_cast<llvm::StructType>(value.getType());
     for (unsigned k = 0; k < value.getNumOperands(); ++k) {
       auto& part = *cast<Constant>(value.getOperand(k));
-      const std::uint64_t within = as_struct != nullptr ? layout.getStructLayout(as_struct)->getElementOffset(k)
-                                                        : k * layout.getTypeAllocSize(part.getType());
+      const std::uint64_t within = as_struct != nullptr
+                                       ? layout.getStructLayout(as_struct)->getElementOffset(k)
+                                       : k * layout.getTypeAllocSize(part.getType());
       add_pointers_in(part, offset + static_cast<std::int64_t>(within), index);
     }
     return;
   }
   llvm::APInt within(64, 0);
-  Value* base = value.getType()->isPointerTy() ? value.stripAndAccumulateConstantOffsets(layout, within, true) : &value;
+  Value* base =
+      value.getType()->isPointerTy() ? value.stripAndAccumulateConstantOffsets(layout, within, true) : &value;
   // The address of a global that the host owns is not known until a call.
-  const int leads_to = isa<llvm::GlobalObject>(base) && (*this)[of(*base)].what != region::kind::global ? of(*base) : unknown();
+  const int leads_to = isa<llvm::GlobalObject>(base) && (*this)[of(*base)].what != region::kind::global
+                           ? of(*base)
+                           : unknown();
   (*this)[index].contents[offset].insert({leads_to, within.getSExtValue()});
 }
 

@@ -24,14 +24,14 @@ using target_set = std::set<target>;
 
 struct region {
   enum class kind : std::uint8_t {
-    local,      // a variable of the function's, a slot's local, or a span's items
-    constant,   // a global with a known value
+    local,     // a variable of the function's, a slot's local, or a span's items
+    constant,  // a global with a known value
     function,
     state,
-    object,     // behind a reference in the state, or in another such object
-    global,     // one whose value only the host knows
+    object,  // behind a reference in the state, or in another such object
+    global,  // one whose value only the host knows
     table,
-    foreign,    // behind a pointer that nothing describes
+    foreign,  // behind a pointer that nothing describes
   };
 
   kind what = kind::local;

@@ -22,7 +22,8 @@ template <class Container>
 concept own_array = requires(Container& array) { detail::element_pointer(array); };
 
 template <class Container>
-concept host_range = !own_array<Container> && !adapted<Container> && requires(Container& range) { std::span(range); };
+concept host_range =
+    !own_array<Container> && !adapted<Container> && requires(Container& range) { std::span(range); };
 
 template <class Container>
 concept in_memory = own_array<Container> || adapted<Container> || host_range<Container>;
@@ -58,7 +59,8 @@ decltype(auto) layout_of(Container& array) {
 inline layout described_layout(const void* data, const shape& extents, const shape* strides,
                                std::size_t item_bytes) {
   const std::int64_t count = checked_size("view", extents, strides == nullptr ? item_bytes : 1);
-  if (data == nullptr && count > 0) fail<error>("view: the pointer to an array of shape ", extents, " is null");
+  if (data == nullptr && count > 0)
+    fail<error>("view: the pointer to an array of shape ", extents, " is null");
   layout array = row_major(data, extents, strides == nullptr ? item_bytes : 0);
   if (strides != nullptr && strides->size() != extents.size()) {
     fail<shape_error>("view: shape ", extents, " needs ", extents.size(), " strides, not ", *strides);

@@ -29,8 +29,8 @@ inline layout allocate(const char* operation, const shape& extents, std::size_t 
                        stream_handle stream) {
   const auto bytes = static_cast<std::size_t>(checked_size(operation, extents, item_bytes)) * item_bytes;
   layout array = row_major(nullptr, extents, item_bytes);
-  array.owner =
-      device == on_host ? std::make_shared<host_storage>(bytes) : gpu_backend()->allocate(device, bytes, stream);
+  array.owner = device == on_host ? std::make_shared<host_storage>(bytes)
+                                  : gpu_backend()->allocate(device, bytes, stream);
   array.data = array.owner->data;
   array.device = device;
   return array;

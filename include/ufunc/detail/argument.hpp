@@ -38,8 +38,8 @@ struct argument {
 [[gnu::cold]] inline std::string describe(const argument& which) {
   constexpr std::array<const char*, 4> names{"operand ", "output ", "the where mask", "the indices"};
   const bool is_numbered = which.part == role::operand || which.part == role::output;
-  return message(names[static_cast<std::size_t>(which.part)], is_numbered ? message(which.number) : "", ", shape ",
-                 which.array.extents);
+  return message(names[static_cast<std::size_t>(which.part)], is_numbered ? message(which.number) : "",
+                 ", shape ", which.array.extents);
 }
 
 inline shape leading_axes(const shape& extents, std::size_t count) {
@@ -87,7 +87,8 @@ inline shape broadcast_shape(const char* name, std::span<const argument> argumen
   for (std::size_t axis = 0; axis < rank; ++axis) common.push_back(1);
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const argument& next = arguments[k];
-    for (std::size_t from_end = 1; next.missing == pending::nothing && from_end <= next.loop_rank(); ++from_end) {
+    for (std::size_t from_end = 1; next.missing == pending::nothing && from_end <= next.loop_rank();
+         ++from_end) {
       const std::int64_t extent = next.array.extents[next.loop_rank() - from_end];
       std::int64_t& so_far = common[rank - from_end];
       if (extent == 1 || extent == so_far) continue;

@@ -82,6 +82,8 @@ class backend {
   virtual gpu_report status(place which) noexcept = 0;
   // As `status`, but cheap once the device is ready. Returns its ordinal, or on_host if it cannot be used.
   virtual int open(place which) noexcept = 0;
+  // What plain `gpu` means, modulo the number of devices, in threads that have no current one.
+  virtual void prefer_device(int ordinal) noexcept = 0;
   // Whether `open` would return without creating a context. Never loads the driver.
   virtual bool is_open() noexcept = 0;
   // The GPU that holds `pointer`, managed memory included, or on_host. Never loads the driver.

@@ -8,15 +8,18 @@ namespace ufunc::detail {
 
 // The type in which a parameter takes an Element.
 template <class Parameter, class Element>
-using taken_as = std::conditional_t<std::is_same_v<Parameter, any_parameter>, Element, std::remove_cvref_t<Parameter>>;
+using taken_as =
+    std::conditional_t<std::is_same_v<Parameter, any_parameter>, Element, std::remove_cvref_t<Parameter>>;
 
 template <class Parameter, class Operand, class List>
 auto bind(Operand& operand, List& list);
 
 // The operands are for the function's parameters from `First` on. `Numbered` makes each an operand of its own
 // in messages.
-template <class Function, std::size_t First, bool Numbered, class List, std::size_t... Index, class... Operands>
-auto bind_each(std::index_sequence<Index...> /*indices*/, [[maybe_unused]] List& list, Operands&... operands) {
+template <class Function, std::size_t First, bool Numbered, class List, std::size_t... Index,
+          class... Operands>
+auto bind_each(std::index_sequence<Index...> /*indices*/, [[maybe_unused]] List& list,
+               Operands&... operands) {
   using nodes = children_of<decltype(detail::bind<parameter_of<Function, First + Index>>(operands, list))...>;
   // Braces evaluate from left to right.
   return nodes{{(Numbered ? list.begin(role::operand, int{First + Index + 1}) : void(),
@@ -40,8 +43,9 @@ constexpr bool only_reads_elements(const std::array<slot, Size>& slots) {
 template <class Parameter, class Function, class... Operands, class List>
 auto bind_lazy(const lazy_call<Function, Operands...>& call, List& list) {
   const std::size_t first = list.size();
-  auto node = std::apply([&](const auto&... operands) { return bind_call<false>(call.function, list, operands...); },
-                         call.operands);
+  auto node =
+      std::apply([&](const auto&... operands) { return bind_call<false>(call.function, list, operands...); },
+                 call.operands);
   static_assert(only_reads_elements(decltype(node)::slots),
                 "ufunc: lazy is not for a function with writable or std::span parameters; call it instead");
   list.settle(first);
@@ -65,8 +69,10 @@ auto bind_updated(Operand& operand, List& list) {
     list.add_variable(&operand, updated_leaf<Value, Value>::slots[0]);
     return updated_leaf<Value, Value>{};
   } else {
-    static_assert(in_memory<Operand>, "ufunc: a T& parameter needs an array of T in memory, or a variable of type T");
-    static_assert(!std::is_const_v<element_of<Operand>>, "ufunc: a T& parameter cannot take a constant operand");
+    static_assert(in_memory<Operand>,
+                  "ufunc: a T& parameter needs an array of T in memory, or a variable of type T");
+    static_assert(!std::is_const_v<element_of<Operand>>,
+                  "ufunc: a T& parameter cannot take a constant operand");
     return bind_leaf<updated_leaf<Value, element_of<Operand>>>(operand, list);
   }
 }

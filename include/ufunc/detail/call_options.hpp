@@ -15,9 +15,11 @@ inline constexpr unsigned out = 1, where = 2, on = 4, stream = 8, axis = 16, kee
 template <class Argument, class Plain = std::remove_cvref_t<Argument>>
 inline constexpr unsigned option_kind =
     (is_a<Plain, out_option> ? option::out : 0) | (is_a<Plain, where_option> ? option::where : 0) |
-    (std::is_same_v<Plain, on_option> ? option::on : 0) | (std::is_same_v<Plain, stream_option> ? option::stream : 0) |
+    (std::is_same_v<Plain, on_option> ? option::on : 0) |
+    (std::is_same_v<Plain, stream_option> ? option::stream : 0) |
     (std::is_same_v<Plain, axis_option> ? option::axis : 0) |
-    (std::is_same_v<Plain, keepdims_option> ? option::keepdims : 0) | (is_a<Plain, initial_option> ? option::initial : 0);
+    (std::is_same_v<Plain, keepdims_option> ? option::keepdims : 0) |
+    (is_a<Plain, initial_option> ? option::initial : 0);
 
 template <unsigned Kind, class First, class... Rest>
 auto& find_option(First& first, Rest&... rest) {
@@ -40,8 +42,10 @@ call_settings read_options(const Options&... options) {
   static_assert(!has_option<~Allowed, Options...>, "ufunc: one of these options does not apply to this call");
   call_settings chosen;
   if constexpr (has_option<option::on, Options...>) chosen.where = find_option<option::on>(options...).where;
-  if constexpr (has_option<option::stream, Options...>) chosen.stream = find_option<option::stream>(options...).handle;
-  if constexpr (has_option<option::axis, Options...>) chosen.axes = &find_option<option::axis>(options...).axes;
+  if constexpr (has_option<option::stream, Options...>)
+    chosen.stream = find_option<option::stream>(options...).handle;
+  if constexpr (has_option<option::axis, Options...>)
+    chosen.axes = &find_option<option::axis>(options...).axes;
   chosen.keepdims = has_option<option::keepdims, Options...>;
   return chosen;
 }
@@ -51,7 +55,8 @@ auto bind_mask([[maybe_unused]] List& list, Options&... options) {
   if constexpr (has_option<option::where, Options...>) {
     list.begin(role::mask, 1);
     auto node = detail::bind<any_parameter>(find_option<option::where>(options...).mask, list);
-    static_assert(std::is_integral_v<value_of<decltype(node)>>, "ufunc: a where mask is of bool or an integer type");
+    static_assert(std::is_integral_v<value_of<decltype(node)>>,
+                  "ufunc: a where mask is of bool or an integer type");
     return node;
   } else {
     return no_mask{};

@@ -31,7 +31,8 @@ class argument_list {
       next(form).array = access::layout_of(operand);
     } else if constexpr (is_bit_vector<plain>) {
       layout& bytes = next(form).array = allocate(name_, {operand.size()}, 1, on_host, nullptr);
-      for (std::size_t i = 0; i < operand.size(); ++i) bytes.data[i] = static_cast<std::byte>(bool{operand[i]});
+      for (std::size_t i = 0; i < operand.size(); ++i)
+        bytes.data[i] = static_cast<std::byte>(bool{operand[i]});
     } else {
       next(form).array = layout_of(operand);
     }
@@ -39,7 +40,8 @@ class argument_list {
 
   // A single variable, as a 0-D array.
   void add_variable(void* variable, const slot& form) {
-    next(form).array = row_major(variable, std::span(form.core_shape.data(), form.core_rank), form.item_bytes);
+    next(form).array =
+        row_major(variable, std::span(form.core_shape.data(), form.core_rank), form.item_bytes);
   }
 
   void add_new_result(const slot& form) { next(form, pending::new_result); }
@@ -76,7 +78,8 @@ struct dense_list {
       add_items(items.data(), static_cast<std::int64_t>(items.size()));
     } else if constexpr (own_array<Operand> && !std::is_trivially_copyable_v<Operand>) {
       const layout& array = access::layout_of(operand);
-      const bool fits = array.device == on_host && array.rank() == 1 && array.stride_bytes[0] == form.item_bytes;
+      const bool fits =
+          array.device == on_host && array.rank() == 1 && array.stride_bytes[0] == form.item_bytes;
       add_items(array.data, fits ? array.extents[0] : -1);
     } else {
       add_items(nullptr, -1);

@@ -8,7 +8,8 @@
 #ifdef UFUNC_DETAIL_PREBUILT_ENGINE
 namespace ufunc::detail::prebuilt {
 void run_map(call& work);
-bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count, place where);
+bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
+                   place where);
 void run_reduce(call& work);
 void run_scan(call& work);
 void run_segments(call& work);

@@ -37,7 +37,8 @@ struct core {
 };
 
 template <class Inner, std::size_t N, class Item>
-  requires(!std::is_convertible_v<Item, std::array<Inner, N>> && !std::is_convertible_v<std::array<Inner, N>, Item>)
+  requires(!std::is_convertible_v<Item, std::array<Inner, N>> &&
+           !std::is_convertible_v<std::array<Inner, N>, Item>)
 struct core<std::array<Inner, N>, Item> {
   using inner = core<Inner, Item>;
   using local = std::array<typename inner::local, N>;
@@ -46,7 +47,8 @@ struct core<std::array<Inner, N>, Item> {
 
   static constexpr slot form(slot_use use) {
     slot whole = inner::form(use);
-    for (std::size_t axis = whole.core_rank++; axis > 0; --axis) whole.core_shape[axis] = whole.core_shape[axis - 1];
+    for (std::size_t axis = whole.core_rank++; axis > 0; --axis)
+      whole.core_shape[axis] = whole.core_shape[axis - 1];
     whole.core_shape[0] = N;
     return whole;
   }
@@ -56,7 +58,8 @@ struct core<std::array<Inner, N>, Item> {
       return value;
     } else {
       To result{};
-      for (std::size_t i = 0; i < N; ++i) result[i] = inner::template converted<typename To::value_type>(value[i]);
+      for (std::size_t i = 0; i < N; ++i)
+        result[i] = inner::template converted<typename To::value_type>(value[i]);
       return result;
     }
   }
@@ -68,7 +71,8 @@ struct read_leaf {
   using shape_in_memory = core<Value, Item>;
   static constexpr std::array<slot, 1> slots{shape_in_memory::form(slot_use::read)};
   Value evaluate(void* const* locals) const {
-    return shape_in_memory::template converted<Value>(*static_cast<const typename shape_in_memory::local*>(*locals));
+    return shape_in_memory::template converted<Value>(
+        *static_cast<const typename shape_in_memory::local*>(*locals));
   }
 };
 
@@ -83,12 +87,12 @@ struct updated_leaf {
 template <class Span>
 struct span_leaf {
   using item = typename Span::element_type;
-  static constexpr std::array<slot, 1> slots{
-      slot{.kind = slot_kind::span,
-           .use = std::is_const_v<item> ? slot_use::read : slot_use::update,
-           .item_bytes = sizeof(item),
-           .alignment = alignof(item),
-           .core_shape = {Span::extent == std::dynamic_extent ? 0 : static_cast<std::uint32_t>(Span::extent)}}};
+  static constexpr std::array<slot, 1> slots{slot{
+      .kind = slot_kind::span,
+      .use = std::is_const_v<item> ? slot_use::read : slot_use::update,
+      .item_bytes = sizeof(item),
+      .alignment = alignof(item),
+      .core_shape = {Span::extent == std::dynamic_extent ? 0 : static_cast<std::uint32_t>(Span::extent)}}};
   Span evaluate(void* const* locals) const {
     const auto& items = *static_cast<const span_local*>(*locals);
     return Span(static_cast<item*>(items.data), items.size);
@@ -97,8 +101,11 @@ struct span_leaf {
 
 template <class Value>
 struct coordinate_leaf {
-  static constexpr std::array<slot, 1> slots{slot{.kind = slot_kind::coordinate, .item_bytes = 8, .alignment = 8}};
-  Value evaluate(void* const* locals) const { return convert<Value>(*static_cast<const std::int64_t*>(*locals)); }
+  static constexpr std::array<slot, 1> slots{
+      slot{.kind = slot_kind::coordinate, .item_bytes = 8, .alignment = 8}};
+  Value evaluate(void* const* locals) const {
+    return convert<Value>(*static_cast<const std::int64_t*>(*locals));
+  }
 };
 
 template <class Value, class Held = Value>
@@ -155,13 +162,15 @@ struct children<std::index_sequence<Index...>, Nodes...> : child<Index, Nodes>..
   // Calls `function(leading..., the children's values...)`.
   template <class Function, class... Leading>
   auto pass_to(const Function& function, [[maybe_unused]] void* const* locals, Leading&... leading) const {
-    static_assert(std::is_invocable_v<const Function&, Leading&..., argument_from<Nodes>...>,
-                  "ufunc: the function cannot be called on these operands: check their number and their types; "
-                  "its call operator must be const, and a generic one may only read its arguments");
-    using result = std::remove_cvref_t<std::invoke_result_t<const Function&, Leading&..., argument_from<Nodes>...>>;
-    return static_cast<typename owned<result>::type>(function(
-        leading...,
-        static_cast<argument_from<Nodes>>(child<Index, Nodes>::node.evaluate(locals + first_slot<Index>))...));
+    static_assert(
+        std::is_invocable_v<const Function&, Leading&..., argument_from<Nodes>...>,
+        "ufunc: the function cannot be called on these operands: check their number and their types; "
+        "its call operator must be const, and a generic one may only read its arguments");
+    using result =
+        std::remove_cvref_t<std::invoke_result_t<const Function&, Leading&..., argument_from<Nodes>...>>;
+    return static_cast<typename owned<result>::type>(
+        function(leading..., static_cast<argument_from<Nodes>>(
+                                 child<Index, Nodes>::node.evaluate(locals + first_slot<Index>))...));
   }
 };
 

@@ -7,6 +7,14 @@ namespace ufunc::detail {
 
 struct no_initial {};
 
+// For a site that serves calls with and without an initial value.
+template <class Value>
+struct run_time_initial {
+  Value value;
+  bool comes_first;
+  bool stands_for_nothing;
+};
+
 // With `where`, a part of a fold may hold nothing.
 template <class Value>
 struct maybe {
@@ -20,7 +28,8 @@ struct fold_state {
   using value = value_of<Source>;
   static constexpr bool is_masked = !std::is_same_v<Mask, no_mask>;
   static constexpr bool has_initial = !std::is_same_v<Initial, no_initial>;
-  static constexpr bool folds_nothing = has_initial || (has_identity<Function> && std::is_constructible_v<value, int>);
+  static constexpr bool folds_nothing =
+      has_initial || (has_identity<Function> && std::is_constructible_v<value, int>);
   using accumulator = std::conditional_t<is_masked, maybe<value>, value>;
   static constexpr auto leaf_slots = join_slots(Source::slots, Mask::slots);
 
@@ -47,8 +56,9 @@ struct fold_state {
   auto finish(const accumulator& folded, bool present) const {
     if constexpr (is_masked) {
       present = present && folded.present;
-      if (!folds_nothing && !present) {
-        throw shape_error("ufunc: `where` leaves a fold with no elements, and so no value; give ufunc::initial");
+      if (!present && !has_value_for_nothing()) {
+        throw shape_error(
+            "ufunc: `where` leaves a fold with no elements, and so no value; give ufunc::initial");
       }
       return Project{}(with_start(folded.value, present));
     } else {
@@ -56,8 +66,16 @@ struct fold_state {
     }
   }
 
+  bool has_value_for_nothing() const {
+    if constexpr (is_a<Initial, run_time_initial>) return initial.stands_for_nothing;
+    return folds_nothing;
+  }
+
   value with_start(const value& folded, [[maybe_unused]] bool present) const {
-    if constexpr (has_initial) {
+    if constexpr (is_a<Initial, run_time_initial>) {
+      if (!present) return initial.value;
+      return initial.comes_first ? convert<value>(function(initial.value, folded)) : folded;
+    } else if constexpr (has_initial) {
       return present ? convert<value>(function(initial, folded)) : initial;
     } else if constexpr (folds_nothing) {
       return present ? folded : value(Function::identity);
@@ -110,7 +128,8 @@ template <class State, class Output, class Base = fold_body<State>>
 struct finish_body : Base {
   static constexpr std::array slots{Base::read, slot_for<bool>(slot_use::read), Output::slots[0]};
   static bool run(const void* state, void* const* locals) {
-    Output::store(locals[2], Base::typed(state).finish(Base::load(locals[0]), *static_cast<const bool*>(locals[1])));
+    Output::store(locals[2],
+                  Base::typed(state).finish(Base::load(locals[0]), *static_cast<const bool*>(locals[1])));
     return true;
   }
 };
@@ -119,7 +138,8 @@ template <class State, class Base = fold_body<State>>
 struct pair_body : Base {
   static constexpr std::array slots{slot_for<typename Base::accumulator[2]>(slot_use::read), Base::written};
   static bool run(const void* state, void* const* locals) {
-    return Base::store(locals[1], Base::typed(state).combine(Base::load(locals[0], 0), Base::load(locals[0], 1)));
+    return Base::store(locals[1],
+                       Base::typed(state).combine(Base::load(locals[0], 0), Base::load(locals[0], 1)));
   }
 };
 

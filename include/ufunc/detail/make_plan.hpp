@@ -9,7 +9,8 @@ namespace ufunc::detail {
 using axis_order = shape;
 
 // Written arguments have the first say, since scattered stores cost more than scattered loads.
-inline bool belongs_outside(std::span<const argument> arguments, std::size_t a, std::size_t b, std::size_t rank) {
+inline bool belongs_outside(std::span<const argument> arguments, std::size_t a, std::size_t b,
+                            std::size_t rank) {
   for (const bool written : {true, false}) {
     for (const argument& next : arguments) {
       if (next.form.is_written() != written || !next.has_memory()) continue;
@@ -22,7 +23,8 @@ inline bool belongs_outside(std::span<const argument> arguments, std::size_t a, 
 }
 
 // The axes that are longer than 1 and not in the bit set `excluded`.
-inline axis_order memory_order(std::span<const argument> arguments, const shape& extents, unsigned excluded = 0) {
+inline axis_order memory_order(std::span<const argument> arguments, const shape& extents,
+                               unsigned excluded = 0) {
   axis_order order;
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     if (extents[axis] == 1 || (excluded >> axis & 1U) != 0) continue;

@@ -35,11 +35,13 @@ number_parts split_number(T value, std::chars_format style, std::size_t most_dig
     return text.substr(start, stop - start);
   };
   if (fraction_of().size() > most_digits) {
-    text.assign(room.data(), std::to_chars(room.begin(), room.end(), value, style, static_cast<int>(most_digits)).ptr);
+    text.assign(room.data(),
+                std::to_chars(room.begin(), room.end(), value, style, static_cast<int>(most_digits)).ptr);
   }
   std::string fraction = fraction_of();
   fraction.erase(fraction.find_last_not_of('0') + 1);
-  return {text.substr(0, text.find_first_of(".e")), fraction, text.substr(std::min(text.find('e'), text.size()))};
+  return {text.substr(0, text.find_first_of(".e")), fraction,
+          text.substr(std::min(text.find('e'), text.size()))};
 }
 
 template <std::floating_point T>
@@ -51,8 +53,10 @@ std::string special_value(T value) {
 template <std::floating_point T>
 std::string spell_alone(T value) {
   if (!std::isfinite(value)) return special_value(value);
-  const bool is_plain = value == 0 || (std::abs(value) >= T{1e-4} && std::abs(value) < (sizeof(T) == 4 ? T{1e6} : T{1e16}));
-  const number_parts parts = split_number(value, is_plain ? std::chars_format::fixed : std::chars_format::scientific, 30);
+  const bool is_plain =
+      value == 0 || (std::abs(value) >= T{1e-4} && std::abs(value) < (sizeof(T) == 4 ? T{1e6} : T{1e16}));
+  const number_parts parts =
+      split_number(value, is_plain ? std::chars_format::fixed : std::chars_format::scientific, 30);
   if (parts.fraction.empty()) return parts.whole + (is_plain ? ".0" : parts.exponent);
   return parts.whole + "." + parts.fraction + parts.exponent;
 }
@@ -67,12 +71,14 @@ std::vector<std::string> spell_together(const std::vector<T>& values, bool shows
     largest = std::max(largest, std::abs(value));
     least = std::min(least, std::abs(value));
   }
-  const bool is_plain = largest < (sizeof(T) == 4 ? T{1e6} : T{1e8}) && least >= T{1e-4} && !(largest / least > 1000);
+  const bool is_plain =
+      largest < (sizeof(T) == 4 ? T{1e6} : T{1e8}) && least >= T{1e-4} && !(largest / least > 1000);
   std::vector<number_parts> parts;
   std::size_t digits = 0;
   std::size_t exponent_width = 0;
   for (const T value : values) {
-    parts.push_back(split_number(std::isfinite(value) ? value : 0, is_plain ? std::chars_format::fixed : std::chars_format::scientific, 8));
+    parts.push_back(split_number(std::isfinite(value) ? value : 0,
+                                 is_plain ? std::chars_format::fixed : std::chars_format::scientific, 8));
     digits = std::max(digits, parts.back().fraction.size());
     exponent_width = std::max(exponent_width, parts.back().exponent.size());
   }
@@ -81,7 +87,8 @@ std::vector<std::string> spell_together(const std::vector<T>& values, bool shows
     const T value = values[words.size()];
     part.fraction.resize(digits, is_plain ? ' ' : '0');
     if (!is_plain) part.exponent.insert(2, exponent_width - part.exponent.size(), '0');
-    const std::string word = std::isfinite(value) ? part.whole + "." + part.fraction + part.exponent : special_value(value);
+    const std::string word =
+        std::isfinite(value) ? part.whole + "." + part.fraction + part.exponent : special_value(value);
     words.push_back(shows_plus && word[0] != '-' ? "+" + word : word);
   }
   align_right(words);
@@ -118,7 +125,8 @@ std::vector<std::string> in_common_style(const std::vector<std::complex<T>>& val
   }
   std::vector<std::string> words = spell_together(real, false);
   auto next = words.begin();
-  for (std::string& part : spell_together(imaginary, true)) *next++ += part.insert(part.find_last_not_of(' ') + 1, "j");
+  for (std::string& part : spell_together(imaginary, true))
+    *next++ += part.insert(part.find_last_not_of(' ') + 1, "j");
   return words;
 }
 

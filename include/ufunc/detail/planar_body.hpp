@@ -17,8 +17,8 @@ constexpr std::size_t items_before(std::size_t slot_index) {
 }
 
 template <class Body>
-inline constexpr bool has_planar_form =
-    items_before<Body>(Body::slots.size()) > Body::slots.size() && items_before<Body>(Body::slots.size()) <= max_operands;
+inline constexpr bool has_planar_form = items_before<Body>(Body::slots.size()) > Body::slots.size() &&
+                                        items_before<Body>(Body::slots.size()) <= max_operands;
 
 template <class Body>
 struct planar_body {
@@ -45,16 +45,18 @@ struct planar_body {
     void* gather(void* const* locals) {
       if constexpr (form.core_rank == 0) return locals[first];
       if constexpr (form.is_read()) {
-#pragma GCC unroll 32
-        for (std::size_t item = 0; item < count; ++item) std::memcpy(bytes + item * item_bytes, locals[first + item], item_bytes);
+        UFUNC_DETAIL_UNROLL(32)
+        for (std::size_t item = 0; item < count; ++item)
+          std::memcpy(bytes + item * item_bytes, locals[first + item], item_bytes);
       }
       return bytes;
     }
 
     void scatter([[maybe_unused]] void* const* locals) const {
       if constexpr (form.core_rank > 0 && form.is_written()) {
-#pragma GCC unroll 32
-        for (std::size_t item = 0; item < count; ++item) std::memcpy(locals[first + item], bytes + item * item_bytes, item_bytes);
+        UFUNC_DETAIL_UNROLL(32)
+        for (std::size_t item = 0; item < count; ++item)
+          std::memcpy(locals[first + item], bytes + item * item_bytes, item_bytes);
       }
     }
 

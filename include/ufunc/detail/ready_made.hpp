@@ -110,6 +110,17 @@ struct cast_function {
   }
 };
 
+// As a parameter would take it.
+template <class To>
+struct convert_function {
+  template <class T>
+  To operator()(const T& value) const {
+    return convert<To>(value);
+  }
+};
+
+template <class To>
+inline constexpr bool keeps_tuples<convert_function<To>> = true;
 template <>
 inline constexpr bool keeps_tuples<copy_function> = true;
 template <class To>

@@ -53,7 +53,8 @@ inline std::string in_words(const run_record& run) {
     case cause::target_variable: return "UFUNC_TARGET asked for it";
     case cause::operand_on_gpu: return "an operand is in GPU memory";
     case cause::too_small: return "the data is on the host, and the call is too small for a GPU to pay";
-    case cause::cpu_is_faster: return "the data is on the host, and the CPU is faster" + estimates_in_words(run);
+    case cause::cpu_is_faster:
+      return "the data is on the host, and the CPU is faster" + estimates_in_words(run);
     case cause::gpu_is_faster: return "the GPU is faster, copies included" + estimates_in_words(run);
     case cause::not_worth_starting:
       return "the calls so far would not have paid for starting a GPU" + estimates_in_words(run);

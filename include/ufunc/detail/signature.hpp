@@ -37,7 +37,8 @@ struct any_parameter {};
 template <auto Function>
 struct function_constant {
   template <class... Arguments>
-  auto operator()(Arguments&&... arguments) const -> decltype(Function(static_cast<Arguments&&>(arguments)...)) {
+  auto operator()(Arguments&&... arguments) const
+      -> decltype(Function(static_cast<Arguments&&>(arguments)...)) {
     return Function(static_cast<Arguments&&>(arguments)...);
   }
 };
@@ -97,8 +98,9 @@ inline constexpr bool is_updated =
 // An implicit conversion, but for floating to integer, which would lose the fraction in silence.
 template <class To, class From>
 To convert(const From& value) {
-  static_assert(std::is_convertible_v<const From&, To>,
-                "ufunc: an element does not convert to the function's parameter, or a result to the output's type");
+  static_assert(
+      std::is_convertible_v<const From&, To>,
+      "ufunc: an element does not convert to the function's parameter, or a result to the output's type");
   static_assert(!(is_floating<From> && std::is_integral_v<To>),
                 "ufunc: floating-point values do not convert to integers implicitly; use ufunc::cast<T>");
   return static_cast<To>(value);

@@ -6,6 +6,14 @@
 #include <cstddef>
 #include <cstdint>
 
+// nvcc warns of GCC's pragmas.
+#ifdef __CUDACC__
+#define UFUNC_DETAIL_UNROLL(times)
+#else
+#define UFUNC_DETAIL_PRAGMA(text) _Pragma(#text)
+#define UFUNC_DETAIL_UNROLL(times) UFUNC_DETAIL_PRAGMA(GCC unroll times)
+#endif
+
 namespace ufunc::detail {
 
 inline constexpr int max_axes = 16;
@@ -89,11 +97,12 @@ constexpr int gpu_body_count(family kind) {
   return kind == family::scatter ? 2 : 3;
 }
 
-// What is known of a ready-made function, for kernels that can use it.
+// What is known of a site's functions, for loops and kernels that can use it.
 enum class algebra : std::uint8_t {
   unknown,
-  integer_sum,   // a scatter's update is `target += value`, wrapping
-  floating_sum,  // likewise, in the target's own type
+  plain_elements,  // a fold's only leaf holds its accumulators as they are
+  integer_sum,     // a scatter's update is `target += value`, wrapping
+  floating_sum,    // likewise, in the target's own type
 };
 
 struct site {

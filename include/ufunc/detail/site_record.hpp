@@ -25,13 +25,13 @@ namespace ufunc::detail {
 inline namespace UFUNC_DETAIL_MODE {
 
 template <class State, family Kind, algebra Known, class... Bodies>
-inline constexpr site site_of{
-    Kind,
-    Known,
-    sizeof...(Bodies),
-    sizeof(State),
-    alignof(State),
-    {body{&Bodies::run, Bodies::slots.data(), std::int32_t{Bodies::slots.size()}, Bodies::masked, Bodies::serial}...}};
+inline constexpr site site_of{Kind,
+                              Known,
+                              sizeof...(Bodies),
+                              sizeof(State),
+                              alignof(State),
+                              {body{&Bodies::run, Bodies::slots.data(), std::int32_t{Bodies::slots.size()},
+                                    Bodies::masked, Bodies::serial}...}};
 
 // ufuncc takes the state's type from this function's first template argument.
 template <class State, family Kind, algebra Known, class... Bodies>

@@ -63,7 +63,8 @@ struct result_parts<Tuple<Parts...>, true> {
 };
 
 template <class Parts, class List, std::size_t... Index, class... Options>
-auto bind_outputs(std::index_sequence<Index...> /*outputs*/, [[maybe_unused]] List& list, Options&... options) {
+auto bind_outputs(std::index_sequence<Index...> /*outputs*/, [[maybe_unused]] List& list,
+                  Options&... options) {
   if constexpr (has_option<option::out, Options...>) {
     auto& targets = find_option<option::out>(options...).targets;
     static_assert(std::tuple_size_v<std::remove_cvref_t<decltype(targets)>> == sizeof...(Index),
@@ -71,7 +72,8 @@ auto bind_outputs(std::index_sequence<Index...> /*outputs*/, [[maybe_unused]] Li
     ((list.begin(role::output, int{Index + 1}),
       bind_output<std::tuple_element_t<Index, Parts>>(std::get<Index>(targets), list)),
      ...);
-    return output_list<decltype(bind_output<std::tuple_element_t<Index, Parts>>(std::get<Index>(targets), list))...>{};
+    return output_list<decltype(bind_output<std::tuple_element_t<Index, Parts>>(std::get<Index>(targets),
+                                                                                list))...>{};
   } else {
     static_assert((element<std::tuple_element_t<Index, Parts>> && ...),
                   "ufunc: a result must be trivial to copy-construct and to destroy");
@@ -119,7 +121,8 @@ const record& map_record() {
 
 // `bind_root(list)` gives the call's tree. `arrange(list)` may then change the layouts of its arguments.
 template <bool KeepsTuples, class BindRoot, class Arrange, class... Options>
-auto map_call(const call_settings& settings, const BindRoot& bind_root, const Arrange& arrange, Options&... options) {
+auto map_call(const call_settings& settings, const BindRoot& bind_root, const Arrange& arrange,
+              Options&... options) {
   using root = decltype(bind_root(std::declval<argument_list&>()));
   using state = map_state<root, decltype(bind_mask(std::declval<argument_list&>(), options...))>;
   using result = value_of<root>;
@@ -157,8 +160,8 @@ auto map_call(const call_settings& settings, const BindRoot& bind_root, const Ar
 inline constexpr unsigned map_options = option::out | option::where | option::on | option::stream;
 
 template <class Function, class... Operands, class... Options>
-auto map_with(const call_settings& settings, const Function& function, const std::tuple<Operands&...>& operands,
-              Options&... options) {
+auto map_with(const call_settings& settings, const Function& function,
+              const std::tuple<Operands&...>& operands, Options&... options) {
   const auto bind_root = [&](auto& list) {
     return std::apply([&](Operands&... each) { return bind_call<true>(function, list, each...); }, operands);
   };
@@ -174,8 +177,8 @@ auto outer_call(const Function& function, Left& left, Right& right, Options&... 
     append_loop_axes(of_left, list.settle(left_count).size());
   };
   return map_call<keeps_tuples<Function>>(
-      read_options<map_options>(options...), [&](auto& list) { return bind_call<true>(function, list, left, right); },
-      arrange, options...);
+      read_options<map_options>(options...),
+      [&](auto& list) { return bind_call<true>(function, list, left, right); }, arrange, options...);
 }
 
 }  // namespace UFUNC_DETAIL_MODE

@@ -22,6 +22,10 @@ struct access {
   static decltype(auto) layout_of(const Viewable& array) {
     return array.layout();
   }
+  template <class Vectorized>
+  static const auto& function_of(const Vectorized& made) {
+    return made.function_;
+  }
   template <class Viewable>
   static Viewable adopt(layout array) {
     return Viewable(access{}, std::move(array));
@@ -65,7 +69,9 @@ class viewable {
                        std::int64_t step = 1) const {
     return as_view(sliced(own(), axis, start, stop, step));
   }
-  view<Mutable> select(std::int64_t axis, std::int64_t index) { return as_view(selected(own(), axis, index)); }
+  view<Mutable> select(std::int64_t axis, std::int64_t index) {
+    return as_view(selected(own(), axis, index));
+  }
   view<Constant> select(std::int64_t axis, std::int64_t index) const {
     return as_view(selected(own(), axis, index));
   }

@@ -30,10 +30,13 @@ std::string math_call(const CallBase& call, const math_function& known, leaves a
   if (name == "nexttoward") return call_text("next_toward", arguments);
   for (const llvm::Use& argument : call.args()) {
     std::string& text = arguments[argument.getOperandNo()];
-    if (argument->getType()->isPointerTy()) text = fmt::format("({}*){}", name == "frexp" || name == "remquo" ? "int" : type_name(type), text);
+    if (argument->getType()->isPointerTy())
+      text = fmt::format("({}*){}", name == "frexp" || name == "remquo" ? "int" : type_name(type), text);
   }
-  const bool has_fast_form = llvm::is_contained({"sin", "cos", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "pow", "sqrt"}, name);
-  if (type->isFloatTy() && has_fast_form && call.hasApproxFunc()) return call_text("fast_" + name.str(), arguments);
+  const bool has_fast_form = llvm::is_contained(
+      {"sin", "cos", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "pow", "sqrt"}, name);
+  if (type->isFloatTy() && has_fast_form && call.hasApproxFunc())
+    return call_text("fast_" + name.str(), arguments);
   return wrapped(call_text(name.str() + (is_float ? "f" : ""), arguments), call.getType()->getScalarType());
 }
 
@@ -64,7 +67,8 @@ const char* integer_template(intrinsic::ID id) {
 std::string integer_call(intrinsic::ID id, Type* type, llvm::ArrayRef<std::string> arguments) {
   const unsigned bits = type->getIntegerBitWidth();
   const std::size_t count = id == intrinsic::ctlz || id == intrinsic::cttz ? 1 : arguments.size();
-  return call_text(fmt::format("integer<u{}, {}>::{}", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(bits)), bits, integer_template(id)),
+  return call_text(fmt::format("integer<u{}, {}>::{}", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(bits)),
+                               bits, integer_template(id)),
                    arguments.take_front(count));
 }
 
@@ -78,14 +82,19 @@ std::string lane_call(const CallBase& call, const leaves& x) {
   };
   switch (id) {
     case intrinsic::smin:
-    case intrinsic::umin: return fmt::format("{} ? {} : {}", is_less(id == intrinsic::smin, 0, 1), x[0], x[1]);
+    case intrinsic::umin:
+      return fmt::format("{} ? {} : {}", is_less(id == intrinsic::smin, 0, 1), x[0], x[1]);
     case intrinsic::smax:
-    case intrinsic::umax: return fmt::format("{} ? {} : {}", is_less(id == intrinsic::smax, 1, 0), x[0], x[1]);
+    case intrinsic::umax:
+      return fmt::format("{} ? {} : {}", is_less(id == intrinsic::smax, 1, 0), x[0], x[1]);
     case intrinsic::scmp:
     case intrinsic::ucmp:
-      return wrapped(fmt::format("i32({}) - i32({})", is_less(id == intrinsic::scmp, 1, 0), is_less(id == intrinsic::scmp, 0, 1)),
+      return wrapped(fmt::format("i32({}) - i32({})", is_less(id == intrinsic::scmp, 1, 0),
+                                 is_less(id == intrinsic::scmp, 0, 1)),
                      call.getType()->getScalarType());
-    case intrinsic::abs: return wrapped(fmt::format("{} < 0 ? 0 - {} : {}", as_signed(x[0], type), as_unsigned(x[0], type), x[0]), type);
+    case intrinsic::abs:
+      return wrapped(
+          fmt::format("{} < 0 ? 0 - {} : {}", as_signed(x[0], type), as_unsigned(x[0], type), x[0]), type);
     case intrinsic::minimum: return call_text("least_or_nan", x);
     case intrinsic::maximum: return call_text("greatest_or_nan", x);
     case intrinsic::powi: return wrapped(call_text("whole_power", x), type);
@@ -98,7 +107,9 @@ std::string lane_call(const CallBase& call, const leaves& x) {
     case intrinsic::expect:
     case intrinsic::launder_invariant_group:
     case intrinsic::strip_invariant_group: return x[0];
-    default: throw unknown_construct{fmt::format("the intrinsic '{}'", callee_name(&call).drop_front(std::strlen("llvm.")).str())};
+    default:
+      throw unknown_construct{
+          fmt::format("the intrinsic '{}'", callee_name(&call).drop_front(std::strlen("llvm.")).str())};
   }
 }
 
@@ -125,10 +136,13 @@ std::string memory_call(const llvm::MemIntrinsic& call, const leaves& x) {
 
 // The sums that LLVM leaves to a vector's own instructions, lane by lane in order.
 std::string reduction(const CallBase& call, llvm::ArrayRef<leaves> arguments) {
-  const StringRef operation = callee_name(&call).drop_front(std::strlen("llvm.vector.reduce.")).split('.').first;
-  const std::map<StringRef, const char*> signs{{"add", " + "}, {"fadd", " + "}, {"mul", " * "}, {"fmul", " * "},
-                                               {"and", " & "}, {"or", " | "},   {"xor", " ^ "}};
-  if (!signs.contains(operation) || call.getType()->isHalfTy()) throw unknown_construct{"a reduction of a vector type"};
+  const StringRef operation =
+      callee_name(&call).drop_front(std::strlen("llvm.vector.reduce.")).split('.').first;
+  const std::map<StringRef, const char*> signs{{"add", " + "},  {"fadd", " + "}, {"mul", " * "},
+                                               {"fmul", " * "}, {"and", " & "},  {"or", " | "},
+                                               {"xor", " ^ "}};
+  if (!signs.contains(operation) || call.getType()->isHalfTy())
+    throw unknown_construct{"a reduction of a vector type"};
   leaves terms;
   for (const leaves& argument : arguments) llvm::append_range(terms, argument);
   if (call.getType()->isIntegerTy()) terms[0] = as_unsigned(terms[0], call.getType());
@@ -140,12 +154,14 @@ std::string reduction(const CallBase& call, llvm::ArrayRef<leaves> arguments) {
 leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments) {
   const auto lane = [&](std::size_t index) {
     leaves x;
-    for (const leaves& argument : arguments) x.push_back(argument.empty() ? "" : argument[argument.size() == 1 ? 0 : index]);
+    for (const leaves& argument : arguments)
+      x.push_back(argument.empty() ? "" : argument[argument.size() == 1 ? 0 : index]);
     return x;
   };
   if (call.arg_empty()) throw unknown_construct{fmt::format("the intrinsic '{}'", callee_name(&call).str())};
   if (const auto* memory = dyn_cast<llvm::MemIntrinsic>(&call)) return {memory_call(*memory, lane(0))};
-  if (!isa<llvm::IntrinsicInst>(call) && math_function_of(call) == nullptr) return {print_call(call, lane(0))};
+  if (!isa<llvm::IntrinsicInst>(call) && math_function_of(call) == nullptr)
+    return {print_call(call, lane(0))};
   if (callee_name(&call).starts_with("llvm.vector.reduce.")) return {reduction(call, arguments)};
 
   const std::size_t lanes = arguments[0].size();
@@ -157,12 +173,15 @@ leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments
     if (checked == nullptr) {
       result.push_back(call_text("fraction_of", x));
     } else {
-      const char* sign = checked->getBinaryOp() == Instruction::Mul ? "*" : (checked->getBinaryOp() == Instruction::Add ? "+" : "-");
+      const char* sign = checked->getBinaryOp() == Instruction::Mul
+                             ? "*"
+                             : (checked->getBinaryOp() == Instruction::Add ? "+" : "-");
       result.push_back(wrapped(fmt::format("{} {} {}", as_unsigned(x[0], type), sign, x[1]), type));
     }
   }
   for (std::size_t index = 0; index < lanes; ++index) {
-    result.push_back(call.getIntrinsicID() == intrinsic::frexp ? call_text("exponent_of", lane(index)) : lane_call(call, lane(index)));
+    result.push_back(call.getIntrinsicID() == intrinsic::frexp ? call_text("exponent_of", lane(index))
+                                                               : lane_call(call, lane(index)));
   }
   return result;
 }

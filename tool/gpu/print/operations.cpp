@@ -10,8 +10,12 @@ namespace {
 std::string binary(const Instruction& instruction, const std::string& a, const std::string& b) {
   Type* type = instruction.getType()->getScalarType();
   const auto plain = [&](const char* sign) { return wrapped(fmt::format("{} {} {}", a, sign, b), type); };
-  const auto without_sign = [&](const char* sign) { return wrapped(fmt::format("{} {} {}", as_unsigned(a, type), sign, b), type); };
-  const auto with_sign = [&](const char* sign) { return wrapped(fmt::format("{} {} {}", as_signed(a, type), sign, as_signed(b, type)), type); };
+  const auto without_sign = [&](const char* sign) {
+    return wrapped(fmt::format("{} {} {}", as_unsigned(a, type), sign, b), type);
+  };
+  const auto with_sign = [&](const char* sign) {
+    return wrapped(fmt::format("{} {} {}", as_signed(a, type), sign, as_signed(b, type)), type);
+  };
   switch (instruction.getOpcode()) {
     case Instruction::Add: return without_sign("+");
     case Instruction::Sub: return without_sign("-");
@@ -20,7 +24,10 @@ std::string binary(const Instruction& instruction, const std::string& a, const s
     case Instruction::URem: return without_sign("%");
     case Instruction::SDiv: return with_sign("/");
     case Instruction::SRem: return with_sign("%");
-    case Instruction::Shl: return wrapped(fmt::format("{} << {}", type_name(type) == "u64" ? "u64(" + a + ")" : as_unsigned(a, type), b), type);
+    case Instruction::Shl:
+      return wrapped(
+          fmt::format("{} << {}", type_name(type) == "u64" ? "u64(" + a + ")" : as_unsigned(a, type), b),
+          type);
     case Instruction::LShr: return fmt::format("{} >> {}", as_unsigned(a, type), b);
     case Instruction::AShr: return wrapped(fmt::format("{} >> {}", as_signed(a, type), b), type);
     case Instruction::And: return fmt::format("{} & {}", a, b);
@@ -29,7 +36,9 @@ std::string binary(const Instruction& instruction, const std::string& a, const s
     case Instruction::FAdd: return plain("+");
     case Instruction::FSub: return plain("-");
     case Instruction::FMul: return plain("*");
-    case Instruction::FDiv: return type->isFloatTy() && instruction.hasApproxFunc() ? fmt::format("fast_divide({}, {})", a, b) : plain("/");
+    case Instruction::FDiv:
+      return type->isFloatTy() && instruction.hasApproxFunc() ? fmt::format("fast_divide({}, {})", a, b)
+                                                              : plain("/");
     default: return fmt::format("fmod{}({}, {})", type_name(type) == "float" ? "f" : "", a, b);
   }
 }
@@ -37,10 +46,14 @@ std::string binary(const Instruction& instruction, const std::string& a, const s
 std::string comparison(const llvm::CmpInst& test, const std::string& a, const std::string& b) {
   Type* type = test.getOperand(0)->getType()->getScalarType();
   if (test.isIntPredicate()) {
-    const auto side = [&](const std::string& value) { return test.isSigned() ? as_signed(value, type) : value; };
-    const bool is_less = llvm::ICmpInst::isLT(test.getPredicate()) || llvm::ICmpInst::isLE(test.getPredicate());
+    const auto side = [&](const std::string& value) {
+      return test.isSigned() ? as_signed(value, type) : value;
+    };
+    const bool is_less =
+        llvm::ICmpInst::isLT(test.getPredicate()) || llvm::ICmpInst::isLE(test.getPredicate());
     const char* sign = test.isTrueWhenEqual() ? "==" : "!=";
-    if (!test.isEquality()) sign = std::array{">", ">=", "<", "<="}[(is_less ? 2 : 0) + (test.isTrueWhenEqual() ? 1 : 0)];
+    if (!test.isEquality())
+      sign = std::array{">", ">=", "<", "<="}[(is_less ? 2 : 0) + (test.isTrueWhenEqual() ? 1 : 0)];
     return fmt::format("{} {} {}", side(a), sign, side(b));
   }
   // In the order of LLVM's predicates.
@@ -66,13 +79,17 @@ std::string comparison(const llvm::CmpInst& test, const std::string& a, const st
 std::string conversion(const llvm::CastInst& change, const std::string& value) {
   Type* from = change.getSrcTy()->getScalarType();
   Type* to = change.getDestTy()->getScalarType();
-  const auto converted = [&](const std::string& source) { return wrapped(fmt::format("{}({})", type_name(to), source), to); };
+  const auto converted = [&](const std::string& source) {
+    return wrapped(fmt::format("{}({})", type_name(to), source), to);
+  };
   switch (change.getOpcode()) {
     case Instruction::Trunc:
     case Instruction::ZExt: return to->isIntegerTy(1) ? wrapped(value, to) : converted(value);
     case Instruction::SExt: return converted(as_signed(value, from));
     case Instruction::SIToFP: return converted(as_signed(value, from));
-    case Instruction::FPToSI: return converted(fmt::format("i{}({})", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(to->getIntegerBitWidth())), value));
+    case Instruction::FPToSI:
+      return converted(fmt::format(
+          "i{}({})", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(to->getIntegerBitWidth())), value));
     case Instruction::FPTrunc: return to->isHalfTy() ? wrapped(value, to) : converted(value);
     case Instruction::PtrToInt: return converted(bits_of(value, from));
     case Instruction::IntToPtr: return from_bits(value, to);
@@ -87,14 +104,17 @@ leaves reinterpreted(const Instruction& change, const leaves& source) {
   if (from == to) return source;
   const unsigned from_bits_each = from->getScalarSizeInBits();
   const unsigned to_bits_each = to->getScalarSizeInBits();
-  const std::string wide = fmt::format("u{}", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(std::max(from_bits_each, to_bits_each))));
+  const std::string wide = fmt::format(
+      "u{}", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(std::max(from_bits_each, to_bits_each))));
   leaves result;
   for (unsigned start = 0; start < from_bits_each * source.size(); start += to_bits_each) {
     std::vector<std::string> parts;
     for (unsigned k = start / from_bits_each; k * from_bits_each < start + to_bits_each; ++k) {
       const int shift = static_cast<int>(k * from_bits_each) - static_cast<int>(start);
       const std::string bits = bits_of(source[k], from);
-      parts.push_back(shift == 0 ? bits : fmt::format("{}({}) {} {}", wide, bits, shift > 0 ? "<<" : ">>", std::abs(shift)));
+      parts.push_back(
+          shift == 0 ? bits
+                     : fmt::format("{}({}) {} {}", wide, bits, shift > 0 ? "<<" : ">>", std::abs(shift)));
     }
     result.push_back(from_bits(fmt::to_string(fmt::join(parts, " | ")), to));
   }
@@ -110,14 +130,16 @@ std::string address(const llvm::GetElementPtrInst& step, llvm::ArrayRef<leaves> 
   for (auto index = llvm::gep_type_begin(step); index != llvm::gep_type_end(step); ++index, ++position) {
     const auto* fixed = dyn_cast<llvm::ConstantInt>(index.getOperand());
     if (llvm::StructType* as_struct = index.getStructTypeOrNull()) {
-      constant_bytes += static_cast<std::int64_t>(layout.getStructLayout(as_struct)->getElementOffset(static_cast<unsigned>(fixed->getZExtValue())));
+      constant_bytes += static_cast<std::int64_t>(
+          layout.getStructLayout(as_struct)->getElementOffset(static_cast<unsigned>(fixed->getZExtValue())));
       continue;
     }
     const auto stride = static_cast<std::int64_t>(index.getSequentialElementStride(layout));
     if (fixed != nullptr) {
       constant_bytes += fixed->getSExtValue() * stride;
     } else {
-      text += fmt::format(" + {} * {}ll", as_signed(operands[position][0], index.getOperand()->getType()), stride);
+      text += fmt::format(" + {} * {}ll", as_signed(operands[position][0], index.getOperand()->getType()),
+                          stride);
     }
   }
   return constant_bytes == 0 ? text : fmt::format("{} + {}", text, constant_bytes);
@@ -127,7 +149,8 @@ leaves with_lane(const Instruction& instruction, llvm::ArrayRef<leaves> operands
   leaves result = operands[0];
   const auto* fixed = dyn_cast<llvm::ConstantInt>(instruction.getOperand(2));
   for (std::size_t lane = 0; lane < result.size(); ++lane) {
-    if (fixed == nullptr) result[lane] = fmt::format("{} == {} ? {} : {}", operands[2][0], lane, operands[1][0], result[lane]);
+    if (fixed == nullptr)
+      result[lane] = fmt::format("{} == {} ? {} : {}", operands[2][0], lane, operands[1][0], result[lane]);
     if (fixed != nullptr && fixed->getZExtValue() == lane) result[lane] = operands[1][0];
   }
   return result;
@@ -135,22 +158,26 @@ leaves with_lane(const Instruction& instruction, llvm::ArrayRef<leaves> operands
 
 std::string lane_of(const Instruction& instruction, llvm::ArrayRef<leaves> operands) {
   const leaves& lanes = operands[0];
-  if (const auto* fixed = dyn_cast<llvm::ConstantInt>(instruction.getOperand(1))) return lanes[fixed->getZExtValue() % lanes.size()];
+  if (const auto* fixed = dyn_cast<llvm::ConstantInt>(instruction.getOperand(1)))
+    return lanes[fixed->getZExtValue() % lanes.size()];
   std::string text;
-  for (std::size_t lane = 1; lane < lanes.size(); ++lane) text += fmt::format("{} == {} ? {} : ", operands[1][0], lane, lanes[lane]);
+  for (std::size_t lane = 1; lane < lanes.size(); ++lane)
+    text += fmt::format("{} == {} ? {} : ", operands[1][0], lane, lanes[lane]);
   return text + lanes[0];
 }
 
 std::size_t first_leaf(Type* type, llvm::ArrayRef<unsigned> path, const llvm::DataLayout& layout) {
   std::size_t before = 0;
   for (const unsigned index : path) {
-    for (unsigned k = 0; k < index; ++k) before += leaves_of(llvm::ExtractValueInst::getIndexedType(type, k), layout).size();
+    for (unsigned k = 0; k < index; ++k)
+      before += leaves_of(llvm::ExtractValueInst::getIndexedType(type, k), layout).size();
     type = llvm::ExtractValueInst::getIndexedType(type, index);
   }
   return before;
 }
 
-std::optional<leaves> rearranged(const Instruction& instruction, llvm::ArrayRef<leaves> operands, std::size_t count) {
+std::optional<leaves> rearranged(const Instruction& instruction, llvm::ArrayRef<leaves> operands,
+                                 std::size_t count) {
   const llvm::DataLayout& layout = instruction.getModule()->getDataLayout();
   if (isa<llvm::FreezeInst>(instruction)) return operands[0];
   if (isa<llvm::BitCastInst>(instruction)) return reinterpreted(instruction, operands[0]);
@@ -165,7 +192,9 @@ std::optional<leaves> rearranged(const Instruction& instruction, llvm::ArrayRef<
     return result;
   }
   if (const auto* extract = dyn_cast<llvm::ExtractValueInst>(&instruction)) {
-    return llvm::ArrayRef(operands[0]).slice(first_leaf(extract->getOperand(0)->getType(), extract->getIndices(), layout), count).vec();
+    return llvm::ArrayRef(operands[0])
+        .slice(first_leaf(extract->getOperand(0)->getType(), extract->getIndices(), layout), count)
+        .vec();
   }
   if (const auto* insert = dyn_cast<llvm::InsertValueInst>(&instruction)) {
     leaves result = operands[0];
@@ -175,7 +204,9 @@ std::optional<leaves> rearranged(const Instruction& instruction, llvm::ArrayRef<
   return std::nullopt;
 }
 
-std::string at_offset(const std::string& base, std::uint64_t offset) { return offset == 0 ? base : fmt::format("{} + {}", base, offset); }
+std::string at_offset(const std::string& base, std::uint64_t offset) {
+  return offset == 0 ? base : fmt::format("{} + {}", base, offset);
+}
 
 // How a scalar lies in memory: as itself, or as some bytes of an integer.
 struct memory_form {
@@ -184,11 +215,14 @@ struct memory_form {
 };
 
 memory_form form_in_memory(const Instruction& access, const leaf& part, llvm::Align whole) {
-  if (llvm::getLoadStoreType(const_cast<Instruction*>(&access))->isVectorTy() && part.type->isIntegerTy(1)) throw unknown_construct{"a vector of bits in memory"};
+  if (llvm::getLoadStoreType(const_cast<Instruction*>(&access))->isVectorTy() && part.type->isIntegerTy(1))
+    throw unknown_construct{"a vector of bits in memory"};
   const std::uint64_t bytes = access.getModule()->getDataLayout().getTypeStoreSize(part.type);
-  const std::uint64_t alignment = std::min<std::uint64_t>(llvm::commonAlignment(whole, part.offset).value(), llvm::PowerOf2Ceil(bytes));
+  const std::uint64_t alignment =
+      std::min<std::uint64_t>(llvm::commonAlignment(whole, part.offset).value(), llvm::PowerOf2Ceil(bytes));
   const bool is_plain = part.type->isFloatTy() || part.type->isDoubleTy() || part.type->isPointerTy();
-  const std::string type = is_plain ? type_name(part.type) : fmt::format("u{}", 8 * llvm::PowerOf2Ceil(bytes));
+  const std::string type =
+      is_plain ? type_name(part.type) : fmt::format("u{}", 8 * llvm::PowerOf2Ceil(bytes));
   if (!llvm::isPowerOf2_64(bytes)) return {fmt::format("{}, {}, {}", type, alignment, bytes), !is_plain};
   return {alignment == bytes ? type : fmt::format("{}, {}", type, alignment), !is_plain};
 }
@@ -208,12 +242,14 @@ leaves print_operation(const Instruction& instruction, llvm::ArrayRef<leaves> op
     } else if (const auto* change = dyn_cast<llvm::CastInst>(&instruction)) {
       result.push_back(conversion(*change, operands[0][k]));
     } else if (isa<llvm::SelectInst>(instruction)) {
-      result.push_back(fmt::format("{} ? {} : {}", operands[0][operands[0].size() == 1 ? 0 : k], operands[1][k], operands[2][k]));
+      result.push_back(fmt::format("{} ? {} : {}", operands[0][operands[0].size() == 1 ? 0 : k],
+                                   operands[1][k], operands[2][k]));
     } else if (instruction.getOpcode() == Instruction::FNeg) {
       result.push_back("-" + operands[0][k]);
     }
   }
-  if (result.empty()) throw unknown_construct{fmt::format("the instruction '{}'", instruction.getOpcodeName())};
+  if (result.empty())
+    throw unknown_construct{fmt::format("the instruction '{}'", instruction.getOpcodeName())};
   return result;
 }
 

@@ -23,12 +23,28 @@ struct context {
 
 // Memory is read and written as whatever type the instruction had. Neither compiler may assume otherwise:
 // NVRTC does not, and the tests pass -fno-strict-aliasing.
-template <int Bytes> struct word_of;
-template <> struct word_of<1> { using type = u8; };
-template <> struct word_of<2> { using type = u16; };
-template <> struct word_of<4> { using type = u32; };
-template <> struct word_of<8> { using type = u64; };
-template <> struct word_of<16> { using type = u128; };
+template <int Bytes>
+struct word_of;
+template <>
+struct word_of<1> {
+  using type = u8;
+};
+template <>
+struct word_of<2> {
+  using type = u16;
+};
+template <>
+struct word_of<4> {
+  using type = u32;
+};
+template <>
+struct word_of<8> {
+  using type = u64;
+};
+template <>
+struct word_of<16> {
+  using type = u128;
+};
 
 template <class To, class From>
 UFUNC_INLINE To bit_cast(From value) {
@@ -46,12 +62,16 @@ UFUNC_INLINE T load(const u8* from) {
     using whole = typename word_of<sizeof(T)>::type;
     whole bits = 0;
 #pragma unroll
-    for (int at = 0; at < Bytes; at += step) bits |= whole(load<typename word_of<step>::type>(from + at)) << 8 * at;
+    for (int at = 0; at < Bytes; at += step)
+      bits |= whole(load<typename word_of<step>::type>(from + at)) << 8 * at;
     return bit_cast<T>(bits);
   }
 }
 
-template <class T> struct same { using type = T; };
+template <class T>
+struct same {
+  using type = T;
+};
 
 template <class T, int Alignment = sizeof(T), int Bytes = sizeof(T)>
 UFUNC_INLINE void store(u8* to, typename same<T>::type value) {
@@ -78,7 +98,8 @@ UFUNC_INLINE void move_bytes(u8* to, const u8* from, u64 bytes) {
   if (to <= from) return copy_bytes<Word>(to, from, bytes);
   const u64 whole = bytes / sizeof(Word) * sizeof(Word);
   for (u64 at = bytes; at > whole; --at) to[at - 1] = from[at - 1];
-  for (u64 at = whole; at > 0; at -= sizeof(Word)) store<Word>(to + at - sizeof(Word), load<Word>(from + at - sizeof(Word)));
+  for (u64 at = whole; at > 0; at -= sizeof(Word))
+    store<Word>(to + at - sizeof(Word), load<Word>(from + at - sizeof(Word)));
 }
 
 template <class Word>
@@ -119,7 +140,9 @@ struct integer {
   UFUNC_INLINE u64 high(T x) { return sizeof(T) > 8 ? u64(u128(x) >> 64) : 0; }
   UFUNC_INLINE T magnitude(T x) { return x & sign() ? (0 - x) & all() : x; }
 
-  UFUNC_INLINE T count_ones(T x) { return sizeof(T) == 4 ? __popc(u32(x)) : __popcll(u64(x)) + __popcll(high(x)); }
+  UFUNC_INLINE T count_ones(T x) {
+    return sizeof(T) == 4 ? __popc(u32(x)) : __popcll(u64(x)) + __popcll(high(x));
+  }
   UFUNC_INLINE T leading_zeros(T x) {
     if (sizeof(T) == 4) return __clz(int(x)) - spare;
     return (high(x) != 0 ? __clzll(i64(high(x))) : __clzll(i64(x)) + (sizeof(T) > 8 ? 64 : 0)) - spare;
@@ -133,8 +156,12 @@ struct integer {
   }
   UFUNC_INLINE T reverse_bytes(T x) { return reverse_groups(x, 8); }
   UFUNC_INLINE T reverse_bits(T x) { return reverse_groups(x, 1); }
-  UFUNC_INLINE T funnel_left(T a, T b, T by) { return by % Bits == 0 ? a : (a << by % Bits | b >> (Bits - by % Bits)) & all(); }
-  UFUNC_INLINE T funnel_right(T a, T b, T by) { return by % Bits == 0 ? b : funnel_left(a, b, Bits - by % Bits); }
+  UFUNC_INLINE T funnel_left(T a, T b, T by) {
+    return by % Bits == 0 ? a : (a << by % Bits | b >> (Bits - by % Bits)) & all();
+  }
+  UFUNC_INLINE T funnel_right(T a, T b, T by) {
+    return by % Bits == 0 ? b : funnel_left(a, b, Bits - by % Bits);
+  }
 
   UFUNC_INLINE bool add_overflows(T a, T b) { return a > all() - b; }
   UFUNC_INLINE bool subtract_overflows(T a, T b) { return a < b; }
@@ -146,7 +173,9 @@ struct integer {
   UFUNC_INLINE bool multiply_overflows(T a, T b) { return exceeds(a, b, all()); }
   UFUNC_INLINE bool signed_add_overflows(T a, T b) { return (~(a ^ b) & (a ^ (a + b)) & sign()) != 0; }
   UFUNC_INLINE bool signed_subtract_overflows(T a, T b) { return ((a ^ b) & (a ^ (a - b)) & sign()) != 0; }
-  UFUNC_INLINE bool signed_multiply_overflows(T a, T b) { return exceeds(magnitude(a), magnitude(b), sign() - ((a ^ b) & sign() ? 0 : 1)); }
+  UFUNC_INLINE bool signed_multiply_overflows(T a, T b) {
+    return exceeds(magnitude(a), magnitude(b), sign() - ((a ^ b) & sign() ? 0 : 1));
+  }
 
   UFUNC_INLINE T saturating_add(T a, T b) {
     if constexpr (spare > 0) return a + b < all() ? a + b : all();
@@ -154,12 +183,18 @@ struct integer {
   }
   UFUNC_INLINE T saturating_subtract(T a, T b) { return a < b ? 0 : a - b; }
   UFUNC_INLINE T limit_for(T a) { return a & sign() ? sign() : sign() - 1; }
-  UFUNC_INLINE T saturating_signed_add(T a, T b) { return signed_add_overflows(a, b) ? limit_for(a) : (a + b) & all(); }
-  UFUNC_INLINE T saturating_signed_subtract(T a, T b) { return signed_subtract_overflows(a, b) ? limit_for(a) : (a - b) & all(); }
+  UFUNC_INLINE T saturating_signed_add(T a, T b) {
+    return signed_add_overflows(a, b) ? limit_for(a) : (a + b) & all();
+  }
+  UFUNC_INLINE T saturating_signed_subtract(T a, T b) {
+    return signed_subtract_overflows(a, b) ? limit_for(a) : (a - b) & all();
+  }
 };
 
 template <class T>
-UFUNC_INLINE bool is_negative(T x) { return bit_cast<typename word_of<sizeof(T)>::type>(x) >> (8 * sizeof(T) - 1); }
+UFUNC_INLINE bool is_negative(T x) {
+  return bit_cast<typename word_of<sizeof(T)>::type>(x) >> (8 * sizeof(T) - 1);
+}
 
 // The bits of `classes` are LLVM's: two NaNs, then from negative infinity up to positive infinity.
 template <class T>
@@ -171,9 +206,13 @@ UFUNC_INLINE bool is_in_class(T x, u32 classes, T least_normal) {
 }
 
 template <class T>
-UFUNC_INLINE T least_or_nan(T a, T b) { return a != a || a < b || (a == b && is_negative(a)) ? a : b; }
+UFUNC_INLINE T least_or_nan(T a, T b) {
+  return a != a || a < b || (a == b && is_negative(a)) ? a : b;
+}
 template <class T>
-UFUNC_INLINE T greatest_or_nan(T a, T b) { return -least_or_nan(-a, -b); }
+UFUNC_INLINE T greatest_or_nan(T a, T b) {
+  return -least_or_nan(-a, -b);
+}
 
 template <class T>
 UFUNC_INLINE T whole_power(T base, u32 power) {
@@ -197,7 +236,8 @@ UFUNC_INLINE int exponent_of(T x) {
 }
 template <class T>
 UFUNC_INLINE T next_toward(T x, double goal) {
-  return x == goal || goal != goal ? T(goal) : nextafter(x, T(bit_cast<float>(x < goal ? 0x7f800000u : 0xff800000u)));
+  return x == goal || goal != goal ? T(goal)
+                                   : nextafter(x, T(bit_cast<float>(x < goal ? 0x7f800000u : 0xff800000u)));
 }
 
 // In memory a long double keeps the host's 80 bits, so that elements, captures and tables are read rightly.
@@ -209,8 +249,9 @@ UFUNC_INLINE u128 long_double_bits(double x) {
 }
 UFUNC_INLINE double long_double_from_bits(u128 bits) {
   const int exponent = int(bits >> 64) & 0x7fff;
-  const double size = exponent == 0x7fff ? bit_cast<double>(u64(bits) << 1 == 0 ? 0x7ffull << 52 : 0xfffull << 51)
-                                         : ldexp(double(u64(bits)), exponent - 16383 - 63);
+  const double size = exponent == 0x7fff
+                          ? bit_cast<double>(u64(bits) << 1 == 0 ? 0x7ffull << 52 : 0xfffull << 51)
+                          : ldexp(double(u64(bits)), exponent - 16383 - 63);
   return (bits >> 79 & 1) != 0 ? -size : size;
 }
 UFUNC_INLINE double long_double_modf(double x, u8* whole) {
@@ -242,7 +283,9 @@ UFUNC_INLINE float fast_sin(float x) { return __sinf(x); }
 UFUNC_INLINE float fast_cos(float x) { return __cosf(x); }
 #else
 template <class T>
-UFUNC_INLINE u16 half_bits(T x) { return bit_cast<u16>(_Float16(x)); }
+UFUNC_INLINE u16 half_bits(T x) {
+  return bit_cast<u16>(_Float16(x));
+}
 UFUNC_INLINE float half_from_bits(u16 bits) { return bit_cast<_Float16>(bits); }
 UFUNC_INLINE float fast_sqrt(float x) { return sqrtf(x); }
 UFUNC_INLINE float fast_exp2(float x) { return exp2f(x); }
@@ -253,7 +296,9 @@ UFUNC_INLINE float fast_cos(float x) { return cosf(x); }
 #endif
 
 template <class T>
-UFUNC_INLINE float round_to_half(T x) { return half_from_bits(half_bits(x)); }
+UFUNC_INLINE float round_to_half(T x) {
+  return half_from_bits(half_bits(x));
+}
 UFUNC_INLINE float fast_divide(float a, float b) { return a * fast_reciprocal(b); }
 UFUNC_INLINE float fast_tan(float x) { return fast_divide(fast_sin(x), fast_cos(x)); }
 UFUNC_INLINE float fast_exp(float x) { return fast_exp2(x * 1.442695041f); }
@@ -261,6 +306,8 @@ UFUNC_INLINE float fast_exp10(float x) { return fast_exp2(x * 3.321928095f); }
 UFUNC_INLINE float fast_log(float x) { return fast_log2(x) * 0.6931471806f; }
 UFUNC_INLINE float fast_log10(float x) { return fast_log2(x) * 0.3010299957f; }
 // The short form is wrong, not merely inexact, for a base that is not positive.
-UFUNC_INLINE float fast_pow(float x, float y) { return x > 0x1p-126f ? fast_exp2(y * fast_log2(x)) : powf(x, y); }
+UFUNC_INLINE float fast_pow(float x, float y) {
+  return x > 0x1p-126f ? fast_exp2(y * fast_log2(x)) : powf(x, y);
+}
 
 }  // namespace ufunc_prelude

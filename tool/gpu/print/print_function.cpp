@@ -12,13 +12,18 @@
 namespace ufunc::tool::print {
 namespace {
 
-// A skeleton calls a body in several places; beyond this size, the copies cost more build time than they gain.
+// A skeleton calls a body in several places; beyond this size, the copies cost more build time than they
+// gain.
 constexpr unsigned most_inlined_instructions = 600;
 
 class function_printer {
  public:
   function_printer(Function& function, bool is_entry, const symbol_names& symbols)
-      : function_(function), layout_(function.getParent()->getDataLayout()), is_entry_(is_entry), symbols_(symbols), site_(symbols.site()) {}
+      : function_(function),
+        layout_(function.getParent()->getDataLayout()),
+        is_entry_(is_entry),
+        symbols_(symbols),
+        site_(symbols.site()) {}
 
   printed_function print() {
     const llvm::ReversePostOrderTraversal<Function*> order(&function_);
@@ -34,7 +39,8 @@ class function_printer {
         for (Instruction& instruction : *block) print(*(current = &instruction));
         body_ += block->isEntryBlock() ? "  }\n" : "}\n";
       }
-      return {is_entry_ ? "" : result_struct() + signature + ";\n", fmt::format("{} {{\n{}{}{}}}\n", signature, prologue(), top_, body_)};
+      return {is_entry_ ? "" : result_struct() + signature + ";\n",
+              fmt::format("{} {{\n{}{}{}}}\n", signature, prologue(), top_, body_)};
     } catch (const unknown_construct& unknown) {
       throw refusal{current, unknown.what + " cannot be used on the GPU", "write this part in plain C++"};
     }
@@ -50,7 +56,8 @@ class function_printer {
   std::string result_struct() const {
     const std::vector<leaf> parts = leaves_of(function_.getReturnType(), layout_);
     std::string members;
-    for (const auto [k, part] : llvm::enumerate(parts)) members += fmt::format(" {} part{};", type_name(part.type), k);
+    for (const auto [k, part] : llvm::enumerate(parts))
+      members += fmt::format(" {} part{};", type_name(part.type), k);
     return parts.size() > 1 ? fmt::format("struct {} {{{} }};\n", result_type(function_), members) : "";
   }
 
@@ -66,13 +73,15 @@ class function_printer {
     std::vector<std::string> parameters{is_entry_ ? "const u8* state" : "context& thread"};
     for (const llvm::Argument& parameter : llvm::drop_begin(function_.args(), is_entry_ ? 1 : 0)) {
       if (is_entry_) names_[&parameter] = {fmt::format("local{}", parameter.getArgNo() - 1)};
-      for (const auto [part, text] : llvm::zip(leaves_of(parameter.getType(), layout_), name(parameter, "parameter"))) {
+      for (const auto [part, text] :
+           llvm::zip(leaves_of(parameter.getType(), layout_), name(parameter, "parameter"))) {
         parameters.push_back(type_name(part.type) + " " + text);
       }
     }
     const bool is_inlined = is_entry_ && function_.getInstructionCount() <= most_inlined_instructions;
     return fmt::format("static __device__ {} {} {}({})", is_inlined ? "__forceinline__" : "__noinline__",
-                       is_entry_ ? "int" : result_type(function_), symbols_.name_of(function_), fmt::join(parameters, ", "));
+                       is_entry_ ? "int" : result_type(function_), symbols_.name_of(function_),
+                       fmt::join(parameters, ", "));
   }
 
   std::string leave() const {
@@ -86,8 +95,9 @@ class function_printer {
                                            : "  context thread{pointer(state), 0, stack_position()};\n";
     }
     if (!site_.calls.recursive.contains(&function_)) return {};
-    return fmt::format("  if (thread.stack_top - stack_position() > {}) {{\n    thread.status = {};\n    {}\n  }}\n",
-                       site_.recursion_bytes, 2 + site_.too_deep, leave());
+    return fmt::format(
+        "  if (thread.stack_top - stack_position() > {}) {{\n    thread.status = {};\n    {}\n  }}\n",
+        site_.recursion_bytes, 2 + site_.too_deep, leave());
   }
 
   static bool is_declared_at_top(const Instruction& instruction) {
@@ -98,7 +108,8 @@ class function_printer {
     if (is_annotation(instruction)) return;
     const leaves& names = name(instruction, "value");
     if (const auto* local = dyn_cast<llvm::AllocaInst>(&instruction)) {
-      if (!local->isStaticAlloca()) throw unknown_construct{"an array whose length is known only at run time"};
+      if (!local->isStaticAlloca())
+        throw unknown_construct{"an array whose length is known only at run time"};
       top_ += fmt::format("  alignas({}) u8 {}[{}];\n", local->getAlign().value(), names[0],
                           std::max<std::uint64_t>(1, *local->getAllocationSize(layout_)));
     } else if (is_declared_at_top(instruction)) {
@@ -124,15 +135,19 @@ class function_printer {
 
   void define(const Instruction& instruction, const leaves& expressions) {
     if (instruction.getType()->isVoidTy()) return statement(expressions[0] + ";");
-    for (const auto [part, text, expression] : llvm::zip(leaves_of(instruction.getType(), layout_), names_[&instruction], expressions)) {
-      statement(fmt::format("{}{} = {};", is_declared_at_top(instruction) ? "" : "const " + type_name(part.type) + " ", text, expression));
+    for (const auto [part, text, expression] :
+         llvm::zip(leaves_of(instruction.getType(), layout_), names_[&instruction], expressions)) {
+      statement(fmt::format("{}{} = {};",
+                            is_declared_at_top(instruction) ? "" : "const " + type_name(part.type) + " ",
+                            text, expression));
     }
   }
 
   void note_line(const Instruction& instruction) {
     const llvm::DILocation* line = instruction.getDebugLoc();
     if (line == nullptr || line->getLine() == 0 || line->getFilename().contains("include/ufunc/")) return;
-    std::string place = fmt::format("// {}:{}", llvm::sys::path::filename(line->getFilename()).str(), line->getLine());
+    std::string place =
+        fmt::format("// {}:{}", llvm::sys::path::filename(line->getFilename()).str(), line->getLine());
     if (place != last_place_) statement(last_place_ = std::move(place));
   }
 
@@ -142,7 +157,8 @@ class function_printer {
     std::string assigned;
     for (const llvm::PHINode& phi : to.phis()) {
       Value* incoming = phi.getIncomingValueForBlock(&from);
-      const bool may_be_overwritten = isa<llvm::PHINode>(incoming) && cast<llvm::PHINode>(incoming)->getParent() == &to;
+      const bool may_be_overwritten =
+          isa<llvm::PHINode>(incoming) && cast<llvm::PHINode>(incoming)->getParent() == &to;
       for (const auto [target, source] : llvm::zip(names_.lookup(&phi), operand(incoming))) {
         if (may_be_overwritten) saved += fmt::format("const auto {}_next = {}; ", target, source);
         assigned += fmt::format("{} = {}; ", target, may_be_overwritten ? target + "_next" : source);
@@ -154,7 +170,8 @@ class function_printer {
 
   void print_return(const llvm::ReturnInst& exit) {
     const leaves values = exit.getReturnValue() != nullptr ? operand(exit.getReturnValue()) : leaves{};
-    if (is_entry_) return statement(values[0] == "true" ? "return 0;" : fmt::format("return {} ? 0 : 1;", values[0]));
+    if (is_entry_)
+      return statement(values[0] == "true" ? "return 0;" : fmt::format("return {} ? 0 : 1;", values[0]));
     if (values.size() <= 1) return statement(values.empty() ? "return;" : "return " + values[0] + ";");
     leaves typed;
     for (const auto [part, value] : llvm::zip(leaves_of(function_.getReturnType(), layout_), values)) {
@@ -168,14 +185,17 @@ class function_printer {
     if (const auto* exit = dyn_cast<llvm::ReturnInst>(&end)) return print_return(*exit);
     if (isa<llvm::UnreachableInst>(end)) return statement(leave());
     if (const auto* branch = dyn_cast<llvm::BranchInst>(&end)) {
-      if (branch->isConditional()) statement(fmt::format("if ({}) {}", operand(branch->getCondition())[0], jump(from, *branch->getSuccessor(0))));
+      if (branch->isConditional())
+        statement(fmt::format("if ({}) {}", operand(branch->getCondition())[0],
+                              jump(from, *branch->getSuccessor(0))));
       return statement(jump(from, *branch->getSuccessor(branch->isConditional() ? 1 : 0)));
     }
     const auto* choice = dyn_cast<llvm::SwitchInst>(&end);
     if (choice == nullptr) throw unknown_construct{"a computed goto"};
     for (const auto& next : choice->cases()) {
       statement(fmt::format("if ({} == {}) {}", operand(choice->getCondition())[0],
-                            operand(const_cast<llvm::ConstantInt*>(next.getCaseValue()))[0], jump(from, *next.getCaseSuccessor())));
+                            operand(const_cast<llvm::ConstantInt*>(next.getCaseValue()))[0],
+                            jump(from, *next.getCaseSuccessor())));
     }
     statement(jump(from, *choice->getDefaultDest()));
   }
@@ -183,7 +203,8 @@ class function_printer {
   void print_call(const CallBase& call) {
     const Function& callee = *call.getCalledFunction();
     if (callee.getName() == failure_marker) {
-      return statement(fmt::format("thread.status = {};", 2 + cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue()));
+      return statement(fmt::format("thread.status = {};",
+                                   2 + cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue()));
     }
     if (callee.isDeclaration()) return define(call, print_library_call(call, operands(call.args())));
     leaves arguments{"thread"};
@@ -200,12 +221,15 @@ class function_printer {
   }
 
   void print(const Instruction& instruction) {
-    if (is_annotation(instruction) || isa<llvm::PHINode>(instruction) || isa<llvm::AllocaInst>(instruction) || isa<llvm::FenceInst>(instruction)) return;
+    if (is_annotation(instruction) || isa<llvm::PHINode>(instruction) || isa<llvm::AllocaInst>(instruction) ||
+        isa<llvm::FenceInst>(instruction))
+      return;
     note_line(instruction);
     if (instruction.isTerminator()) return print_terminator(instruction);
     if (const auto* call = dyn_cast<CallBase>(&instruction)) return print_call(*call);
     const std::vector<leaves> given = operands(instruction.operands());
-    if (const auto* load = dyn_cast<llvm::LoadInst>(&instruction)) return define(*load, print_load(*load, given[0][0]));
+    if (const auto* load = dyn_cast<llvm::LoadInst>(&instruction))
+      return define(*load, print_load(*load, given[0][0]));
     if (const auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
       for (const std::string& text : print_store(*store, given[0], given[1][0])) statement(text + ";");
       return;

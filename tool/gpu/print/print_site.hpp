@@ -1,4 +1,5 @@
-// Prints an optimised site as CUDA C++ over prelude.cuh: a variable for each value, and a goto for each branch.
+// Prints an optimised site as CUDA C++ over prelude.cuh: a variable for each value, and a goto for each
+// branch.
 #pragma once
 
 #include "../calls.hpp"

@@ -11,17 +11,22 @@
 namespace ufunc::tool::print {
 namespace {
 
-unsigned container_bits(unsigned bits) { return std::max(8U, static_cast<unsigned>(llvm::PowerOf2Ceil(bits))); }
+unsigned container_bits(unsigned bits) {
+  return std::max(8U, static_cast<unsigned>(llvm::PowerOf2Ceil(bits)));
+}
 
 void add_leaves(Type* type, std::uint64_t offset, const llvm::DataLayout& layout, std::vector<leaf>& found) {
   if (auto* as_struct = dyn_cast<llvm::StructType>(type)) {
     for (unsigned k = 0; k < as_struct->getNumElements(); ++k) {
-      add_leaves(as_struct->getElementType(k), offset + layout.getStructLayout(as_struct)->getElementOffset(k), layout, found);
+      add_leaves(as_struct->getElementType(k),
+                 offset + layout.getStructLayout(as_struct)->getElementOffset(k), layout, found);
     }
   } else if (type->isArrayTy() || type->isVectorTy()) {
     Type* item = type->getContainedType(0);
-    const std::uint64_t count = type->isArrayTy() ? type->getArrayNumElements() : cast<llvm::FixedVectorType>(type)->getNumElements();
-    for (std::uint64_t k = 0; k < count; ++k) add_leaves(item, offset + k * layout.getTypeAllocSize(item), layout, found);
+    const std::uint64_t count =
+        type->isArrayTy() ? type->getArrayNumElements() : cast<llvm::FixedVectorType>(type)->getNumElements();
+    for (std::uint64_t k = 0; k < count; ++k)
+      add_leaves(item, offset + k * layout.getTypeAllocSize(item), layout, found);
   } else if (!type->isVoidTy()) {
     found.push_back({type, offset});
   }
@@ -30,7 +35,8 @@ void add_leaves(Type* type, std::uint64_t offset, const llvm::DataLayout& layout
 std::string integer_literal(const llvm::APInt& value) {
   if (value.getBitWidth() == 1) return value.isOne() ? "true" : "false";
   if (value.getBitWidth() > 64) {
-    return fmt::format("make_u128({:#x}ull, {:#x}ull)", value.lshr(64).getZExtValue(), value.trunc(64).getZExtValue());
+    return fmt::format("make_u128({:#x}ull, {:#x}ull)", value.lshr(64).getZExtValue(),
+                       value.trunc(64).getZExtValue());
   }
   const char* suffix = value.getBitWidth() > 32 ? "ull" : "u";
   const std::uint64_t number = value.getZExtValue();
@@ -49,12 +55,15 @@ double within_double(const llvm::APFloat& value) {
 std::string floating_literal(const llvm::APFloat& given, bool is_float) {
   llvm::APFloat value = given;
   bool is_inexact = false;
-  value.convert(is_float ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &is_inexact);
+  value.convert(is_float ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble(),
+                llvm::APFloat::rmNearestTiesToEven, &is_inexact);
   if (given.isFiniteNonZero() && !value.isFiniteNonZero()) value = llvm::APFloat(within_double(given));
   if (!value.isFinite() || value.isDenormal()) {
-    return fmt::format("bit_cast<{}>({})", is_float ? "float" : "double", integer_literal(value.bitcastToAPInt()));
+    return fmt::format("bit_cast<{}>({})", is_float ? "float" : "double",
+                       integer_literal(value.bitcastToAPInt()));
   }
-  std::string text = is_float ? fmt::format("{}", value.convertToFloat()) : fmt::format("{}", value.convertToDouble());
+  std::string text =
+      is_float ? fmt::format("{}", value.convertToFloat()) : fmt::format("{}", value.convertToDouble());
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
   if (is_float) text += 'f';
   return value.isNegative() ? "(" + text + ")" : text;
@@ -73,7 +82,8 @@ std::string type_name(Type* scalar) {
   if (scalar->isFloatTy() || scalar->isHalfTy()) return "float";
   if (scalar->isDoubleTy() || scalar->isX86_FP80Ty()) return "double";
   if (scalar->isIntegerTy(1)) return "bool";
-  if (scalar->isIntegerTy() && scalar->getIntegerBitWidth() <= 128) return fmt::format("u{}", container_bits(scalar->getIntegerBitWidth()));
+  if (scalar->isIntegerTy() && scalar->getIntegerBitWidth() <= 128)
+    return fmt::format("u{}", container_bits(scalar->getIntegerBitWidth()));
   std::string name;
   llvm::raw_string_ostream(name) << *scalar;
   throw unknown_construct{fmt::format("the type '{}'", scalar->isFP128Ty() ? "__float128" : name)};
@@ -117,7 +127,9 @@ std::string from_bits(const std::string& bits, Type* type) {
 // Every name ends in an underscore and a number, as no keyword and none of the prelude's does.
 std::string name_pool::take(StringRef wanted, StringRef otherwise) {
   std::string stem;
-  for (const char next : wanted.ltrim("._").take_while([](char c) { return llvm::isAlnum(c) || c == '_'; }).rtrim("0123456789_")) {
+  for (const char next : wanted.ltrim("._")
+                             .take_while([](char c) { return llvm::isAlnum(c) || c == '_'; })
+                             .rtrim("0123456789_")) {
     if (next != '_' || !stem.ends_with('_')) stem += next;
   }
   if (stem.empty() || llvm::isDigit(stem[0]) || stem.size() > 40) stem = otherwise;
@@ -127,12 +139,15 @@ std::string name_pool::take(StringRef wanted, StringRef otherwise) {
 symbol_names::symbol_names(const printed_site& site) : site_(site) {
   name_pool pool;
   for (const auto [index, function] : llvm::enumerate(site.functions)) {
-    const StringRef name = function->getSubprogram() != nullptr ? function->getSubprogram()->getName() : function->getName();
-    names_[function] = index < site.entry_count ? fmt::format("body{}", index) : "call_" + pool.take(name, "function");
+    const StringRef name =
+        function->getSubprogram() != nullptr ? function->getSubprogram()->getName() : function->getName();
+    names_[function] =
+        index < site.entry_count ? fmt::format("body{}", index) : "call_" + pool.take(name, "function");
   }
   for (int index = 0; index < site.regions.size(); ++index) {
     const region& memory = site.regions[index];
-    if (memory.what == region::kind::constant && memory.is_followed) names_[memory.symbol] = "table_" + pool.take(memory.name, "constant");
+    if (memory.what == region::kind::constant && memory.is_followed)
+      names_[memory.symbol] = "table_" + pool.take(memory.name, "constant");
   }
 }
 
@@ -140,7 +155,8 @@ std::string symbol_names::address_of(Value& symbol) const {
   if (const auto offset = site_.offsets.find(&symbol); offset != site_.offsets.end()) {
     return offset->second == 0 ? "thread.state" : fmt::format("(thread.state + {})", offset->second);
   }
-  if (isa<GlobalVariable>(symbol) && names_.contains(&symbol)) return fmt::format("pointer(&{})", name_of(symbol));
+  if (isa<GlobalVariable>(symbol) && names_.contains(&symbol))
+    return fmt::format("pointer(&{})", name_of(symbol));
   return fmt::format("pointer({:#x}ull)", number_for_region(site_.regions.of(symbol)));
 }
 
@@ -148,16 +164,22 @@ leaves symbol_names::constant(Constant& value) const {
   Type* type = value.getType();
   if (type->isAggregateType() || type->isVectorTy()) {
     leaves parts;
-    for (unsigned k = 0; Constant* part = value.getAggregateElement(k); ++k) llvm::append_range(parts, constant(*part));
+    for (unsigned k = 0; Constant* part = value.getAggregateElement(k); ++k)
+      llvm::append_range(parts, constant(*part));
     return parts;
   }
   if (isa<llvm::GlobalValue>(value)) return {address_of(value)};
-  if (const auto* number = dyn_cast<llvm::ConstantInt>(&value)) return type_name(type), leaves{integer_literal(number->getValue())};
-  if (const auto* number = dyn_cast<llvm::ConstantFP>(&value)) return {floating_literal(number->getValue(), type_name(type) == "float")};
+  if (const auto* number = dyn_cast<llvm::ConstantInt>(&value))
+    return type_name(type), leaves{integer_literal(number->getValue())};
+  if (const auto* number = dyn_cast<llvm::ConstantFP>(&value))
+    return {floating_literal(number->getValue(), type_name(type) == "float")};
   if (isa<llvm::UndefValue>(value) || value.isNullValue()) return {type_name(type) + "()"};
-  if (llvm::Operator::getOpcode(&value) == Instruction::IntToPtr) return {from_bits(constant(*cast<Constant>(value.getOperand(0)))[0], type)};
+  if (llvm::Operator::getOpcode(&value) == Instruction::IntToPtr)
+    return {from_bits(constant(*cast<Constant>(value.getOperand(0)))[0], type)};
   llvm::APInt offset(64, 0);
-  Value* base = type->isPointerTy() ? value.stripAndAccumulateConstantOffsets(site_.functions[0]->getParent()->getDataLayout(), offset, true) : &value;
+  Value* base = type->isPointerTy() ? value.stripAndAccumulateConstantOffsets(
+                                          site_.functions[0]->getParent()->getDataLayout(), offset, true)
+                                    : &value;
   if (base == &value) throw unknown_construct{"arithmetic on the address of a function or a label"};
   return {fmt::format("({} + {})", constant(*cast<Constant>(base))[0], offset.getSExtValue())};
 }

@@ -43,7 +43,9 @@ class name_pool {
 };
 
 // What a kernel does not follow is given a number for an address, which keeps it distinct and not null.
-inline std::uint64_t number_for_region(int index) { return (std::uint64_t{1} + static_cast<unsigned>(index)) << 32; }
+inline std::uint64_t number_for_region(int index) {
+  return (std::uint64_t{1} + static_cast<unsigned>(index)) << 32;
+}
 
 // The names of a site's functions and globals.
 class symbol_names {

@@ -110,6 +110,18 @@ class fold_steps {
     evaluate(lines.first, position, fold_.kept_rank - 1, 1, lines.count, values);
   }
 
+  // The operand's own memory, if that holds `count` values as they are, on the lines' axis or the positions'.
+  std::byte* values_in_place(std::int64_t line, std::int64_t position, std::int64_t count) const {
+    const std::size_t axis = fold_.width > 1 ? fold_.kept_rank - 1 : fold_.last;
+    const operand& array = fold_.loops.operands[0];
+    if (fold_.task.code->description->known != algebra::plain_elements ||
+        array.stride_bytes[axis] != static_cast<std::int64_t>(fold_.value_bytes))
+      return nullptr;
+    const bool leaves_row = fold_.width == 1 && axis > fold_.kept_rank &&
+                            position % fold_.loops.shape[axis] + count > fold_.loops.shape[axis];
+    return leaves_row ? nullptr : address(array, line, position);
+  }
+
   void combine(std::byte* left, std::byte* right, std::byte* result, std::int64_t count) const {
     run(1, std::array<void*, 3>{left, right, result}.data(), count);
   }
@@ -125,7 +137,8 @@ class fold_steps {
   bool* present() const { return reinterpret_cast<bool*>(room_.data() + offsets_[fold_.leaves.size() + 1]); }
 
   // Writes `count` results, from that line and position onwards on `axis`.
-  void finish(std::byte* values, std::int64_t line, std::int64_t position, std::size_t axis, std::int64_t count) const {
+  void finish(std::byte* values, std::int64_t line, std::int64_t position, std::size_t axis,
+              std::int64_t count) const {
     const operand& array = fold_.loops.operands[fold_.leaves.size()];
     const patch target{address(array, line, position), 0, array.stride_bytes[axis]};
     const bool is_direct = is_dense(fold_.output, array, target, 1, count);
@@ -136,7 +149,8 @@ class fold_steps {
 
  private:
   std::size_t run_size() const {
-    const std::int64_t most = fold_.length > fold_.task.segments.count ? fold_.length : fold_.task.segments.count;
+    const std::int64_t most =
+        fold_.length > fold_.task.segments.count ? fold_.length : fold_.task.segments.count;
     return static_cast<std::size_t>(fold_.width > 1 ? fold_.width : smaller(fold_.capacity, most));
   }
 
@@ -144,7 +158,8 @@ class fold_steps {
     const std::size_t count = fold_.leaves.size();
     offsets_[0] = 0;
     for (std::size_t k = 0; k < count + 2; ++k) {
-      const std::size_t bytes = k == count + 1 ? 1 : (k < count ? fold_.leaves[k] : fold_.output).local_bytes();
+      const std::size_t bytes =
+          k == count + 1 ? 1 : (k < count ? fold_.leaves[k] : fold_.output).local_bytes();
       offsets_[k + 1] = offsets_[k] + scratch::padded(run_size() * bytes);
     }
     return offsets_[count + 2] + static_cast<std::size_t>(spare_values) * fold_.value_bytes;
@@ -165,18 +180,20 @@ class fold_steps {
     return offset_by(array.data, offset);
   }
 
-  static bool is_dense(const slot& form, const operand& array, patch tile, std::int64_t rows, std::int64_t columns) {
+  static bool is_dense(const slot& form, const operand& array, patch tile, std::int64_t rows,
+                       std::int64_t columns) {
     const auto bytes = static_cast<std::int64_t>(form.local_bytes());
     return is_local_in_place(form, array) && (columns == 1 || tile.column_stride_bytes == bytes) &&
            (rows == 1 || tile.row_stride_bytes == columns * bytes);
   }
 
-  void evaluate(std::int64_t line, std::int64_t position, std::size_t axis, std::int64_t rows, std::int64_t columns,
-                std::byte* values) const {
+  void evaluate(std::int64_t line, std::int64_t position, std::size_t axis, std::int64_t rows,
+                std::int64_t columns, std::byte* values) const {
     std::array<void*, max_operands> locals;
     for (std::size_t k = 0; k < fold_.leaves.size(); ++k) {
       const operand& array = fold_.loops.operands[k];
-      const patch tile{address(array, line, position), rows > 1 ? array.stride_bytes[axis - 1] : 0, array.stride_bytes[axis]};
+      const patch tile{address(array, line, position), rows > 1 ? array.stride_bytes[axis - 1] : 0,
+                       array.stride_bytes[axis]};
       const bool is_direct = is_dense(fold_.leaves[k], array, tile, rows, columns);
       locals[k] = is_direct ? tile.data : room_.data() + offsets_[k];
       if (!is_direct) gather(fold_.leaves[k], array, tile, rows, columns, room_.data() + offsets_[k]);

@@ -40,7 +40,7 @@ void write_addresses(patch tile, std::int64_t rows, std::int64_t columns, std::b
   auto* next = reinterpret_cast<Local*>(locals);
   for (std::int64_t row = 0; row < rows; ++row) {
     std::byte* address = offset_by(tile.data, row * tile.row_stride_bytes);
-#pragma GCC unroll 4
+    UFUNC_DETAIL_UNROLL(4)
     for (std::int64_t column = 0; column < columns; ++column) {
       *next++ = make(address);
       address = offset_by(address, tile.column_stride_bytes);

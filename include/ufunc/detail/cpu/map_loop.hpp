@@ -143,7 +143,8 @@ class tiled_map {
   std::size_t scratch_bytes_ = 0;
 };
 
-inline void map_body_on_cpu(const record& code, std::size_t body_index, const void* state, const plan& loops) {
+inline void map_body_on_cpu(const record& code, std::size_t body_index, const void* state,
+                            const plan& loops) {
   const body& element = code.description->bodies[body_index];
   std::array<void*, max_operands> arrays{};
   bool dense = loops.rank == 1 && !element.masked;
@@ -177,7 +178,9 @@ inline plan planar_plan(const body& element, const plan& loops) {
 inline void map_on_cpu(const record& code, const void* state, const plan& loops) {
   const body& element = code.description->bodies[0];
   for (int k = 0; code.description->body_count > 1 && k < loops.operand_count; ++k) {
-    if (element.slots[k].core_rank == 0 || is_local_in_place(element.slots[k], loops.operands[static_cast<std::size_t>(k)])) continue;
+    if (element.slots[k].core_rank == 0 ||
+        is_local_in_place(element.slots[k], loops.operands[static_cast<std::size_t>(k)]))
+      continue;
     return map_body_on_cpu(code, 1, state, planar_plan(element, loops));
   }
   map_body_on_cpu(code, 0, state, loops);

@@ -1,5 +1,5 @@
-// A reduction on the CPU. Its tree joins neighbours, then neighbouring pairs, and so on, so the order is kept,
-// a sum is pairwise, and any split at a power of two leaves the bits alone. The GPU uses the same tree.
+// A reduction on the CPU. Its tree joins neighbours, then neighbouring pairs, and so on, so the order is
+// kept, a sum is pairwise, and any split at a power of two leaves the bits alone. The GPU uses the same tree.
 #pragma once
 
 #include <ufunc/detail/cpu/fold_steps.hpp>
@@ -10,7 +10,9 @@ namespace ufunc::detail {
 class pairwise_stack {
  public:
   // In rows of room.
-  static std::int64_t depth_for(std::int64_t rows) { return 65 - __builtin_clzll(static_cast<std::uint64_t>(rows)); }
+  static std::int64_t depth_for(std::int64_t rows) {
+    return 65 - __builtin_clzll(static_cast<std::uint64_t>(rows));
+  }
 
   pairwise_stack(const fold_steps& steps, std::byte* room, std::int64_t width)
       : steps_(steps), room_(room), width_(width) {}
@@ -48,7 +50,7 @@ class range_reducer {
   // `extra_values` more are the caller's, at `extra()`.
   explicit range_reducer(const fold_geometry& fold, std::int64_t extra_values = 0)
       : fold_(fold),
-        run_(fold.width > 1 ? 0 : smaller(fold.capacity, fold.length)),
+        run_(fold.width > 1 ? fold.width : smaller(fold.capacity, fold.length)),
         extra_at_(2 * run_ + fold.width * pairwise_stack::depth_for(fold.length)),
         steps_(fold, extra_at_ + extra_values) {}
 
@@ -61,11 +63,11 @@ class range_reducer {
     pairwise_stack stack = new_stack(lines.count);
     for (std::int64_t position = begin; position < end; stack.push()) {
       if (fold_.width > 1) {
-        steps_.evaluate_across(lines, position++, stack.next());
+        reduce_rows(lines, position, position + 1 < end, stack.next());
+        position += 2;
       } else {
         const std::int64_t count = smaller(fold_.capacity, end - position);
-        steps_.evaluate_along(lines.first, position, count, steps_.spare());
-        steps_.copy(reduce_run(count), stack.next());
+        steps_.copy(reduce_run(lines.first, position, count), stack.next());
         position += count;
       }
     }
@@ -82,12 +84,27 @@ class range_reducer {
   }
 
  private:
-  std::byte* reduce_run(std::int64_t count) const {
-    std::byte* values = steps_.spare();
-    for (std::byte* other = steps_.spare(run_); count > 1; count = (count + 1) / 2) {
+  // Two rows at a time, so that plain elements are combined straight from memory.
+  void reduce_rows(fold_geometry::line_range lines, std::int64_t position, bool has_second,
+                   std::byte* result) const {
+    const auto row = [&](std::int64_t at, std::byte* room) {
+      if (std::byte* in_place = has_second ? steps_.values_in_place(lines.first, at, lines.count) : nullptr)
+        return in_place;
+      steps_.evaluate_across(lines, at, room);
+      return room;
+    };
+    std::byte* const first = row(position, result);
+    if (has_second) steps_.combine(first, row(position + 1, steps_.spare()), result, lines.count);
+  }
+
+  std::byte* reduce_run(std::int64_t line, std::int64_t position, std::int64_t count) const {
+    std::byte* values = steps_.values_in_place(line, position, count);
+    if (values == nullptr) steps_.evaluate_along(line, position, count, values = steps_.spare());
+    for (; count > 1; count = (count + 1) / 2) {
+      std::byte* const other = values == steps_.spare(run_) ? steps_.spare() : steps_.spare(run_);
       steps_.combine_pairs(values, other, count / 2);
       if (count % 2 == 1) steps_.copy(steps_.at(values, count - 1), steps_.at(other, count / 2));
-      std::swap(values, other);
+      values = other;
     }
     return values;
   }
@@ -101,7 +118,8 @@ class range_reducer {
 // The length of a part, if `groups` groups over `length` positions are too few tasks for the threads.
 inline std::int64_t part_length(const fold_geometry& fold, std::int64_t groups, std::int64_t length) {
   std::int64_t part = fold.width > 1 ? 256 : fold.capacity;
-  while (part < length && (thread_count() == 1 || groups * divide_up(length, part) > std::int64_t{16} * thread_count())) {
+  while (part < length &&
+         (thread_count() == 1 || groups * divide_up(length, part) > std::int64_t{16} * thread_count())) {
     part *= 2;
   }
   return part;
@@ -111,17 +129,19 @@ inline std::int64_t part_length(const fold_geometry& fold, std::int64_t groups, 
 inline void reduce_parts(const fold_geometry& fold, fold_geometry::line_range groups, std::int64_t begin,
                          std::int64_t end, std::int64_t part, std::byte* parts) {
   const std::int64_t count = divide_up(end - begin, part);
-  share_work(fold.work_of(groups.count * count, part * fold.width), [&](std::int64_t first, std::int64_t stop) {
-    const range_reducer reducer(fold);
-    for (std::int64_t task = first; task < stop; ++task) {
-      // Neighbouring tasks take the same part of different lines, which may share cache lines.
-      const std::int64_t group = task % groups.count;
-      const std::int64_t start = begin + task / groups.count * part;
-      const fold_geometry::line_range lines = fold.group(groups.first + group);
-      reducer.steps().copy(reducer.reduce(lines, start, smaller(start + part, end)),
-                           reducer.steps().at(parts, (group * count + task / groups.count) * fold.width), lines.count);
-    }
-  });
+  share_work(
+      fold.work_of(groups.count * count, part * fold.width), [&](std::int64_t first, std::int64_t stop) {
+        const range_reducer reducer(fold);
+        for (std::int64_t task = first; task < stop; ++task) {
+          // Neighbouring tasks take the same part of different lines, which may share cache lines.
+          const std::int64_t group = task % groups.count;
+          const std::int64_t start = begin + task / groups.count * part;
+          const fold_geometry::line_range lines = fold.group(groups.first + group);
+          reducer.steps().copy(reducer.reduce(lines, start, smaller(start + part, end)),
+                               reducer.steps().at(parts, (group * count + task / groups.count) * fold.width),
+                               lines.count);
+        }
+      });
 }
 
 inline void reduce_on_cpu(const job& task) {
@@ -130,7 +150,8 @@ inline void reduce_on_cpu(const job& task) {
   const std::int64_t part = part_length(fold, fold.groups, fold.length);
   const std::int64_t count = divide_up(fold.length, part);
   if (count == 1) {
-    return share_work(fold.work_of(fold.groups, fold.length * fold.width), [&](std::int64_t first, std::int64_t stop) {
+    return share_work(fold.work_of(fold.groups, fold.length * fold.width), [&](std::int64_t first,
+                                                                               std::int64_t stop) {
       const range_reducer reducer(fold);
       for (std::int64_t group = first; group < stop; ++group) {
         const fold_geometry::line_range lines = fold.group(group);
@@ -143,7 +164,8 @@ inline void reduce_on_cpu(const job& task) {
   for (std::int64_t group = 0; group < fold.groups; ++group) {
     const fold_geometry::line_range lines = fold.group(group);
     std::byte* const parts = reducer.steps().at(reducer.extra(), group * count * fold.width);
-    reducer.steps().finish(reducer.join_parts(parts, count, lines.count), lines.first, 0, line_axis, lines.count);
+    reducer.steps().finish(reducer.join_parts(parts, count, lines.count), lines.first, 0, line_axis,
+                           lines.count);
   }
 }
 

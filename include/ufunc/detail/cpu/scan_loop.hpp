@@ -61,7 +61,8 @@ inline void scan_in_two_passes(const fold_geometry& fold) {
       totals.copy(scanner.scan(line, unit / fold.lines), totals.spare(line * runs + unit / fold.lines));
     }
   });
-  for (std::int64_t line = 0; line < fold.lines; ++line) totals.scan_in_place(totals.spare(line * runs), runs);
+  for (std::int64_t line = 0; line < fold.lines; ++line)
+    totals.scan_in_place(totals.spare(line * runs), runs);
   share_work(work, [&](std::int64_t first, std::int64_t stop) {
     run_scanner scanner(fold);
     for (std::int64_t unit = first; unit < stop; ++unit) {
@@ -73,7 +74,8 @@ inline void scan_in_two_passes(const fold_geometry& fold) {
   });
 }
 
-inline void scan_side_by_side(const fold_geometry& fold, const fold_steps& steps, fold_geometry::line_range lines) {
+inline void scan_side_by_side(const fold_geometry& fold, const fold_steps& steps,
+                              fold_geometry::line_range lines) {
   std::byte* const next = steps.spare();
   std::byte* const in_run = steps.spare(fold.width);
   std::byte* before = steps.spare(2 * fold.width);
@@ -85,23 +87,27 @@ inline void scan_side_by_side(const fold_geometry& fold, const fold_steps& steps
     steps.evaluate_across(lines, position, starts_run ? in_run : next);
     if (!starts_run) steps.combine(in_run, next, in_run, lines.count);
     if (position >= fold.capacity) steps.combine(before, in_run, through, lines.count);
-    steps.finish(position < fold.capacity ? in_run : through, lines.first, position, fold.kept_rank - 1, lines.count);
+    steps.finish(position < fold.capacity ? in_run : through, lines.first, position, fold.kept_rank - 1,
+                 lines.count);
   }
 }
 
 inline void scan_on_cpu(const job& task) {
   const fold_geometry fold(task);
   const bool has_idle_threads = thread_count() > 2 * fold.lines;
-  if (fold.width == 1 && has_idle_threads && fold.length >= 32 * fold.capacity) return scan_in_two_passes(fold);
-  share_work(fold.work_of(fold.groups, 4 * fold.length * fold.width), [&](std::int64_t first, std::int64_t stop) {
-    if (fold.width == 1) {
-      run_scanner scanner(fold);
-      for (std::int64_t line = first; line < stop; ++line) scanner.scan_line(line);
-    } else {
-      const fold_steps steps(fold, 4 * fold.width);
-      for (std::int64_t group = first; group < stop; ++group) scan_side_by_side(fold, steps, fold.group(group));
-    }
-  });
+  if (fold.width == 1 && has_idle_threads && fold.length >= 32 * fold.capacity)
+    return scan_in_two_passes(fold);
+  share_work(fold.work_of(fold.groups, 4 * fold.length * fold.width),
+             [&](std::int64_t first, std::int64_t stop) {
+               if (fold.width == 1) {
+                 run_scanner scanner(fold);
+                 for (std::int64_t line = first; line < stop; ++line) scanner.scan_line(line);
+               } else {
+                 const fold_steps steps(fold, 4 * fold.width);
+                 for (std::int64_t group = first; group < stop; ++group)
+                   scan_side_by_side(fold, steps, fold.group(group));
+               }
+             });
 }
 
 }  // namespace ufunc::detail

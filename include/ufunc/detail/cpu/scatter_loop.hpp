@@ -10,7 +10,9 @@ class scatter_tiles {
  public:
   // Operands before `first_needed` are left alone.
   scatter_tiles(const job& task, int first_needed)
-      : task_(task), first_needed_(static_cast<std::size_t>(first_needed)), count_(static_cast<std::size_t>(task.loops->operand_count)) {
+      : task_(task),
+        first_needed_(static_cast<std::size_t>(first_needed)),
+        count_(static_cast<std::size_t>(task.loops->operand_count)) {
     std::size_t element_bytes = sizeof(std::int64_t);
     for (std::size_t k = first_needed_; k < count_; ++k) element_bytes += form(k).local_bytes();
     tiles_ = make_tiling(*task.loops, static_cast<std::int64_t>(4096 / element_bytes + 1));
@@ -24,7 +26,8 @@ class scatter_tiles {
     const auto tile_size = static_cast<std::size_t>(tiles_.rows * tiles_.columns);
     std::array<std::size_t, max_operands + 2> offsets{};
     for (std::size_t k = first_needed_; k <= count_; ++k) {
-      offsets[k + 1] = offsets[k] + scratch::padded(tile_size * (k < count_ ? form(k).local_bytes() : sizeof(std::int64_t)));
+      offsets[k + 1] = offsets[k] + scratch::padded(tile_size * (k < count_ ? form(k).local_bytes()
+                                                                            : sizeof(std::int64_t)));
     }
     const scratch buffers(offsets[count_ + 1]);
     std::array<void*, max_operands + 1> locals{};
@@ -34,16 +37,20 @@ class scatter_tiles {
     for (std::int64_t tile = begin; tile < end; ++tile, cursor.advance()) {
       for (std::size_t k = first_needed_; k < count_; ++k) {
         const operand& array = task_.loops->operands[k];
-        gather(form(k), array, cursor.patch_of(array), cursor.rows(), cursor.columns(), static_cast<std::byte*>(locals[k]));
+        gather(form(k), array, cursor.patch_of(array), cursor.rows(), cursor.columns(),
+               static_cast<std::byte*>(locals[k]));
       }
       const std::int64_t size = cursor.rows() * cursor.columns();
       chosen_block(*task_.code, 1).run(task_.state, row_locals, size, nullptr);
-      use(cursor, locals, std::span(static_cast<const std::int64_t*>(locals[count_]), static_cast<std::size_t>(size)));
+      use(cursor, locals,
+          std::span(static_cast<const std::int64_t*>(locals[count_]), static_cast<std::size_t>(size)));
     }
   }
 
  private:
-  const slot& form(std::size_t k) const { return slot_of_operand(*task_.code->description, static_cast<int>(k)); }
+  const slot& form(std::size_t k) const {
+    return slot_of_operand(*task_.code->description, static_cast<int>(k));
+  }
 
   const job& task_;
   std::size_t first_needed_;
@@ -75,7 +82,8 @@ inline void scatter_on_cpu(const job& task) {
         locals[0] = target.data + i * target.row_stride_bytes + j * target.column_stride_bytes +
                     (*row < 0 ? *row + task.row_count : *row) * task.row_stride_bytes;
         run(task.state, locals.data(), 1, nullptr);
-        for (std::size_t k = 1; k < slots.size(); ++k) locals[k] = static_cast<std::byte*>(locals[k]) + local_bytes[k];
+        for (std::size_t k = 1; k < slots.size(); ++k)
+          locals[k] = static_cast<std::byte*>(locals[k]) + local_bytes[k];
       }
     }
   });

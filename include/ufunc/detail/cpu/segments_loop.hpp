@@ -8,7 +8,8 @@ namespace ufunc::detail {
 
 inline void finish_segment(const fold_geometry& fold, const range_reducer& reducer, std::byte* values,
                            fold_geometry::line_range lines, std::int64_t segment) {
-  reducer.steps().finish(values, lines.first, segment, fold.kept_rank == 0 ? 0 : fold.kept_rank - 1, lines.count);
+  reducer.steps().finish(values, lines.first, segment, fold.kept_rank == 0 ? 0 : fold.kept_rank - 1,
+                         lines.count);
 }
 
 inline void reduce_short_segment(const fold_geometry& fold, const range_reducer& reducer,
@@ -33,7 +34,8 @@ inline void reduce_long_segment(const fold_geometry& fold, std::int64_t segment)
   reduce_parts(fold, {0, fold.groups}, start, stop, part, reducer.extra());
   for (std::int64_t group = 0; group < fold.groups; ++group) {
     std::byte* const parts = reducer.steps().at(reducer.extra(), group * count * fold.width);
-    finish_segment(fold, reducer, reducer.join_parts(parts, count, fold.group(group).count), fold.group(group), segment);
+    finish_segment(fold, reducer, reducer.join_parts(parts, count, fold.group(group).count),
+                   fold.group(group), segment);
   }
 }
 
@@ -42,7 +44,8 @@ inline void segments_on_cpu(const job& task) {
   const segment_bounds& bounds = task.segments;
   const bool has_lines_enough = thread_count() == 1 || fold.groups >= std::int64_t{4} * thread_count();
   const auto is_long = [&](std::int64_t segment) {
-    return !has_lines_enough && (bounds.stop(segment, fold.length) - bounds.offsets[segment]) * fold.width > 1 << 18;
+    return !has_lines_enough &&
+           (bounds.stop(segment, fold.length) - bounds.offsets[segment]) * fold.width > 1 << 18;
   };
   workload work = fold.work_of(fold.groups * bounds.count, fold.length / bounds.count * fold.width);
   work.estimate_is_firm &= !bounds.numpy_rules;
@@ -57,7 +60,8 @@ inline void segments_on_cpu(const job& task) {
       }
     }
   });
-  for (std::int64_t segment = 0; any_is_long.load(std::memory_order_relaxed) && segment < bounds.count; ++segment) {
+  for (std::int64_t segment = 0; any_is_long.load(std::memory_order_relaxed) && segment < bounds.count;
+       ++segment) {
     if (is_long(segment)) reduce_long_segment(fold, segment);
   }
 }

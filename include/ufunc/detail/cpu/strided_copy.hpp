@@ -14,7 +14,7 @@ void copy_items(patch from, patch to, std::int64_t rows, std::int64_t columns, s
   for (std::int64_t row = 0; row < rows; ++row) {
     const std::byte* source = from.data + row * from.row_stride_bytes;
     std::byte* target = to.data + row * to.row_stride_bytes;
-#pragma GCC unroll 4
+    UFUNC_DETAIL_UNROLL(4)
     for (std::int64_t column = 0; column < columns; ++column) {
       std::memcpy(target + column * to.column_stride_bytes, source + column * from.column_stride_bytes,
                   Bytes == 0 ? item_bytes : Bytes);

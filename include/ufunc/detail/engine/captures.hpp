@@ -46,7 +46,9 @@ class capture_reader {
   Word word_at(std::size_t image_offset) const {
     const std::byte* source = state_ + image_offset;
     for (const capture& step : steps_) {
-      if (is_table(step) || image_offset < step.image_offset || image_offset >= step.image_offset + step.bytes) continue;
+      if (is_table(step) || image_offset < step.image_offset ||
+          image_offset >= step.image_offset + step.bytes)
+        continue;
       const std::byte* object = object_of(step);
       if (object == nullptr) return {};
       source = object + (image_offset - step.image_offset);

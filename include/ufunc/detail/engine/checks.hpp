@@ -24,9 +24,11 @@ inline void check_written_shape(const char* name, const argument& which, const s
   if (!is_written_memory(which)) return;
   if (which.inner_rank() > 0) check_inner_axes(name, which);
   bool fits = which.loop_rank() == extents.size();
-  for (std::size_t axis = 0; fits && axis < extents.size(); ++axis) fits = which.array.extents[axis] == extents[axis];
+  for (std::size_t axis = 0; fits && axis < extents.size(); ++axis)
+    fits = which.array.extents[axis] == extents[axis];
   if (fits) return;
-  fail<shape_error>(name, ": ", describe(which), ", is written, so it must have the result's shape ", extents);
+  fail<shape_error>(name, ": ", describe(which), ", is written, so it must have the result's shape ",
+                    extents);
 }
 
 inline bool share_bytes(const argument& a, const argument& b, std::int64_t steps) {
@@ -46,11 +48,12 @@ inline void check_written_memory(const call& work, std::size_t index) {
   }
   for_each_table(work.code, work.state, [&](const capture& step, table items) {
     const layout bytes = row_major(items.data, {}, items.bytes);
-    if (!share_bytes(bytes, static_cast<std::int64_t>(items.bytes), written.array, written.form.item_bytes, full_search)) {
+    if (!share_bytes(bytes, static_cast<std::int64_t>(items.bytes), written.array, written.form.item_bytes,
+                     full_search)) {
       return;
     }
-    fail<shape_error>(work.code.name, ": ", describe(written), ", shares memory with the captured table '", step.name,
-                      "'; pass the table as a std::span parameter, or capture a copy");
+    fail<shape_error>(work.code.name, ": ", describe(written), ", shares memory with the captured table '",
+                      step.name, "'; pass the table as a std::span parameter, or capture a copy");
   });
 }
 

@@ -32,7 +32,8 @@ inline double cpu_seconds(const call_size& size, int threads) {
   const double used = clamped(serial / 14e-6, 1, threads);
   const double in_memory = size.bytes / clamped(used * bytes_a_second_a_thread, 0, most_bytes_a_second);
   const bool fits_cache = size.bytes < 1e6 * used;
-  return (fits_cache || serial / used > in_memory ? serial / used : in_memory) + (used >= 2 ? wake_seconds : 0);
+  return (fits_cache || serial / used > in_memory ? serial / used : in_memory) +
+         (used >= 2 ? wake_seconds : 0);
 }
 
 // Threads copy the data through pinned buffers, so they limit it as well as the bus.

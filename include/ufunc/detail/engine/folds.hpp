@@ -18,7 +18,9 @@ struct fold_shape {
   bool is_folded(std::size_t axis) const { return (folded >> axis & 1U) != 0; }
 };
 
-inline std::span<argument> leaves_of(const call& work) { return work.arguments.first(work.arguments.size() - 1); }
+inline std::span<argument> leaves_of(const call& work) {
+  return work.arguments.first(work.arguments.size() - 1);
+}
 
 // A reduction folds every axis by default, and the others the first.
 inline fold_shape shape_of_fold(const call& work, const char* method) {
@@ -52,7 +54,8 @@ inline void resolve_fold_positions(const call& work, const fold_shape& fold) {
     next.missing = pending::nothing;
     std::int64_t step = 1;
     for (std::size_t axis = fold.extents.size(); axis-- > 0;) {
-      if (fold.is_folded(axis)) next.array.stride_bytes[axis] = std::exchange(step, step * fold.extents[axis]);
+      if (fold.is_folded(axis))
+        next.array.stride_bytes[axis] = std::exchange(step, step * fold.extents[axis]);
     }
   }
 }
@@ -65,10 +68,11 @@ inline int make_fold_plan(plan& loops, const call& work, const fold_shape& fold,
   for (std::size_t axis = 0; axis < fold.extents.size(); ++axis) {
     if (!fold.is_folded(axis)) continue;
     if (fold.result.size() < fold.extents.size()) output = with_new_axes(output, axis, 1);
-    if (fold.extents[axis] != 1 || fold.result_in_loop[axis] != 1) folded.push_back(static_cast<std::int64_t>(axis));
+    if (fold.extents[axis] != 1 || fold.result_in_loop[axis] != 1)
+      folded.push_back(static_cast<std::int64_t>(axis));
   }
-  order = memory_order(work.description().kind == family::reduce ? leaves_of(work) : work.arguments, fold.extents,
-                       fold.folded);
+  order = memory_order(work.description().kind == family::reduce ? leaves_of(work) : work.arguments,
+                       fold.extents, fold.folded);
   start_plan(loops, work.arguments);
   add_loops(loops, work.arguments, fold.extents, order);
   const int kept_rank = loops.rank;
@@ -97,7 +101,8 @@ inline void check_offsets(const char* method, const segment_bounds& bounds, std:
   for (std::int64_t at = 0; at < bounds.offset_count(); ++at) {
     const std::int64_t offset = bounds.offsets[at];
     if (offset < 0 || offset > (bounds.numpy_rules ? length - 1 : length)) {
-      fail<shape_error>(method, ": offset ", at, " is ", offset, ", which is out of range for an axis of extent ", length);
+      fail<shape_error>(method, ": offset ", at, " is ", offset,
+                        ", which is out of range for an axis of extent ", length);
     }
     if (bounds.numpy_rules || at == 0) continue;
     if (offset < bounds.offsets[at - 1]) {
@@ -128,7 +133,8 @@ inline segment_bounds bounds_on(const call& work, int device) {
 
 using cpu_fold = void (*)(const job&);
 
-inline failure fold_on(const call& work, const fold_shape& fold, int device, cpu_fold on_cpu, axis_order& order) {
+inline failure fold_on(const call& work, const fold_shape& fold, int device, cpu_fold on_cpu,
+                       axis_order& order) {
   plan loops;
   job task = job_for(work, loops, device);
   task.kept_rank = make_fold_plan(loops, work, fold, order);
@@ -138,8 +144,8 @@ inline failure fold_on(const call& work, const fold_shape& fold, int device, cpu
   return {};
 }
 
-// A reduction reads many elements for each that it writes, so it is the output that makes way. So it does when
-// `where` may leave a fold empty, which is found out too late.
+// A reduction reads many elements for each that it writes, so it is the output that makes way. So it does
+// when `where` may leave a fold empty, which is found out too late.
 inline void protect_fold(const call& work, const fold_shape& fold, stand_ins& copies) {
   argument& output = work.arguments.back();
   const bool is_scan = work.description().kind == family::scan;
@@ -147,8 +153,8 @@ inline void protect_fold(const call& work, const fold_shape& fold, stand_ins& co
   for (const argument& leaf : leaves_of(work)) {
     makes_way |= !is_scan && leaf.has_memory() && share_bytes(leaf, output, quick_search);
   }
-  makes_way |= work.offsets != nullptr &&
-               share_bytes(*work.offsets, sizeof(std::int64_t), output.array, output.form.item_bytes, quick_search);
+  makes_way |= work.offsets != nullptr && share_bytes(*work.offsets, sizeof(std::int64_t), output.array,
+                                                      output.form.item_bytes, quick_search);
   if (makes_way) copies.replace(output, output.array.device);
   if (is_scan) copies.protect_inputs(&fold.extents);
 }
@@ -164,7 +170,8 @@ inline void run_fold(const call& work, const char* method, const fold_shape& fol
   const segment_bounds bounds = bounds_on(work, does_nothing ? on_host : chosen.device);
   if (bounds.device == on_host && work.offsets != nullptr) check_offsets(method, bounds, fold.length);
   if (results > 0 && elements == 0 && work.if_empty == empty_fold::is_error) {
-    fail<shape_error>(method, ": shape ", fold.extents, " has nothing to fold, and so no value; give ufunc::initial");
+    fail<shape_error>(method, ": shape ", fold.extents,
+                      " has nothing to fold, and so no value; give ufunc::initial");
   }
   make_results(work, chosen, fold.result);
   note_run(work, chosen, fold.extents);
@@ -175,9 +182,11 @@ inline void run_fold(const call& work, const char* method, const fold_shape& fol
   protect_fold(work, fold, copies);
   axis_order order;
   failure failed;
-  run_where_chosen(work, chosen, fold.extents, [&](int device) { failed = fold_on(work, fold, device, on_cpu, order); });
+  run_where_chosen(work, chosen, fold.extents,
+                   [&](int device) { failed = fold_on(work, fold, device, on_cpu, order); });
   if (failed.where == nullptr) return copies.write_back();
-  if (failed.where->kind == failure_kind::bad_index) check_offsets(method, bounds_on(work, on_host), fold.length);
+  if (failed.where->kind == failure_kind::bad_index)
+    check_offsets(method, bounds_on(work, on_host), fold.length);
   raise_failure(work, *failed.where, unravel(failed.element, fold.extents, order), fold.extents, [&] {
     copies.gather_on(on_host);
     copies.replace(output, on_host);
@@ -191,7 +200,9 @@ inline void run_reduce(call& work) {
   run_fold(work, "reduce", fold, reduce_on_cpu);
 }
 
-inline void run_scan(call& work) { run_fold(work, "accumulate", shape_of_fold(work, "accumulate"), scan_on_cpu); }
+inline void run_scan(call& work) {
+  run_fold(work, "accumulate", shape_of_fold(work, "accumulate"), scan_on_cpu);
+}
 
 inline void run_segments(call& work) {
   const char* const method = work.numpy_rules ? "reduceat" : "reduce_segments";

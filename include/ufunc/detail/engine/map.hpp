@@ -9,9 +9,11 @@ namespace ufunc::detail {
 [[gnu::cold]] inline void repeat_element(const call& work, const shape& coordinates) {
   for (argument& next : work.arguments) {
     for (std::size_t rank = next.loop_rank(); rank > 0; --rank) {
-      next.array = selected(next.array, 0, next.array.extents[0] == 1 ? 0 : coordinates[coordinates.size() - rank]);
+      next.array =
+          selected(next.array, 0, next.array.extents[0] == 1 ? 0 : coordinates[coordinates.size() - rank]);
     }
-    if (next.has_memory()) next.array = copied_to(next.array, next.form.item_bytes, on_host, work.settings.stream);
+    if (next.has_memory())
+      next.array = copied_to(next.array, next.form.item_bytes, on_host, work.settings.stream);
   }
   plan loops;
   make_plan(loops, work.arguments, {});
@@ -54,26 +56,31 @@ inline bool are_apart(std::span<const slot> slots, void* const* arrays, std::siz
     if ((start & (slots[k].alignment - 1)) != 0) return false;
     for (std::size_t other = 0; slots[k].is_written() && other < slots.size(); ++other) {
       const auto other_start = reinterpret_cast<std::uintptr_t>(arrays[other]);
-      const bool touch =
-          start < other_start + count * slots[other].item_bytes && other_start < start + count * slots[k].item_bytes;
+      const bool touch = start < other_start + count * slots[other].item_bytes &&
+                         other_start < start + count * slots[k].item_bytes;
       if (!touch || other == k) continue;
-      if (slots[other].is_written() || start != other_start || slots[k].item_bytes != slots[other].item_bytes) return false;
+      if (slots[other].is_written() || start != other_start || slots[k].item_bytes != slots[other].item_bytes)
+        return false;
     }
   }
   return true;
 }
 
 // The short way for a small call on dense host arrays of one length. Returns false if it does not apply.
-inline bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count, place where) {
+inline bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
+                          place where) {
   constexpr float most_cycles = 20'000;
   constexpr std::int64_t most_elements = 4096;
   const process_settings& current = settings();
-  const block& loop = code.blocks[0][static_cast<std::size_t>(current.widest_isa.load(std::memory_order_relaxed))];
+  const block& loop =
+      code.blocks[0][static_cast<std::size_t>(current.widest_isa.load(std::memory_order_relaxed))];
   const place wanted = where.is_automatic() ? current.target : where;
   const body& element = code.description->bodies[0];
-  if (wanted.is_gpu() || current.log || count > most_elements || loop.cycles * static_cast<float>(count) > most_cycles ||
+  if (wanted.is_gpu() || current.log || count > most_elements ||
+      loop.cycles * static_cast<float>(count) > most_cycles ||
       (code.gpu != nullptr && code.gpu->has_tables) ||
-      !are_apart({element.slots, static_cast<std::size_t>(element.slot_count)}, arrays, static_cast<std::size_t>(count))) {
+      !are_apart({element.slots, static_cast<std::size_t>(element.slot_count)}, arrays,
+                 static_cast<std::size_t>(count))) {
     return false;
   }
   if (wanted.is_cpu()) {

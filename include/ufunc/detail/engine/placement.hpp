@@ -81,7 +81,9 @@ inline const char* why_no_kernel(const record& code, int device) {
   return code.gpu == nullptr ? code.no_gpu_reason : gpu_backend()->load(*code.gpu, device);
 }
 
-inline placement without_kernel(const char* reason) { return {.why = cause::no_kernel, .no_kernel_reason = reason}; }
+inline placement without_kernel(const char* reason) {
+  return {.why = cause::no_kernel, .no_kernel_reason = reason};
+}
 
 inline placement by_cost(const call& work, const call_size& size) {
   if (cpu_seconds(size, 1) < gpu_call_seconds) return {};
@@ -115,7 +117,9 @@ inline placement on_gpu(const call& work, place which, cause why, const data_loc
   const bool is_internal = work.settings.is_internal;
   const char* reason = why_no_kernel(work.code, device);
   if (reason == nullptr) {
-    return {.device = device, .why = why, .result_device = data.device != on_host || is_internal ? device : on_host};
+    return {.device = device,
+            .why = why,
+            .result_device = data.device != on_host || is_internal ? device : on_host};
   }
   if (why != cause::operand_on_gpu && !is_internal) {
     fail<gpu_unavailable>(work.code.name, ": cannot run on the GPU, because it has no kernel: ", reason);
@@ -125,13 +129,15 @@ inline placement on_gpu(const call& work, place which, cause why, const data_loc
   return chosen;
 }
 
-inline placement choose_side(const call& work, const data_location& data, std::int64_t elements, std::int64_t results) {
+inline placement choose_side(const call& work, const data_location& data, std::int64_t elements,
+                             std::int64_t results) {
   const bool is_explicit = !work.settings.where.is_automatic();
   const place wanted = is_explicit || work.settings.is_internal ? work.settings.where : settings().target;
   const cause why = is_explicit ? cause::requested : cause::target_variable;
   if (wanted.is_cpu()) return {.why = why};
   if (is_explicit) return on_gpu(work, wanted, why, data);
-  if (data.device != on_host) return on_gpu(work, gpu(data.device), wanted.is_gpu() ? why : cause::operand_on_gpu, data);
+  if (data.device != on_host)
+    return on_gpu(work, gpu(data.device), wanted.is_gpu() ? why : cause::operand_on_gpu, data);
   if (wanted.is_gpu()) return on_gpu(work, gpu, why, data);
   if (work.code.gpu == nullptr || work.settings.is_internal) return without_kernel(work.code.no_gpu_reason);
   call_size size = size_of_call(work, elements, results);
@@ -143,7 +149,8 @@ inline placement choose_place(const call& work, std::int64_t elements, std::int6
   const data_location data = locate_data(work);
   const placement chosen = choose_side(work, data, elements, results);
   if (data.gpu_table != nullptr && chosen.device != data.table_device) {
-    fail<error>(work.code.name, ": the captured table '", data.gpu_table->name, "' is on ", gpu(data.table_device),
+    fail<error>(work.code.name, ": the captured table '", data.gpu_table->name, "' is on ",
+                gpu(data.table_device),
                 ", so the call must run there; capture a std::vector to run it anywhere");
   }
   return chosen;

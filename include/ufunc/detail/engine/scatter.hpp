@@ -36,10 +36,12 @@ inline void check_indices(const call& work, std::size_t first_index, const shape
     check_rows_on_cpu(task, work.arguments[0].array.extents);
   };
   if (failed.where == nullptr) return on_cpu();
-  const shape coordinates = unravel(failed.element, extents, memory_order(work.arguments.subspan(first_index), extents));
+  const shape coordinates =
+      unravel(failed.element, extents, memory_order(work.arguments.subspan(first_index), extents));
   if (failed.where->kind == failure_kind::bad_index) {
     if (locate_data(work).gpu_table == nullptr) on_cpu();
-    fail<shape_error>("at: the index at ", coordinates, " is out of range on axis 0 of shape ", work.arguments[0].array.extents);
+    fail<shape_error>("at: the index at ", coordinates, " is out of range on axis 0 of shape ",
+                      work.arguments[0].array.extents);
   }
   raise_failure(work, *failed.where, coordinates, extents, on_cpu);
 }
@@ -64,7 +66,8 @@ inline shape shape_of_scatter(const call& work, std::span<argument> values, shap
 }
 
 // Returns the job, whose plan is `loops`.
-inline job make_scatter_job(plan& loops, const call& work, const shape& extents, int device, axis_order& order) {
+inline job make_scatter_job(plan& loops, const call& work, const shape& extents, int device,
+                            axis_order& order) {
   layout& target = work.arguments[0].array;
   const layout whole = target;
   target = selected(whole, 0, 0);

@@ -17,10 +17,13 @@ inline bool overlaps_only_in_step(const argument& read, const argument& written,
     if (both.stride_bytes[axis] != read.stride_along(axis, extents.size())) return false;
   }
   const std::int64_t distance = bytes_between(written.array.data, read.array.data);
-  bool is_same = distance == 0 && read.form.item_bytes == written.form.item_bytes && read.inner_rank() == written.inner_rank();
+  bool is_same = distance == 0 && read.form.item_bytes == written.form.item_bytes &&
+                 read.inner_rank() == written.inner_rank();
   for (std::size_t axis = 0; is_same && axis < read.inner_rank(); ++axis) {
-    is_same = read.array.extents[read.loop_rank() + axis] == written.array.extents[written.loop_rank() + axis] &&
-              read.array.stride_bytes[read.loop_rank() + axis] == written.array.stride_bytes[written.loop_rank() + axis];
+    is_same =
+        read.array.extents[read.loop_rank() + axis] == written.array.extents[written.loop_rank() + axis] &&
+        read.array.stride_bytes[read.loop_rank() + axis] ==
+            written.array.stride_bytes[written.loop_rank() + axis];
   }
   if (is_same) return true;
   const byte_range of_read = bytes_spanned(read.array, read.form.item_bytes, read.loop_rank());
@@ -40,8 +43,10 @@ class stand_ins {
     for (std::size_t axis = 0; axis < which.loop_rank(); ++axis) {
       if (distinct.stride_bytes[axis] == 0) distinct.extents[axis] = 1;
     }
-    layout copy = allocate(work_.code.name, distinct.extents, which.form.item_bytes, device, work_.settings.stream);
-    if (which.form.is_read() || keeps_contents) copy_layout(distinct, copy, which.form.item_bytes, work_.settings.stream);
+    layout copy =
+        allocate(work_.code.name, distinct.extents, which.form.item_bytes, device, work_.settings.stream);
+    if (which.form.is_read() || keeps_contents)
+      copy_layout(distinct, copy, which.form.item_bytes, work_.settings.stream);
     if (which.form.is_written()) homes_.push_back({&which, which.array});
     which.array = broadcasted(copy, which.array.extents);
   }
@@ -51,20 +56,24 @@ class stand_ins {
     for (argument& next : work_.arguments) {
       if (!next.has_memory()) continue;
       const bool is_elsewhere = next.array.device != on_host && next.array.device != device;
-      const bool is_strided_span = next.form.kind == slot_kind::span && next.array.extents[next.loop_rank()] > 1 &&
+      const bool is_strided_span = next.form.kind == slot_kind::span &&
+                                   next.array.extents[next.loop_rank()] > 1 &&
                                    next.array.stride_bytes[next.loop_rank()] != next.form.item_bytes;
-      if (is_elsewhere || is_strided_span) replace(next, is_elsewhere ? device : next.array.device, keeps_contents);
+      if (is_elsewhere || is_strided_span)
+        replace(next, is_elsewhere ? device : next.array.device, keeps_contents);
     }
   }
 
-  // Copies the inputs that the call might overwrite before it has read them. `in_step` is the loop's shape, if
-  // an input may be used in place.
+  // Copies the inputs that the call might overwrite before it has read them. `in_step` is the loop's shape,
+  // if an input may be used in place.
   void protect_inputs(const shape* in_step) {
     for (const argument& written : work_.arguments) {
       if (!is_written_memory(written)) continue;
       for (argument& read : work_.arguments) {
-        if (read.form.is_written() || !read.has_memory() || !share_bytes(read, written, quick_search)) continue;
-        if (in_step == nullptr || !overlaps_only_in_step(read, written, *in_step)) replace(read, read.array.device);
+        if (read.form.is_written() || !read.has_memory() || !share_bytes(read, written, quick_search))
+          continue;
+        if (in_step == nullptr || !overlaps_only_in_step(read, written, *in_step))
+          replace(read, read.array.device);
       }
     }
   }

@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.25)
+project(ufunc_example CXX)
+
+find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(ufunc QUIET)
+if(NOT ufunc_FOUND)
+  add_subdirectory(../.. ufunc)
+endif()
+
+nanobind_add_module(ufunc_example NOMINSIZE module.cpp)
+ufunc_compile(ufunc_example)
+install(TARGETS ufunc_example LIBRARY DESTINATION . COMPONENT python)
