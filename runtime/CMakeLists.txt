@@ -29,6 +29,9 @@ set_target_properties(ufunc_runtime PROPERTIES
   UNITY_BUILD ON
   UNITY_BUILD_MODE GROUP)
 
+# Its functions would call themselves if a user's flags had them checked.
+set_source_files_properties(host/thread_sanitizer.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+
 if(TARGET ufunc_cuda_headers)
   add_executable(ufunc_build_copy_kernels kernels/build_copy_kernels.cpp)
   ufunc_runtime_part(ufunc_build_copy_kernels)

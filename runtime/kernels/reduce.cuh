@@ -118,16 +118,20 @@ template <class Site>
 UFUNC_DEVICE void run_reduce(const u8* state, const reduce_parameters<Site::parameter_count>& p) {
   const fold_tile<Site, reduce_parameters<Site::parameter_count>> tile(state, p);
   const u32 units = 1u << (p.tiling.unit_bits + p.tiling.line_bits - p.tiling.unit_line_bits);
+  const auto for_each_unit = [&](const auto& visit) {
 #pragma unroll 1
-  for (u32 unit = threadIdx.x / warp_threads; unit < units; unit += block_threads / warp_threads) {
-    reduce_runs<Site, false> own(tile, unit);
-    if (Site::is_linear && own.is_whole()) {
-      reduce_runs<Site, true>(tile, unit).template reduce<true>();
-    } else if (Site::is_linear && own.is_full()) {
-      own.template reduce<true>();
-    } else {
+    for (u32 unit = threadIdx.x / warp_threads; unit < units; unit += block_threads / warp_threads)
+      visit(unit);
+  };
+  // In one loop, what each case works out ahead would spill from the registers.
+  if (Site::is_linear && tile.is_whole()) {
+    for_each_unit([&](u32 unit) { reduce_runs<Site, true>(tile, unit).template reduce<true>(); });
+  } else {
+    for_each_unit([&](u32 unit) {
+      reduce_runs<Site, false> own(tile, unit);
+      if (Site::is_linear && own.is_full()) return own.template reduce<true>();
       own.template reduce<false>();
-    }
+    });
   }
   __syncthreads();
   join_units(tile);

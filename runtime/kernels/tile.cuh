@@ -42,6 +42,11 @@ struct fold_tile : folder<Site, Parameters> {
     positions = int(least(p.space.length - first_position, 1ull << position_bits));
   }
 
+  UFUNC_DEVICE bool is_whole() const {
+    return p.tiling.has_only_vectors && p.tiling.lanes == Site::fold_lanes &&
+           lines == 1 << p.tiling.line_bits &&
+           positions == 1 << (p.tiling.unit_bits + p.tiling.unit_position_bits);
+  }
   UFUNC_DEVICE u32 units() const { return ((positions - 1) >> p.tiling.unit_position_bits) + 1; }
   UFUNC_DEVICE u8* cell(u32 line, u32 unit) const {
     return shared_memory() + ((unit << p.tiling.line_bits) + line) * Site::value_bytes;
@@ -162,9 +167,6 @@ struct thread_runs {
   template <bool Full>
   UFUNC_DEVICE bool has(int run, int lane) const {
     return (Full && Whole) || lane < (Full ? first_count : count(run));
-  }
-  UFUNC_DEVICE bool is_whole() const {
-    return tiling.has_only_vectors && __all_sync(~0u, count(runs - 1) == lanes);
   }
   UFUNC_DEVICE bool is_full() const { return __all_sync(~0u, count(runs - 1) == first_count); }
 

@@ -177,7 +177,7 @@ void time_placement(const std::string& name, const Function& function, const std
                  ufunc::on(where));
       };
       bench::report_median("place_" + name + "_1e" + std::to_string(power),
-                           where.is_automatic() ? "ufunc" : to_string(where).c_str(), power <= 5 ? 100 : 1,
+                           where.is_automatic() ? "ufunc" : to_string(where).c_str(), power <= 6 ? 100 : 3,
                            call, [] {});
     }
   }

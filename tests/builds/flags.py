@@ -20,6 +20,19 @@ inline auto make(int n) {
 }
 """
 
+WITH_VECTOR_MATH = """#include <ufunc/vector_math.hpp>
+#include <ufunc/ufunc.hpp>
+#include <cmath>
+#include <cstdio>
+int main() {
+  std::vector<float> x(1001);
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] = 0.01F * static_cast<float>(i);
+  const auto sines = ufunc::vectorize([](float v) { return std::sin(v); })(x).to_vector();
+  int wrong = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) wrong += std::abs(sines[i] - std::sin(double{x[i]})) > 3e-7;
+  std::printf("%d wrong\\n", wrong);
+}"""
+
 WITH_OPENMP = """#include <ufunc/ufunc.hpp>
 #include <omp.h>
 #include <cstdio>
@@ -100,6 +113,12 @@ class Flags(Workspace):
         self.write("other.cpp", OTHER_OPENMP)
         self.run_here(*UFUNCC, "g++", "-std=c++20", "-fopenmp", "main.cpp", "other.cpp", "-o", "app")
         self.assertEqual(self.run_here("./app"), "1200000 6\n")
+
+    def test_vector_math_without_the_tool(self) -> None:
+        self.write("main.cpp", WITH_VECTOR_MATH)
+        self.run_here("g++", "-std=c++20", "-O2", f"-I{ROOT / 'include'}", "main.cpp", "-o", "app")
+        self.assertRegex(self.run_here("nm", "app"), r"_ZGV\w+_sinf")
+        self.assertEqual(self.run_here("./app"), "0 wrong\n")
 
     def test_the_tools_own_options(self) -> None:
         self.assertIn("--emit-cuda", self.run_here(UFUNCC[0], "--help"))

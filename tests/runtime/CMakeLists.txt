@@ -24,7 +24,7 @@ ufunc_add_check(driver_failures python3 tests/runtime/driver_failures.py "${CMAK
 
 # The same program on several threads, over a runtime that is itself built with each sanitizer.
 get_target_property(runtime_sources ufunc_runtime SOURCES)
-list(FILTER runtime_sources EXCLUDE REGEX "copy_kernels|TARGET_OBJECTS|host/engine")
+list(FILTER runtime_sources EXCLUDE REGEX "copy_kernels|TARGET_OBJECTS|host/engine|thread_sanitizer")
 foreach(kind IN ITEMS thread address)
   add_executable(${kind}_sanitizer typical_program.cpp ${runtime_sources})
   ufunc_runtime_part(${kind}_sanitizer)

@@ -98,7 +98,7 @@ class erased_calls {
   static shape shape_of(const std::tuple<Operands&...>& operands, Options&... options) {
     std::vector<argument> room(max_operands);
     argument_list list(room, "function");
-    std::apply([&](Operands&... each) { (detail::bind<Parameters>(each, list), ...); }, operands);
+    std::apply([&](auto&... each) { (detail::bind<Parameters>(each, list), ...); }, operands);
     bind_mask(list, options...);
     bind_outputs<parts>(std::make_index_sequence<std::tuple_size_v<parts>>{}, list, options...);
     return list.settle(0);

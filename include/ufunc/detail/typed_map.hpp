@@ -163,7 +163,7 @@ template <class Function, class... Operands, class... Options>
 auto map_with(const call_settings& settings, const Function& function,
               const std::tuple<Operands&...>& operands, Options&... options) {
   const auto bind_root = [&](auto& list) {
-    return std::apply([&](Operands&... each) { return bind_call<true>(function, list, each...); }, operands);
+    return std::apply([&](auto&... each) { return bind_call<true>(function, list, each...); }, operands);
   };
   return map_call<keeps_tuples<Function>>(settings, bind_root, nullptr, options...);
 }

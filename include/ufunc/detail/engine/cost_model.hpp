@@ -1,6 +1,6 @@
 // Estimates how long a call on host data takes on each side. It uses no timings, so a program makes the same
-// choices on every run. The constants are from 16 cores of a Xeon beside an H100; `bench placement` shows
-// how well they do.
+// choices on every run. The constants are from 16 cores of a Xeon beside an H100; the place_ rows of
+// tests/bench/run show how well they do.
 #pragma once
 
 #include <ufunc/detail/settings.hpp>
@@ -32,8 +32,9 @@ inline double cpu_seconds(const call_size& size, int threads) {
   const double used = clamped(serial / 14e-6, 1, threads);
   const double in_memory = size.bytes / clamped(used * bytes_a_second_a_thread, 0, most_bytes_a_second);
   const bool fits_cache = size.bytes < 1e6 * used;
-  return (fits_cache || serial / used > in_memory ? serial / used : in_memory) +
-         (used >= 2 ? wake_seconds : 0);
+  // Busy threads share cores and lower the clock, so each further one adds less than the first.
+  const double shared = serial / (1 + 0.8 * (used - 1));
+  return (fits_cache || shared > in_memory ? shared : in_memory) + (used >= 2 ? wake_seconds : 0);
 }
 
 // Threads copy the data through pinned buffers, so they limit it as well as the bus.

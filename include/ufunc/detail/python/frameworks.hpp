@@ -7,6 +7,8 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
+
 namespace ufunc::detail::python {
 
 namespace nb = nanobind;
