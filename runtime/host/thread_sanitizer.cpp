@@ -1,7 +1,6 @@
 // Clang's ThreadSanitizer calls these, but the library of g++ 12 lacks them. It checks the plain ones.
 #include <cstring>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): Clang chose the names.
 extern "C" {
 [[gnu::weak]] void* __tsan_memcpy(void* to, const void* from, std::size_t bytes) {
   return std::memcpy(to, from, bytes);
@@ -13,4 +12,3 @@ extern "C" {
   return std::memset(to, value, bytes);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -63,6 +63,6 @@ void launch_join(launch_queue& queue, const job& work, const launch_inputs& inpu
 
 // Copies operand 0 to operand 1, `item_bytes` to an element, at any alignment. The GPU must be able to
 // address both. A source with zero strides makes it a fill.
-void launch_copy(launch_queue& queue, const plan& loops, std::size_t item_bytes);
+void launch_copy(launch_queue& queue, const plan& given, std::size_t item_bytes);
 
 }  // namespace ufunc::detail::cuda

@@ -191,8 +191,9 @@ TEST_EVERYWHERE("128-bit integers, halves, enums, unions, bit-fields and switche
   check_against_scalar([] UFUNC(double x, double y) {
     const auto a = static_cast<std::uint64_t>(1e19 * x);
     const auto wide = static_cast<__int128>(a) * static_cast<std::int64_t>(-1e18 * y);
+    const __int128 quotient = wide / 1000003;
     return static_cast<double>(wide % (a + 3)) + static_cast<double>(wide >> 75) +
-           static_cast<double>(wide / 1000003);
+           static_cast<double>(quotient);
   });
   check_against_scalar([] UFUNC(double x, double y) {
     const auto product =

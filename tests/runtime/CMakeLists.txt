@@ -33,7 +33,9 @@ foreach(kind IN ITEMS thread address)
   target_link_options(${kind}_sanitizer PRIVATE -fsanitize=${kind})
   ufunc_compile(${kind}_sanitizer)
   # Some kernels place memory where the sanitizers do not expect it, unless told not to randomise.
+  # The leak checker of g++ 12 guesses the bounds of a loaded library's thread-local data, and can crash on them.
   ufunc_add_check(${kind}_sanitizer "${CMAKE_COMMAND}" -E env "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_driver"
-                  UFUNC_THREADS=4 UFUNC_TARGET=auto setarch -R $<TARGET_FILE:${kind}_sanitizer> threads)
+                  ASAN_OPTIONS=intercept_tls_get_addr=0 UFUNC_THREADS=4 UFUNC_TARGET=auto
+                  setarch -R $<TARGET_FILE:${kind}_sanitizer> threads)
   set_tests_properties(${kind}_sanitizer PROPERTIES FAIL_REGULAR_EXPRESSION "WRONG;error")
 endforeach()

@@ -109,6 +109,7 @@ CUresult copy(void* to, const void* from, CUdeviceptr device_side, std::size_t b
 
 // cuda.h's macros give these their versioned names.
 // clang-format off
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cuda.h has its own style of names.
 extern "C" {
 CUresult cuInit(unsigned) { return static_cast<CUresult>(setting("FAKE_INIT", 0)); }
 CUresult cuDriverGetVersion(int* version) { return *version = 13000, CUDA_SUCCESS; }
@@ -202,3 +203,4 @@ int nvrtcGetCUBINSize(const char* program, std::size_t* size) { return *size = s
 int nvrtcGetCUBIN(const char* program, char* image) { return std::memcpy(image, program, std::strlen(program) + 1), 0; }
 }
 // clang-format on
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

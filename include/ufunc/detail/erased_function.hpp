@@ -38,8 +38,8 @@ using erased_leaf = node_for<Parameter, view<erased_item<Parameter>>>;
 
 template <class Result, class... Parameters>
 inline constexpr bool is_fold_signature =
-    sizeof...(Parameters) == 2 && (std::is_same_v<std::remove_cvref_t<Parameters>, Result> && ...) &&
-    !(is_updated<Parameters> || ...);
+    std::is_same_v<std::tuple<std::remove_cvref_t<Parameters>...>, std::tuple<Result, Result>> &&
+    (0 + ... + int{is_updated<Parameters>}) == 0;
 
 template <class Result>
 inline constexpr bool is_split = is_a<Result, std::tuple> || is_a<Result, std::pair>;

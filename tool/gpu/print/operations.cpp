@@ -85,7 +85,7 @@ std::string conversion(const llvm::CastInst& change, const std::string& value) {
   switch (change.getOpcode()) {
     case Instruction::Trunc:
     case Instruction::ZExt: return to->isIntegerTy(1) ? wrapped(value, to) : converted(value);
-    case Instruction::SExt: return converted(as_signed(value, from));
+    case Instruction::SExt:
     case Instruction::SIToFP: return converted(as_signed(value, from));
     case Instruction::FPToSI:
       return converted(fmt::format(
