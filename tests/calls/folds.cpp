@@ -62,6 +62,17 @@ TEST_EVERYWHERE("a fold keeps its order, on both sides of every tile") {
   CHECK(ufunc::vectorize([] UFUNC(int, int right) { return right; }).reduce(numbers) == 100'000);
 }
 
+TEST_EVERYWHERE("wide rows fold in order, in whole bands and in the last one") {
+  for (const auto& [rows, columns] :
+       {std::pair{1, 1024}, {7, 1100}, {9, 3100}, {21, 1024}, {here.is_emulated ? 8 : 531, 1030}}) {
+    const vector<matrix> all = random_matrices(std::int64_t{rows} * columns);
+    vector<matrix> expected(all.begin(), all.begin() + columns);
+    for (std::size_t i = expected.size(); i < all.size(); ++i)
+      expected[i % expected.size()] = product(expected[i % expected.size()], all[i]);
+    CHECK(products.reduce(here.put(all).reshape({rows, columns}), axis(0)).to_vector() == expected);
+  }
+}
+
 TEST_EVERYWHERE("a float sum is the pairwise tree's, whatever the layout, the side or the threads") {
   auto level = random_values<float>(here.many(), -1, 3);
   const auto placed = here.put(level);

@@ -62,7 +62,10 @@ class range_reducer {
   std::byte* reduce(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end) const {
     pairwise_stack stack = new_stack(lines.count);
     for (std::int64_t position = begin; position < end; stack.push()) {
-      if (fold_.width > 1) {
+      if (lines.count >= least_banded_width) {
+        reduce_band(lines, position, smaller(position + band_rows, end), stack.next());
+        position += band_rows;
+      } else if (fold_.width > 1) {
         reduce_rows(lines, position, position + 1 < end, stack.next());
         position += 2;
       } else {
@@ -84,6 +87,22 @@ class range_reducer {
   }
 
  private:
+  static constexpr std::int64_t band_rows = 8;
+  static constexpr std::int64_t least_banded_width = 1024;
+
+  // The subtrees of wide rows do not fit in the nearest cache, so the lowest levels go strip by strip.
+  void reduce_band(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end,
+                   std::byte* result) const {
+    const std::int64_t strip = lines.count / 512 * 64;
+    for (std::int64_t done = 0; done < lines.count; done += strip) {
+      const fold_geometry::line_range some{lines.first + done, smaller(strip, lines.count - done)};
+      pairwise_stack stack(steps_, steps_.spare(run_), some.count);
+      for (std::int64_t position = begin; position < end; position += 2, stack.push())
+        reduce_rows(some, position, position + 1 < end, stack.next());
+      steps_.copy(stack.total(), steps_.at(result, done), some.count);
+    }
+  }
+
   // Two rows at a time, so that plain elements are combined straight from memory.
   void reduce_rows(fold_geometry::line_range lines, std::int64_t position, bool has_second,
                    std::byte* result) const {
