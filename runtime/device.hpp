@@ -3,6 +3,7 @@
 
 #include "driver.hpp"
 
+#include <array>
 #include <string>
 
 namespace ufunc::detail::cuda {
@@ -11,6 +12,12 @@ struct device_limits {
   int architecture = 0;  // 90 for compute capability 9.0
   int multiprocessors = 0;
   bool reads_pageable_memory = false;
+};
+
+// See device_buffer. Whoever sets `is_taken` owns `data` until it clears it again.
+struct spare_buffer {
+  std::atomic<bool> is_taken{false};
+  std::byte* data = nullptr;
 };
 
 class stream_marks;
@@ -28,6 +35,7 @@ struct device {
   CUstream side_stream = nullptr;  // for frees while a capture forbids the legacy stream
   stream_marks* marks = nullptr;
   pinned_slots* staging = nullptr;
+  std::array<spare_buffer, 4> spares;
 };
 
 // Loads the driver and readies the device if need be; cheap afterwards. Throws gpu_unavailable.

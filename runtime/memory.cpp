@@ -6,9 +6,41 @@
 namespace ufunc::detail::cuda {
 namespace {
 
+// Room for the partial results of a fold over some gigabytes.
+constexpr std::size_t spare_bytes = std::size_t{4} << 20;
+
+bool try_take(spare_buffer& spare) { return !spare.is_taken.exchange(true, std::memory_order_acquire); }
+void give_back(spare_buffer& spare) { spare.is_taken.store(false, std::memory_order_release); }
+
+template <class Visit>
+void for_each_idle_spare(device& gpu, const Visit& visit) {
+  for (spare_buffer& spare : gpu.spares) {
+    if (!try_take(spare)) continue;
+    if (spare.data != nullptr) visit(spare.data);
+    give_back(spare);
+  }
+}
+
 int try_allocate(device& gpu, CUdeviceptr& address, std::size_t bytes, CUstream stream) {
   return gpu.pool != nullptr ? driver.MemAllocFromPoolAsync(&address, bytes, gpu.pool, stream)
                              : driver.MemAlloc(&address, bytes);
+}
+
+// Null if the stream or the size does not suit, all are in use, or there is no room for a new one.
+spare_buffer* take_spare(device& gpu, std::size_t bytes, CUstream stream) {
+  if (stream != nullptr || bytes == 0 || bytes > spare_bytes) return nullptr;
+  for (spare_buffer& spare : gpu.spares) {
+    if (!try_take(spare)) continue;
+    if (spare.data != nullptr) return &spare;
+    const relaxed_capture_scope relaxed;
+    if (CUdeviceptr address = 0; try_allocate(gpu, address, spare_bytes, stream) == CUDA_SUCCESS) {
+      spare.data = as_pointer(address);
+      return &spare;
+    }
+    give_back(spare);
+    break;
+  }
+  return nullptr;
 }
 
 std::size_t pool_attribute(const device& gpu, CUmemPool_attribute which) {
@@ -50,16 +82,33 @@ memory_totals measure_memory(device& gpu) {
   memory_totals totals;
   UFUNC_CUDA(MemGetInfo, &totals.free_bytes, &totals.total_bytes);
   totals.used_bytes = pool_attribute(gpu, CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
+  for_each_idle_spare(
+      gpu, [&](std::byte* /*data*/) { totals.used_bytes -= std::min(totals.used_bytes, spare_bytes); });
   const std::size_t reserved = pool_attribute(gpu, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
   totals.pooled_bytes = reserved > totals.used_bytes ? reserved - totals.used_bytes : 0;
   return totals;
 }
 
 void trim_pool(device& gpu) {
+  for_each_idle_spare(gpu, [&](std::byte*& data) { free_bytes(gpu, std::exchange(data, nullptr), nullptr); });
   if (gpu.pool == nullptr) return;
   // A trim skips frees that the host has not seen finish.
   UFUNC_CUDA(CtxSynchronize);
   UFUNC_CUDA(MemPoolTrimTo, gpu.pool, 0);
+}
+
+device_buffer::device_buffer(device& gpu, std::size_t bytes, CUstream stream)
+    : gpu_(&gpu),
+      stream_(stream),
+      spare_(take_spare(gpu, bytes, stream)),
+      data_(spare_ != nullptr ? spare_->data : allocate_bytes(gpu, bytes, stream)) {}
+
+device_buffer::~device_buffer() {
+  if (spare_ != nullptr) {
+    give_back(*spare_);
+  } else if (data_ != nullptr) {
+    free_bytes(*gpu_, data_, stream_);
+  }
 }
 
 }  // namespace ufunc::detail::cuda

@@ -20,12 +20,12 @@ struct memory_totals {
   std::size_t free_bytes = 0;  // of the whole device, as the driver sees it
   std::size_t total_bytes = 0;
   std::size_t used_bytes = 0;    // by our arrays and temporaries
-  std::size_t pooled_bytes = 0;  // held by our pool and not in use
+  std::size_t pooled_bytes = 0;  // held by our pool or as spares, and not in use
 };
 
 memory_totals measure_memory(device& gpu);
 
-// Waits for the device, and gives the pool's idle memory back to the driver.
+// Waits for the device, and gives idle spares and the pool's idle memory back to the driver.
 void trim_pool(device& gpu);
 
 // Repeats a call that needs memory of the driver's own, after the pool has given back what it holds.
@@ -38,25 +38,23 @@ int retry_with_pool_trimmed(device& gpu, const Call& call) {
 }
 
 // Temporary memory for work in one stream. It may be destroyed as soon as that work is queued, and it can be
-// captured in a graph.
+// captured in a graph. An allocation and its free hold up an H100 for 7 microseconds, so small buffers in the
+// legacy stream are the device's spares, which that stream's own order makes safe to use again.
 class device_buffer {
  public:
   device_buffer() = default;
-  device_buffer(device& gpu, std::size_t bytes, CUstream stream)
-      : gpu_(&gpu), stream_(stream), data_(allocate_bytes(gpu, bytes, stream)) {}
-  device_buffer(device_buffer&& other) noexcept
-      : gpu_(other.gpu_), stream_(other.stream_), data_(std::exchange(other.data_, nullptr)) {}
+  device_buffer(device& gpu, std::size_t bytes, CUstream stream);
+  device_buffer(device_buffer&& other) noexcept { *this = std::move(other); }
   device_buffer& operator=(device_buffer&& other) noexcept {
     std::swap(gpu_, other.gpu_);
     std::swap(stream_, other.stream_);
     std::swap(data_, other.data_);
+    std::swap(spare_, other.spare_);
     return *this;
   }
   device_buffer(const device_buffer&) = delete;
   device_buffer& operator=(const device_buffer&) = delete;
-  ~device_buffer() {
-    if (data_ != nullptr) free_bytes(*gpu_, data_, stream_);
-  }
+  ~device_buffer();
 
   std::byte* data() const { return data_; }
   CUdeviceptr address() const { return device_address(data_); }
@@ -64,6 +62,7 @@ class device_buffer {
  private:
   device* gpu_ = nullptr;
   CUstream stream_ = nullptr;
+  spare_buffer* spare_ = nullptr;
   std::byte* data_ = nullptr;
 };
 

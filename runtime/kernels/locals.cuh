@@ -67,6 +67,21 @@ UFUNC_DEVICE void move(u8* to, const u8* from) {
   }
 }
 
+// As `move`, from global memory; the second-level cache also fetches the 256 bytes around each word.
+template <int Bytes, int Alignment>
+UFUNC_DEVICE void move_with_surroundings(u8* to, const u8* from) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (Bytes == 4 && Alignment >= 4) {
+    asm volatile("ld.global.L2::256B.b32 %0, [%1];" : "=r"(*reinterpret_cast<u32*>(to)) : "l"(from));
+    return;
+  } else if constexpr (Bytes == 8 && Alignment >= 8) {
+    asm volatile("ld.global.L2::256B.b64 %0, [%1];" : "=l"(*reinterpret_cast<u64*>(to)) : "l"(from));
+    return;
+  }
+#endif
+  move<Bytes, Alignment>(to, from);
+}
+
 UFUNC_DEVICE u8* in_global_memory(u8* address) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(__isGlobal(address));
@@ -145,6 +160,13 @@ struct slot_locals {
       words[0] = u64(array.data) + offset;
       if constexpr (kind == slot_kind::span) words[1] = array.span_length;
     }
+  }
+
+  template <class Layout>
+  UFUNC_DEVICE void load_with_surroundings(int index, const Layout& array, i64 offset) {
+    for_each_item(index, array, offset, [](u8* local, u8* memory) {
+      move_with_surroundings<item_bytes, alignment>(local, memory);
+    });
   }
 
   template <class Layout>

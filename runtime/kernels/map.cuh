@@ -1,9 +1,16 @@
 // Elementwise kernels. A thread takes a few groups of lanes, and loads them all before it computes any, to
-// keep enough bytes in flight.
+// keep enough bytes in flight. What is left after the full blocks goes one element to a thread, so that those
+// check no bounds.
 namespace ufunc_kernels {
 
 template <class Site, int Lanes>
 using map_locals = locals<Site, 0, Site::operand_count, Lanes>;
+
+// This thread's, in a block after the full ones.
+template <class Index>
+UFUNC_DEVICE Index leftover_element(u32 full_blocks, u32 elements_a_thread) {
+  return (Index(full_blocks) * (elements_a_thread - 1) + blockIdx.x) * block_threads + threadIdx.x;
+}
 
 template <class Site, class Locals, class Fail>
 UFUNC_DEVICE bool compute_lane(const u8* state, Locals& values, int lane, const Fail& fail) {
@@ -51,10 +58,8 @@ UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, 
     if constexpr (UFUNC_SLOT(slot, is_stored)) {
       u8* const target = p.data[k] + element * UFUNC_SLOT(slot, bytes);
       constexpr int bytes = Lanes * UFUNC_SLOT(slot, bytes);
-      if constexpr (Lanes > 1 && bytes > 16 && bytes % 16 == 0 && bytes <= Site::exchange_bytes) {
-        const bool is_warp_full = element + (warp_threads - threadIdx.x % warp_threads) * Lanes <= p.count;
-        if (is_warp_full) return store_through_warp<Site, bytes>(target, slot.values);
-      }
+      if constexpr (Lanes > 1 && bytes > 16 && bytes % 16 == 0 && bytes <= Site::exchange_bytes)
+        return store_through_warp<Site, bytes>(target, slot.values);
       if (Lanes > 1 && skipped == 0) return slot.store_all(target);
 #pragma unroll
       for (int lane = 0; lane < Lanes; ++lane) {
@@ -69,25 +74,21 @@ template <class Site>
 UFUNC_DEVICE void run_flat(const u8* state, const flat_parameters<Site::parameter_count>& p) {
   constexpr int lanes = Site::flat_lanes;
   constexpr int groups = Site::flat_groups;
-  const u64 in_groups = p.count / lanes * lanes;
+  if (lanes * groups == 1 || blockIdx.x >= p.full_blocks) {
+    const u64 element = leftover_element<u64>(p.full_blocks, lanes * groups);
+    if (element >= p.count) return;
+    map_locals<Site, 1> one;
+    load_flat<Site, 1>(one, p, element);
+    return finish_flat<Site, 1>(state, one, p, element);
+  }
   const u64 first = (u64(blockIdx.x) * (groups * block_threads) + threadIdx.x) * lanes;
   map_locals<Site, lanes> values[groups];
 #pragma unroll
-  for (int group = 0; group < groups; ++group) {
-    const u64 element = first + group * block_threads * lanes;
-    if (element < in_groups) load_flat<Site, lanes>(values[group], p, element);
-  }
+  for (int group = 0; group < groups; ++group)
+    load_flat<Site, lanes>(values[group], p, first + group * block_threads * lanes);
 #pragma unroll
-  for (int group = 0; group < groups; ++group) {
-    const u64 element = first + group * block_threads * lanes;
-    if (element < in_groups) finish_flat<Site, lanes>(state, values[group], p, element);
-  }
-  if constexpr (lanes > 1) {
-    if (blockIdx.x != 0 || in_groups + threadIdx.x >= p.count) return;
-    map_locals<Site, 1> last;
-    load_flat<Site, 1>(last, p, in_groups + threadIdx.x);
-    finish_flat<Site, 1>(state, last, p, in_groups + threadIdx.x);
-  }
+  for (int group = 0; group < groups; ++group)
+    finish_flat<Site, lanes>(state, values[group], p, first + group * block_threads * lanes);
 }
 
 // The loop over axes stays rolled: unrolled, it would take NVRTC seconds.
@@ -159,6 +160,14 @@ struct strided_group {
         if (UFUNC_SLOT(slot, kind) == slot_kind::memory && is_vector(p, k)) {
           return slot.load_all(p.operands[k].data + offsets[k][0]);
         }
+        if constexpr (lanes > 1 && UFUNC_SLOT(slot, kind) == slot_kind::memory) {
+          if ((p.tiled_operands >> k & 1) != 0) {
+#pragma unroll
+            for (int lane = 0; lane < lanes; ++lane)
+              slot.load_with_surroundings(lane, p.operands[k], offsets[k][lane]);
+            return;
+          }
+        }
 #pragma unroll
         for (int lane = 0; lane < lanes; ++lane) slot.load(lane, p.operands[k], offsets[k][lane]);
       }
@@ -200,13 +209,13 @@ UFUNC_DEVICE void run_full_block(const u8* state, const strided_parameters<Site:
 }
 
 // Any layout. The host cuts transposed operands into tiles by adding axes, so they need no kernel of their
-// own. What is left after the full blocks goes one element to a thread, so that those check no bounds.
+// own.
 template <class Site>
 UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::parameter_count>& p) {
-  constexpr u32 block_elements = block_threads * Site::strided_lanes * Site::strided_groups;
-  if (block_elements > block_threads && blockIdx.x < p.full_blocks) return run_full_block<Site>(state, p);
+  constexpr u32 elements = Site::strided_lanes * Site::strided_groups;
+  if (elements > 1 && blockIdx.x < p.full_blocks) return run_full_block<Site>(state, p);
   strided_group<Site, 1> one;
-  one.first = p.full_blocks * (block_elements - block_threads) + blockIdx.x * block_threads + threadIdx.x;
+  one.first = leftover_element<u32>(p.full_blocks, elements);
   if (one.first >= p.count) return;
   one.locate(p);
   one.load(p);

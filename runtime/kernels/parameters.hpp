@@ -44,6 +44,7 @@ struct operand_layout {
 template <int Operands>
 struct flat_parameters {
   u64 count;
+  u32 full_blocks;
   failure_report failure;
   u8* data[Operands];
 };
@@ -57,6 +58,7 @@ struct strided_parameters {
   // A thread's lanes are neighbours (1), or a block apart (block_threads), so that scalar accesses coalesce.
   u32 lane_step;
   bool lanes_share_row;
+  u32 tiled_operands;   // a bit for each one of which a block soon needs the bytes around what a thread loads
   u32 vector_operands;  // a bit for each one whose lanes are adjacent and aligned in memory
   failure_report failure;
   divider<u32> axes[most_axes];
@@ -120,6 +122,7 @@ template <int Operands>
 struct scan_parameters {
   fold_space space;
   fold_tiling tiling;
+  bool is_chained;  // tiles hand on rather than look back, as does a line's only tile
   // Totals of 1, 32, 1024, ... tiles, by group, line and 32-bit word. Each starts as zero, and gets a flag.
   u64* totals[most_look_back_levels];
   const u8* carry_in;  // if not null, the fold of what came before the only line

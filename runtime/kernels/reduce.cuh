@@ -94,21 +94,33 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>,
   }
 };
 
-// Leaves each line's total in its first cell.
-template <class Tile>
+// Leaves each line's total in its first cell. The block loads nothing meanwhile, so a thread joins several
+// levels between two barriers.
+template <class Site, class Tile>
 UFUNC_DEVICE void join_units(const Tile& tile) {
+  constexpr u32 fan = Site::is_linear ? 8 : 2;
   const u32 line_bits = tile.p.tiling.line_bits;
 #pragma unroll 1
-  for (u32 step = 1; step < tile.units(); step *= 2) {
+  for (u32 step = 1; step < tile.units(); step *= fan) {
 #pragma unroll 1
-    for (u32 task = threadIdx.x; (task >> line_bits) * 2 * step + step < tile.units();
+    for (u32 task = threadIdx.x; (task >> line_bits) * fan * step + step < tile.units();
          task += block_threads) {
       const u32 line = task & ((1u << line_bits) - 1);
-      const u32 unit = (task >> line_bits) * 2 * step;
+      const u32 unit = (task >> line_bits) * fan * step;
       if (int(line) >= tile.lines) continue;
-      tile.combine(tile.read(line, unit), tile.read(line, unit + step), tile.first_line + line,
-                   tile.first_position)
-          .store(tile.cell(line, unit));
+      accumulator<Site> totals[fan];
+#pragma unroll
+      for (u32 k = 0; k < fan; ++k) totals[k] = tile.read(line, least(unit + k * step, tile.units() - 1));
+#pragma unroll
+      for (u32 apart = 1; apart < fan; apart *= 2) {
+#pragma unroll
+        for (u32 k = apart; k < fan; k += 2 * apart) {
+          if (unit + k * step < tile.units())
+            totals[k - apart] =
+                tile.combine(totals[k - apart], totals[k], tile.first_line + line, tile.first_position);
+        }
+      }
+      totals[0].store(tile.cell(line, unit));
     }
     __syncthreads();
   }
@@ -134,7 +146,7 @@ UFUNC_DEVICE void run_reduce(const u8* state, const reduce_parameters<Site::para
     });
   }
   __syncthreads();
-  join_units(tile);
+  join_units<Site>(tile);
 #pragma unroll 1
   for (int line = int(threadIdx.x); line < tile.lines; line += block_threads) {
     const accumulator<Site> total = tile.read(line, 0);

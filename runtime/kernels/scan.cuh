@@ -1,6 +1,7 @@
 // A scan in one pass. A tile needs the fold of the tiles before it, and gets that from their totals in a
 // fixed grouping: up to 31 single tiles, up to 31 groups of 32, and so on. So the bits do not depend on
-// timing. A block waits only for blocks with lower numbers, which the GPU starts first.
+// timing. Where many lines lie side by side, each tile simply hands its lines' folds to the next. A block
+// waits only for blocks with lower numbers, which the GPU starts first.
 namespace ufunc_kernels {
 
 template <class Site>
@@ -34,21 +35,19 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
   }
 
   // Each word carries its own flag, so no fence is needed.
-  UFUNC_DEVICE void publish(int level, u32 line, const value& total) const {
+  UFUNC_DEVICE static void publish(volatile u64* target, u64 flag, const value& total) {
     words parts;
     total.store(parts.bytes());
-    volatile u64* target = total_of(level, part >> look_back_bits * level, line);
 #pragma unroll(words::count <= 32 ? 32 : 1)
-    for (int k = 0; k < words::count; ++k) target[k] = 1ull << 32 | parts.words[k];
+    for (int k = 0; k < words::count; ++k) target[k] = flag << 32 | parts.words[k];
   }
 
-  UFUNC_DEVICE value wait_for(int level, u64 group, u32 line) const {
+  UFUNC_DEVICE static value wait_for(const volatile u64* source, u64 flag) {
     words parts;
-    const volatile u64* source = total_of(level, group, line);
 #pragma unroll(words::count <= 32 ? 32 : 1)
     for (int k = 0; k < words::count; ++k) {
       u64 flagged = source[k];
-      for (; flagged >> 32 == 0; flagged = source[k]) __nanosleep(100);
+      for (; flagged >> 32 != flag; flagged = source[k]) __nanosleep(100);
       parts.words[k] = u32(flagged);
     }
     value total;
@@ -59,6 +58,15 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
   // The cells after the units' hold what comes before the tile.
   UFUNC_DEVICE u32 unit_before() const { return 1u << p.tiling.unit_bits; }
   UFUNC_DEVICE bool has_before() const { return part > 0 || p.carry_in != nullptr; }
+
+  // One thread's work. A line has one total, whose flag says how many tiles it covers.
+  UFUNC_DEVICE void hand_on(u32 line) const {
+    scan_units(line);
+    if (part > 0) wait_for(total_of(0, 0, line), part).store(this->cell(line, unit_before()));
+    if (part + 1 == p.tiling.parts) return;
+    const value own = read(line, unit_before() - 1);
+    publish(total_of(0, 0, line), part + 1, part > 0 ? join(read(line, unit_before()), own, line) : own);
+  }
 
   // A whole warp's work; only lane 0 has the results.
   UFUNC_DEVICE void look_back(u32 line) const {
@@ -71,14 +79,14 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
     if (lane == 0 && ends_group) own = read(line, unit_before() - 1);
 #pragma unroll 1
     for (int level = 0;; ++level) {
-      if (lane == 0 && ends_group) publish(level, line, own);
       const u64 group = u64(part) >> look_back_bits * level;
+      if (lane == 0 && ends_group) publish(total_of(level, group, line), 1, own);
       if (group == 0) break;
       const u32 earlier = u32(group) % warp_threads;
       ends_group &= earlier == warp_threads - 1;
       if (earlier == 0) continue;
       value theirs{};
-      if (lane < earlier) theirs = wait_for(level, group - earlier + lane, line);
+      if (lane < earlier) theirs = wait_for(total_of(level, group - earlier + lane, line), 1);
       theirs = this->across_warp(theirs, earlier, first_line + line, first_position);
       if (lane == 0 && ends_group) own = join(theirs, own, line);
       if (lane == 0) before = has_any ? join(theirs, before, line) : theirs;
@@ -221,9 +229,9 @@ UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile) {
   own.template scan_unit<Full>();
   if (tile.p.tiling.unit_bits > 0 || tile.has_before()) {
     __syncthreads();
-    if (tile.p.tiling.parts == 1 && !tile.has_before()) {
+    if (tile.p.is_chained) {
 #pragma unroll 1
-      for (int line = int(threadIdx.x); line < tile.lines; line += block_threads) tile.scan_units(line);
+      for (int line = int(threadIdx.x); line < tile.lines; line += block_threads) tile.hand_on(line);
     } else {
 #pragma unroll 1
       for (int line = int(threadIdx.x / warp_threads); line < tile.lines;

@@ -144,7 +144,7 @@ std::int64_t blocks_of(const kernels::fold_tiling& tiling) {
 void run_reduce_passes(launch_queue& queue, const job& work, const launch_inputs& inputs,
                        kernels::reduce_parameters<max_operands>& p) {
   // On an H100, 32 to 128 lines and 32 to 128 units are all within 2% of one another; fewer units are slower.
-  const tiling_request wanted = request_for(work, 6, prefers_positions(work) ? 5 : 6);
+  const tiling_request wanted = request_for(work, 6, prefers_positions(work) ? 5 : 7);
   const fold_shape& shape = wanted.shape;
   const bool along = wanted.positions_are_inner;
   const auto tiling_for = [&](const kernels::fold_space& space) { return make_tiling(space, wanted); };
@@ -194,7 +194,13 @@ void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inpu
   p.space = fold_space_of(work, inputs);
   // With a carry there is one line, and its tile must have no room for others.
   if (inputs.window.carry_in != nullptr) p.space.length = std::max<kernels::u64>(p.space.length, 1 << 20);
-  if (make_tiling(p.space, wanted).parts > 1) wanted.side_bits = 4;
+  // A chain is as quick as memory if each link has some 64 tiles side by side, as measured on an H100.
+  constexpr unsigned link_bits = 6;
+  constexpr unsigned least_side_bits = 3;
+  const unsigned line_bits = bits_for(p.space.lines);
+  p.is_chained = !wanted.positions_are_inner && line_bits >= link_bits + least_side_bits;
+  if (make_tiling(p.space, wanted).parts > 1)
+    wanted.side_bits = p.is_chained ? std::min(wanted.side_bits, line_bits - link_bits) : least_side_bits;
   tiling_request doubled = wanted;
   doubled.shape.work.groups *= 2;
   const bool is_dense = suits_dense_scan(work, wanted, make_tiling(p.space, doubled));
@@ -207,9 +213,11 @@ void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inpu
   p.carry_out = as_kernel_pointer(inputs.window.carry_out);
   describe_operands(*work.code->description, *work.loops, p.operands);
 
+  p.is_chained |= p.tiling.parts == 1 && p.carry_in == nullptr;
   scratch_layout layout;
   std::vector<std::size_t> offsets;
-  for (kernels::u64 groups = p.tiling.parts - 1; groups > 0; groups >>= kernels::look_back_bits) {
+  const kernels::u64 totals_a_line = std::min(p.tiling.parts - 1, p.is_chained ? 1 : p.tiling.parts);
+  for (kernels::u64 groups = totals_a_line; groups > 0; groups >>= kernels::look_back_bits) {
     offsets.push_back(
         layout.add(groups * p.space.lines * ((shape.value_bytes + 3) / 4) * sizeof(kernels::u64)));
   }

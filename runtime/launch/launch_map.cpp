@@ -9,6 +9,7 @@ struct map_piece {
   plan loops;
   axis_values element_steps;
   std::int64_t first_element = 0;
+  bool is_tiled = false;
 
   std::span<operand> operands() {
     return {loops.operands.data(), static_cast<std::size_t>(loops.operand_count)};
@@ -26,6 +27,7 @@ struct map_piece {
   // Leaves whole tiles on the axis, and adds a last axis for the places in a tile.
   void split_into_tiles(std::size_t axis, std::int64_t tile) {
     const auto added = static_cast<std::size_t>(loops.rank++);
+    is_tiled = true;
     loops.shape[added] = tile;
     loops.shape[axis] /= tile;
     element_steps[added] = std::exchange(element_steps[axis], element_steps[axis] * tile);
@@ -42,6 +44,16 @@ bool is_flat(const slot& form, const operand& array, const plan& loops, unsigned
   }
   return is_local_in_place(form, array) &&
          (lanes == 1 || reinterpret_cast<std::uintptr_t>(array.data) % vector_alignment(form, lanes) == 0);
+}
+
+struct block_counts {
+  std::int64_t full;
+  std::int64_t all;
+};
+
+block_counts blocks_for(std::int64_t count, thread_work work) {
+  const std::int64_t each = std::int64_t{kernels::block_threads} * work.elements();
+  return {count / each, count / each + divide_up(count % each, kernels::block_threads)};
 }
 
 class map_launcher {
@@ -61,8 +73,9 @@ class map_launcher {
     }
     p.count = static_cast<kernels::u64>(loops.size());
     p.failure = failure_report_of(inputs_);
-    launch_kernel(queue_, code_, kernel_kind::flat,
-                  divide_up(loops.size(), kernels::block_threads * work.elements()),
+    const auto [full_blocks, blocks] = blocks_for(loops.size(), work);
+    p.full_blocks = static_cast<kernels::u32>(full_blocks);
+    launch_kernel(queue_, code_, kernel_kind::flat, blocks,
                   std::size_t{kernels::block_threads} *
                       exchange_bytes(description_, code_.failure_site_count > 0, work.lanes),
                   inputs_, p);
@@ -124,6 +137,7 @@ class map_launcher {
     kernels::strided_parameters<max_operands> p;
     p.count = static_cast<kernels::u32>(loops.size());
     p.rank = loops.rank;
+    p.tiled_operands = 0;
     p.lanes_share_row =
         loops.rank == 1 || loops.shape[static_cast<std::size_t>(loops.rank - 1)] % work.lanes == 0;
     p.vector_operands = 0;
@@ -135,6 +149,11 @@ class map_launcher {
           is_flat(form, array, loops, work.lanes) ||
           (p.lanes_share_row && is_vector_along(form, array, loops, loops.rank - 1, work.lanes));
       p.vector_operands |= is_vector ? 1U << k : 0;
+      const auto is_close = [&](int axis) {
+        return magnitude(array.stride_bytes[static_cast<std::size_t>(axis)]) <= vector_bytes;
+      };
+      if (piece.is_tiled && (is_close(loops.rank - 1) || is_close(loops.rank - 2)))
+        p.tiled_operands |= 1U << k;
       // The cache merges scalar loads from neighbouring lanes, but each scalar store would go out by itself.
       if (!is_vector && form.kind == slot_kind::memory && form.is_written())
         p.lane_step = kernels::block_threads;
@@ -147,10 +166,9 @@ class map_launcher {
       p.element_steps[axis] = static_cast<kernels::u64>(piece.element_steps[axis]);
     }
     describe_operands(description_, loops, p.operands);
-    const kernels::u32 block_elements = kernels::block_threads * work.elements();
-    p.full_blocks = p.count / block_elements;
-    launch_kernel(queue_, code_, kernel_kind::strided,
-                  p.full_blocks + divide_up(p.count % block_elements, kernels::block_threads), 0, inputs_, p);
+    const auto [full_blocks, blocks] = blocks_for(loops.size(), work);
+    p.full_blocks = static_cast<kernels::u32>(full_blocks);
+    launch_kernel(queue_, code_, kernel_kind::strided, blocks, 0, inputs_, p);
   }
 
   launch_queue& queue_;

@@ -73,6 +73,19 @@ TEST_EVERYWHERE("wide rows fold in order, in whole bands and in the last one") {
   }
 }
 
+TEST_EVERYWHERE("columns scan in order, whether their tiles look back or hand on") {
+  for (const auto& [rows, columns] : {std::pair{600, 20},
+                                      {300, 257},
+                                      {here.is_emulated ? 70 : 1100, 2051},
+                                      {here.is_emulated ? 1 : 70, 9000}}) {
+    vector<matrix> all = random_matrices(std::int64_t{rows} * columns);
+    const auto scanned = products.accumulate(here.put(all).reshape({rows, columns}));
+    const auto width = static_cast<std::size_t>(columns);
+    for (std::size_t i = width; i < all.size(); ++i) all[i] = product(all[i - width], all[i]);
+    CHECK(scanned.to_vector() == all);
+  }
+}
+
 TEST_EVERYWHERE("a float sum is the pairwise tree's, whatever the layout, the side or the threads") {
   auto level = random_values<float>(here.many(), -1, 3);
   const auto placed = here.put(level);

@@ -4,6 +4,8 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <future>
+
 using namespace ufunc::test;
 using std::vector;
 using ufunc::gpu;
@@ -81,6 +83,24 @@ TEST_CASE("nothing is taken beyond the arrays, and the pool gives back what they
   }
   ufunc::synchronize();
   CHECK(ufunc::gpu_memory().pooled_bytes == 1024 * mebibyte);
+  ufunc::release_gpu_memory();
+  CHECK(ufunc::gpu_memory().pooled_bytes == 0);
+}
+
+TEST_CASE("threads share the spare buffers, which count as pooled and are given back") {
+  NEED_GPU();
+  vector<std::future<int>> mistakes;
+  for (int value = 0; value < 8; ++value) {
+    mistakes.push_back(std::async(std::launch::async, [value] {
+      const auto a = ufunc::full({mebibyte}, value, gpu);
+      int wrong = 0;
+      for (int turn = 0; turn < 200; ++turn) wrong += ufunc::add.reduce(a) == value * mebibyte ? 0 : 1;
+      return wrong;
+    }));
+  }
+  for (std::future<int>& next : mistakes) CHECK(next.get() == 0);
+  ufunc::synchronize();
+  CHECK(ufunc::gpu_memory().used_bytes == 0);
   ufunc::release_gpu_memory();
   CHECK(ufunc::gpu_memory().pooled_bytes == 0);
 }

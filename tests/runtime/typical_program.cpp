@@ -63,4 +63,11 @@ int main(int argc, char** argv) {
   std::vector<std::jthread> others;
   for (int thread = 0; thread < 3 && mode == "threads"; ++thread) others.emplace_back(run, mode);
   run(mode);
+  // What is still held after this has leaked. Any one driver call may fail, so it is tried twice.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      ufunc::release_gpu_memory();
+    } catch (const ufunc::error&) {
+    }
+  }
 }

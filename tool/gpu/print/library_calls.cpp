@@ -33,6 +33,7 @@ std::string math_call(const CallBase& call, const math_function& known, leaves a
     if (argument->getType()->isPointerTy())
       text = fmt::format("({}*){}", name == "frexp" || name == "remquo" ? "int" : type_name(type), text);
   }
+  if (type->isFloatTy() && name == "erfc") return call_text("short_erfc", arguments);
   const bool has_fast_form = llvm::is_contained(
       {"sin", "cos", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "pow", "sqrt"}, name);
   if (type->isFloatTy() && has_fast_form && call.hasApproxFunc())

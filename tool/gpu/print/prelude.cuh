@@ -310,4 +310,35 @@ UFUNC_INLINE float fast_pow(float x, float y) {
   return x > 0x1p-126f ? fast_exp2(y * fast_log2(x)) : powf(x, y);
 }
 
+// Highest power first.
+template <class... Rest>
+UFUNC_INLINE float polynomial(float x, float sum, Rest... rest) {
+  return ((sum = fmaf(sum, x, rest)), ...);
+}
+
+// CUDA's erfcf is no more accurate, and takes a third more instructions. With a = |x| and t = 1 / (a + 2),
+// erfc(a) is exp(-a^2) times t times a gentle function of t. Both polynomials are minimax fits.
+UFUNC_INLINE float short_erfc(float x) {
+  const float a = fabsf(x) > 10.1f ? 10.1f : fabsf(x);  // where the result has become 0
+  const float t = fast_reciprocal(a + 2);
+  constexpr float low = 0x1p-32f;  // made up for in `scale`, which so is never subnormal
+  const float gentle =
+      t * polynomial(fmaf(t, -4, 1), low * -4.5429682e-5f, low * -5.296228e-4f, low * -7.3064567e-4f,
+                     low * 3.0425512e-3f, low * 6.438491e-3f, low * -0.02150233f, low * -0.036436804f,
+                     low * 0.2794714f, low * -0.68716085f, low * 1.0215827f);
+
+  // -a^2 is power * ln 2 + rest. The sum rounds `power` to a whole number, and leaves it in the low bits.
+  constexpr float rounder = 0x1.8p23f + 127 + 32;
+  const float biased = fmaf(a * a, -1.442695f, rounder);
+  const float power = biased - rounder;
+  const float scale = bit_cast<float>(bit_cast<u32>(biased) << 23);
+  float rest = fmaf(power, -1.4286068e-6f, fmaf(-a, a, power * -0.69314575f));
+  // The relative error of t, times about how much `gentle` magnifies it.
+  rest = fmaf(fmaf(-a, t, fmaf(t, -2, 1)), fmaf(t, 2.653f, 0.985f), rest);
+  const float growth =
+      rest * polynomial(rest, 1.3819512e-3f, 8.3686905e-3f, 0.04166828f, 0.16666521f, 0.49999994f, 1.0f);
+  const float tail = fmaf(gentle, growth, gentle) * scale;
+  return x < 0 ? 2 - tail : tail;
+}
+
 }  // namespace ufunc_prelude
