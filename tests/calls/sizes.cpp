@@ -1,4 +1,4 @@
-// Counts and offsets beyond 32 bits.
+// Arrays beyond the caches, and counts and offsets beyond 32 bits.
 #include <support/sides.hpp>
 
 #include <unistd.h>
@@ -36,6 +36,33 @@ TEST_EVERYWHERE("elements on both sides of 4 GiB are reached") {
       ufunc::vectorize([] UFUNC(std::int64_t i) { return static_cast<std::uint8_t>(i == 4 * count - 3); });
   is_last(ufunc::index(0), ufunc::out(bytes));
   CHECK(ufunc::argmax(bytes) == 4 * count - 3);
+}
+
+TEST_EVERYWHERE("results that are streamed past the caches land in their places, at any alignment") {
+  if (!is_worth_running(here)) SKIP("another side covers it");
+  using triple = std::array<int, 3>;
+  constexpr std::size_t count = 3'000'017;
+  const auto spread = ufunc::vectorize(
+      [] UFUNC(int i) { return std::tuple{triple{i, -i, 2}, i + 0.5, static_cast<char>(i)}; });
+  const auto numbers = tabulate(count, [](std::size_t i) { return static_cast<int>(i); });
+  for (const auto& [first, second] : {std::pair<std::size_t, std::size_t>{0, 0}, {3, 3}, {5, 2}}) {
+    vector<triple> triples(count + 8, triple{7, 7, 7});
+    vector<double> halves(count + 8, 7);
+    vector<char> bytes(count);
+    spread(numbers, ufunc::out(std::span(triples).subspan(first, count),
+                               std::span(halves).subspan(second, count), bytes));
+    std::size_t wrong = 0;
+    for (const int i : numbers) {
+      const auto at = static_cast<std::size_t>(i);
+      wrong += triples[first + at] == triple{i, -i, 2} && halves[second + at] == i + 0.5 &&
+                       bytes[at] == static_cast<char>(i)
+                   ? 0
+                   : 1;
+    }
+    CHECK(wrong == 0);
+    CHECK(triples[first + count] == triple{7, 7, 7});
+    CHECK(halves[second + count] == 7);
+  }
 }
 
 TEST_EVERYWHERE("2^25 float ones sum exactly down a column") {

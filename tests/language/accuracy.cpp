@@ -1,7 +1,9 @@
-// NumPy's validation sets, by the NumPy Developers, if they are beside the checkout or in UFUNC_TEST_DATA.
+// The math functions' errors. The validation sets are by the NumPy Developers, and are used if they are
+// beside the checkout or in UFUNC_TEST_DATA.
 #include <support/sides.hpp>
 
 #include <bit>
+#include <cfenv>
 #include <fstream>
 
 using namespace ufunc::test;
@@ -20,6 +22,20 @@ Bits rank_of(Bits bits) {
   return (bits & sign) != 0 ? sign - (bits & ~sign) : sign + bits;
 }
 
+// In ULP.
+template <class Bits, class T>
+Bits worst_error(const std::vector<T>& results, const std::vector<T>& expected) {
+  Bits worst = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (std::isnan(expected[i]) != std::isnan(results[i])) return ~Bits{0};
+    if (std::isnan(expected[i])) continue;
+    const Bits got = rank_of(std::bit_cast<Bits>(results[i]));
+    const Bits wanted = rank_of(std::bit_cast<Bits>(expected[i]));
+    worst = std::max(worst, got > wanted ? got - wanted : wanted - got);
+  }
+  return worst;
+}
+
 template <class T, class Bits, class Function>
 void check_precision(const std::string& name, const Function& function) {
   std::ifstream file(data_folder() + "umath-validation-set-" + name + ".csv");
@@ -33,16 +49,8 @@ void check_precision(const std::string& name, const Function& function) {
         static_cast<Bits>(std::stoull(line.substr(line.find(',', input_at) + 1), nullptr, 16))));
   }
   REQUIRE(inputs.size() > 50);
-  const std::vector<T> results = ufunc::vectorize(function)(inputs).to_vector();
-  Bits worst = 0;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (std::isnan(expected[i]) && std::isnan(results[i])) continue;
-    const Bits got = rank_of(std::bit_cast<Bits>(results[i]));
-    const Bits wanted = rank_of(std::bit_cast<Bits>(expected[i]));
-    worst = std::max(worst, got > wanted ? got - wanted : wanted - got);
-  }
   CAPTURE(name);
-  CHECK(worst <= 4);
+  CHECK(worst_error<Bits>(ufunc::vectorize(function)(inputs).to_vector(), expected) <= 4);
 }
 
 }  // namespace
@@ -61,4 +69,50 @@ TEST_EVERYWHERE("math functions are within 4 ULP, special values included") {
   check("log1p", [] UFUNC(auto x) { return std::log1p(x); });
   check("sin", [] UFUNC(auto x) { return std::sin(x); });
   check("tanh", [] UFUNC(auto x) { return std::tanh(x); });
+}
+
+TEST_EVERYWHERE("erfc of floats is within 4 ULP of the double one, down to the subnormals") {
+  std::vector<float> inputs = random_values<float>(here.many(), -5, 11);
+  const std::vector<float> edges{0.0F, -0.0F, INFINITY, -INFINITY, 10.1F, 3e38F, -3e38F, 1e-40F};
+  inputs.insert(inputs.end(), edges.begin(), edges.end());
+  inputs.push_back(NAN);
+  const auto tail = ufunc::vectorize([] UFUNC(float x) { return std::erfc(x); });
+  const auto expected = tabulate(
+      std::ssize(inputs), [&](std::size_t i) { return static_cast<float>(std::erfc(double{inputs[i]})); });
+  CHECK(worst_error<std::uint32_t>(tail(inputs).to_vector(), expected) <= 4);
+  CHECK(tail(edges).to_vector() == std::vector<float>{1, 1, 0, 2, 0, 0, 2, 1});
+}
+
+TEST_EVERYWHERE("atan2 of floats is within 3 ULP of the double one, and has its special values") {
+  using limits = std::numeric_limits<float>;
+  std::vector<float> ys = random_values<float>(here.many(), -1, 1, 1);
+  std::vector<float> xs = random_values<float>(here.many(), -1, 1, 2);
+  std::mt19937 bits(3);
+  for (std::size_t i = 0; i < ys.size(); i += 4) {
+    ys[i] = std::bit_cast<float>(static_cast<std::uint32_t>(bits()));
+    xs[i] = std::bit_cast<float>(static_cast<std::uint32_t>(bits()));
+  }
+  const std::array edges{0.0F,          limits::denorm_min(), limits::min(),      1.0F,
+                         limits::max(), limits::infinity(),   limits::quiet_NaN()};
+  for (std::size_t k = 0; k < 4 * edges.size() * edges.size(); ++k) {
+    ys.push_back(std::copysign(edges[k / 4 % edges.size()], k % 2 == 0 ? 1.0F : -1.0F));
+    xs.push_back(std::copysign(edges[k / 4 / edges.size()], k % 4 < 2 ? 1.0F : -1.0F));
+  }
+  const auto angle = ufunc::vectorize([] UFUNC(float y, float x) { return std::atan2(y, x); });
+  const std::vector<float> results = angle(ys, xs).to_vector();
+  const auto expected = tabulate(std::ssize(ys), [&](std::size_t i) {
+    return static_cast<float>(std::atan2(double{ys[i]}, double{xs[i]}));
+  });
+  CHECK(worst_error<std::uint32_t>(results, expected) <= 3);
+  const auto signs = [](const std::vector<float>& values) {
+    return tabulate(std::ssize(values),
+                    [&](std::size_t i) { return !std::isnan(values[i]) && std::signbit(values[i]); });
+  };
+  CHECK(signs(results) == signs(expected));
+
+  if (here.where.is_gpu()) return;
+  const std::vector<float> undividable{0, -0.0F, limits::infinity()};
+  std::feclearexcept(FE_ALL_EXCEPT);
+  angle.outer(undividable, undividable);
+  CHECK(std::fetestexcept(FE_INVALID | FE_DIVBYZERO) == 0);
 }

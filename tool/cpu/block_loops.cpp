@@ -64,6 +64,18 @@ struct block_frame {
   Function* function;
 };
 
+// The hardware's own prefetching stops at each page. Of 512 to 4096 bytes ahead, 2048 is the best on a Xeon,
+// if what all the arrays have on the way fits in the nearest cache.
+void prefetch(ir_builder& b, Value* address, unsigned bytes, std::size_t array_count) {
+  constexpr unsigned line_bytes = 64;
+  const std::size_t distance = std::min<std::size_t>(2048, 16384 / array_count);
+  for (unsigned at = 0; at < bytes; at += line_bytes) {
+    // For reading, into every level, as data.
+    b.CreateIntrinsic(b.getVoidTy(), llvm::Intrinsic::prefetch,
+                      {byte_offset(b, address, distance + at), b.getInt32(0), b.getInt32(3), b.getInt32(1)});
+  }
+}
+
 void load_words(ir_builder& b, Value* address, const local_words& words, unsigned lanes,
                 std::vector<Value*>& arguments) {
   Type* word = b.getIntNTy(8 * words.bytes);
@@ -163,6 +175,7 @@ Function* make_vector_block(const lane_analysis& analysis, const instruction_set
     std::vector<Value*> arguments{frame.state()};
     for (const auto [array, words] : llvm::zip(arrays, lane.locals)) {
       addresses.push_back(frame.element(array, index, std::uint64_t{words.bytes} * words.count));
+      prefetch(b, addresses.back(), words.bytes * words.count * form.lanes, arrays.size());
       if (words.is_read) load_words(b, addresses.back(), words, form.lanes, arguments);
     }
     BasicBlock* give_up = frame.add_block();

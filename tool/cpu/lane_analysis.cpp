@@ -94,14 +94,14 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
   const auto* call = dyn_cast<CallBase>(&instruction);
   const bool is_scalar_call = call != nullptr && !is_annotation(*call) &&
                               !callee_name(call).starts_with("ufunc.") && !has_vector_intrinsic(*call) &&
-                              libmvec_name(*call, set).empty();
+                              !has_vector_math(*call, set);
   if (is_hard || is_scalar_call) return each_lane(scalar_cycles_of(instruction) + 2);
   const float registers =
       std::max(1.0F, static_cast<float>(lanes * 32) / static_cast<float>(set.register_bits));
   const bool is_narrow =
       instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
   // libmvec's calls and look-ups do not overlap as well as straight code does.
-  const float each = call != nullptr && !libmvec_name(*call, set).empty() ? 1.1F : 0.5F;
+  const float each = call != nullptr && has_vector_math(*call, set) ? 1.1F : 0.5F;
   return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * each * (is_narrow ? 1 : registers);
 }
 

@@ -152,9 +152,23 @@ class lineariser {
       return emit_edge(from, *loop->getHeader(), mask);
     if (branch.isUnconditional() || branch.getSuccessor(0) == branch.getSuccessor(1))
       return emit_edge(from, *branch.getSuccessor(0), mask);
-    Value* taken = masks_.where(masks_.all(), widener_.vectors(branch.getCondition())[0]);
-    emit_edge(from, *branch.getSuccessor(0), b_.CreateAnd(taken, mask));
-    emit_edge(from, *branch.getSuccessor(1), b_.CreateAnd(b_.CreateNot(taken), mask));
+    if (!analysis_.varies(branch.getCondition())) return emit_uniform_branch(branch, mask);
+    Value* taken = masks_.where(mask, widener_.vectors(branch.getCondition())[0]);
+    emit_edge(from, *branch.getSuccessor(0), taken);
+    emit_edge(from, *branch.getSuccessor(1), masks_.without(mask, taken));
+  }
+
+  // All the lanes go one way, so only that way's phis need blending.
+  void emit_uniform_branch(llvm::BranchInst& branch, Value* mask) {
+    const std::array ways{new_block(), new_block()};
+    BasicBlock* after = new_block();
+    b_.CreateCondBr(b_.CreateFreeze(value_of(branch.getCondition())[0]), ways[0], ways[1]);
+    for (unsigned side = 0; side < ways.size(); ++side) {
+      b_.SetInsertPoint(ways[side]);
+      emit_edge(*branch.getParent(), *branch.getSuccessor(side), mask);
+      b_.CreateBr(after);
+    }
+    b_.SetInsertPoint(after);
   }
 
   void emit_marker(CallBase& call, Value* mask) {

@@ -20,6 +20,11 @@ class mask_builder {
     Value* chosen = b_.CreateSExt(b_.CreateFreeze(conditions), type_);
     return mask == all() ? chosen : b_.CreateAnd(mask, chosen);
   }
+  // `part` is among `mask`.
+  Value* without(Value* mask, Value* part) const {
+    // Or LLVM would compare a second time, the other way round.
+    return type_->getScalarSizeInBits() == 1 ? b_.CreateXor(mask, part) : b_.CreateSub(mask, part);
+  }
   Value* as_conditions(Value* mask) const {
     return type_->getScalarSizeInBits() == 1 ? mask : b_.CreateIsNeg(mask);
   }

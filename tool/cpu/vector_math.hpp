@@ -1,4 +1,4 @@
-// The vector forms of calls: LLVM's own intrinsics, and glibc's libmvec.
+// The vector forms of calls: LLVM's own intrinsics, and math functions.
 #pragma once
 
 #include "instruction_sets.hpp"
@@ -7,11 +7,11 @@ namespace ufunc::tool::cpu {
 
 bool has_vector_intrinsic(const CallBase& call);
 
-// Empty if this machine's libmvec lacks the function.
-std::string libmvec_name(const CallBase& call, const instruction_set& set);
+// False too if the function would come from libmvec, and this machine's lacks it.
+bool has_vector_math(const CallBase& call, const instruction_set& set);
 
-// The arguments may be wider than a register.
-Value* call_libmvec(ir_builder& b, const std::string& name, const instruction_set& set,
-                    llvm::ArrayRef<Value*> arguments);
+// The arguments may be wider than a register. `is_active` has a bit for each lane.
+Value* emit_vector_math(ir_builder& b, const CallBase& call, const instruction_set& set,
+                        std::vector<Value*> arguments, Value* is_active);
 
 }  // namespace ufunc::tool::cpu

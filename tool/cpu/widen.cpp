@@ -162,12 +162,9 @@ wide_value widener::call_lane_by_lane(llvm::CallInst& call, Value* mask) {
 
 wide_value widener::widen_call(llvm::CallInst& call, Value* mask) {
   std::vector<Value*> arguments;
-  if (const std::string name = libmvec_name(call, set_); !name.empty()) {
-    // A stray special value in an idle lane would send libmvec down its slow path.
-    Constant* harmless =
-        llvm::ConstantFP::get(vector_of(call.getType()), name.find("acosh") == std::string::npos ? 0.5 : 2);
-    for (Value* argument : call.args()) arguments.push_back(masks_.blend(mask, vector(argument), harmless));
-    return {call_libmvec(b_, name, set_, arguments)};
+  if (has_vector_math(call, set_)) {
+    for (Value* argument : call.args()) arguments.push_back(vector(argument));
+    return {emit_vector_math(b_, call, set_, arguments, masks_.as_conditions(mask))};
   }
   const auto is_vector = [](const Value* value) { return value->getType()->isVectorTy(); };
   if (!has_vector_intrinsic(call) || is_vector(&call) || llvm::any_of(call.args(), is_vector))

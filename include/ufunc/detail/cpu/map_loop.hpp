@@ -3,7 +3,7 @@
 #pragma once
 
 #include <ufunc/detail/cpu/gather.hpp>
-#include <ufunc/detail/cpu/scratch.hpp>
+#include <ufunc/detail/cpu/stream_stores.hpp>
 
 namespace ufunc::detail {
 
@@ -24,12 +24,14 @@ inline void map_dense(const body& element, const block& code, const void* state,
   const auto slots = std::span(element.slots, static_cast<std::size_t>(element.slot_count));
   std::size_t element_bytes = 0;
   for (const slot& form : slots) element_bytes += form.local_bytes();
+  const std::uint32_t streamed = slots_to_stream(slots, code, arrays, element_bytes, count);
   share_work(workload_of(code, element_bytes, count), [&](std::int64_t begin, std::int64_t end) {
     std::array<void*, max_operands> locals;
     for (std::size_t k = 0; k < slots.size(); ++k) {
       locals[k] =
           static_cast<std::byte*>(arrays[k]) + static_cast<std::size_t>(begin) * slots[k].local_bytes();
     }
+    if (streamed != 0) return run_streaming(slots, code, state, locals, end - begin, streamed);
     code.run(state, locals.data(), end - begin, nullptr);
   });
 }

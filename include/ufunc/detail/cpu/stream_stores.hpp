@@ -1,0 +1,108 @@
+// Writes large results past the caches. An ordinary store first reads the line that it is about to replace,
+// which is a quarter of axpy's traffic. A block fills a small buffer instead, and that is streamed out.
+#pragma once
+
+#include <ufunc/detail/cpu/scratch.hpp>
+#include <ufunc/detail/cpu/tiles.hpp>
+#include <ufunc/detail/record.hpp>
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace ufunc::detail {
+
+// Whether a page in the middle of the array has been used before.
+inline bool is_resident(void* array, std::size_t bytes) {
+  std::byte* middle = static_cast<std::byte*>(array) + bytes / 2;
+  middle -= reinterpret_cast<std::uintptr_t>(middle) % static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  unsigned char state = 0;
+  return mincore(middle, 1, &state) == 0 && (state & 1) != 0;
+}
+
+// A bit for each dense array that is best streamed. Less data may stay in a cache, and a costly function does
+// not wait on memory. An input is in the cache anyway, and so is a fresh page that the system has just
+// cleared.
+inline std::uint32_t slots_to_stream(std::span<const slot> slots, const block& code, void* const* arrays,
+                                     std::size_t element_bytes, std::int64_t count) {
+  constexpr std::size_t least_bytes = std::size_t{64} << 20;
+  constexpr std::size_t most_element_bytes = 256;
+  if (static_cast<std::size_t>(count) * element_bytes < least_bytes || element_bytes > most_element_bytes ||
+      code.cycles > static_cast<float>(element_bytes))
+    return 0;
+  std::uint32_t chosen = 0;
+  for (std::size_t k = 0; k < slots.size(); ++k) {
+    bool is_read = false;
+    for (std::size_t other = 0; other < slots.size(); ++other)
+      is_read |= slots[other].is_read() && arrays[other] == arrays[k];
+    if (!is_read && is_resident(arrays[k], static_cast<std::size_t>(count) * slots[k].local_bytes()))
+      chosen |= 1U << k;
+  }
+  return chosen;
+}
+
+#ifdef __x86_64__
+// Both sides are whole cache lines.
+inline void stream_lines(const std::byte* from, std::byte* to, std::size_t bytes) {
+  using vector [[gnu::vector_size(16), gnu::may_alias]] = float;
+  UFUNC_DETAIL_UNROLL(4)
+  for (std::size_t at = 0; at < bytes; at += sizeof(vector))
+    asm volatile("movntps {%1, %0|%0, %1}"
+                 : "=m"(*reinterpret_cast<vector*>(to + at))
+                 : "x"(*reinterpret_cast<const vector*>(from + at)));
+}
+// Streamed stores are not ordered with the later ones that tell another thread of them.
+inline void finish_streaming() { asm volatile("sfence" ::: "memory"); }
+#else
+inline void stream_lines(const std::byte* from, std::byte* to, std::size_t bytes) {
+  __builtin_memcpy(to, from, bytes);
+}
+inline void finish_streaming() {}
+#endif
+
+// Runs a block over dense arrays. Those of `wanted` are streamed if their lines start at the same elements.
+inline void run_streaming(std::span<const slot> slots, const block& code, const void* state,
+                          std::array<void*, max_operands> arrays, std::int64_t count, std::uint32_t wanted) {
+  constexpr std::int64_t line_bytes = 64;
+  // The best of 256 and 1024 floats on a Xeon: reading and writing then overlap.
+  constexpr std::int64_t piece_bytes = 1024;
+  const auto bytes_of = [&](std::size_t k) { return static_cast<std::int64_t>(slots[k].local_bytes()); };
+  const auto starts_line = [&](std::size_t k, std::int64_t element) {
+    return (reinterpret_cast<std::intptr_t>(arrays[k]) + element * bytes_of(k)) % line_bytes == 0;
+  };
+  const auto advance = [&](std::int64_t elements) {
+    for (std::size_t k = 0; k < slots.size(); ++k)
+      arrays[k] = static_cast<std::byte*>(arrays[k]) + elements * bytes_of(k);
+    count -= elements;
+  };
+
+  const auto leader = static_cast<std::size_t>(__builtin_ctz(wanted));
+  std::int64_t head = 0;
+  while (head < smaller(count, line_bytes) && !starts_line(leader, head)) ++head;
+  if (head > 0) code.run(state, arrays.data(), head, nullptr);
+  advance(head);
+
+  const std::int64_t piece = divide_up(piece_bytes, line_bytes * bytes_of(leader)) * line_bytes;
+  std::array<std::size_t, max_operands + 1> offsets{};
+  for (std::size_t k = 0; k < slots.size(); ++k) {
+    const bool is_streamed = (wanted >> k & 1) != 0 && starts_line(k, 0);
+    offsets[k + 1] =
+        offsets[k] + (is_streamed ? scratch::padded(static_cast<std::size_t>(piece * bytes_of(k))) : 0);
+  }
+  const scratch buffers(offsets[slots.size()]);
+  std::array<void*, max_operands> locals;
+  while (count >= piece) {
+    for (std::size_t k = 0; k < slots.size(); ++k)
+      locals[k] = offsets[k + 1] > offsets[k] ? buffers.data() + offsets[k] : arrays[k];
+    code.run(state, locals.data(), piece, nullptr);
+    for (std::size_t k = 0; k < slots.size(); ++k) {
+      if (locals[k] != arrays[k])
+        stream_lines(buffers.data() + offsets[k], static_cast<std::byte*>(arrays[k]),
+                     static_cast<std::size_t>(piece * bytes_of(k)));
+    }
+    advance(piece);
+  }
+  finish_streaming();
+  if (count > 0) code.run(state, arrays.data(), count, nullptr);
+}
+
+}  // namespace ufunc::detail
