@@ -13,7 +13,7 @@ endfunction()
 
 # What ufuncc needs to make kernels. It needs no CUDA header.
 file(GLOB skeletons CONFIGURE_DEPENDS kernels/*.cuh)
-add_library(ufunc_kernel_sources OBJECT kernels/kernel_source.cpp nvrtc.cpp)
+add_library(ufunc_kernel_sources OBJECT kernels/kernel_source.cpp modules/nvrtc.cpp)
 ufunc_runtime_part(ufunc_kernel_sources)
 ufunc_embed_text(ufunc_kernel_sources kernels/parameters.hpp ${skeletons})
 
@@ -40,7 +40,7 @@ if(TARGET ufunc_cuda_headers)
   add_custom_command(OUTPUT copy_kernels.cpp DEPENDS ufunc_build_copy_kernels VERBATIM
                      COMMAND ufunc_build_copy_kernels "${UFUNC_CUDA_PREFIX}/lib64" copy_kernels.cpp)
 
-  file(GLOB driver CONFIGURE_DEPENDS *.cpp)
+  file(GLOB driver CONFIGURE_DEPENDS *.cpp driver/*.cpp memory/*.cpp modules/*.cpp)
   file(GLOB work CONFIGURE_DEPENDS launch/*.cpp staging/*.cpp)
   list(FILTER driver EXCLUDE REGEX "/nvrtc\\.cpp$")
   set_source_files_properties(${driver} PROPERTIES UNITY_GROUP driver)

@@ -1,12 +1,12 @@
 // See cuda_backend.hpp.
 #include "cuda_backend.hpp"
 
-#include "diagnose.hpp"
-#include "modules.hpp"
+#include "driver/diagnose.hpp"
+#include "memory/stream_order.hpp"
+#include "modules/modules.hpp"
 #include "run_job.hpp"
 #include "staging/pinned_slots.hpp"
 #include "staging/transfer.hpp"
-#include "stream_order.hpp"
 
 #include <ufunc/error.hpp>
 

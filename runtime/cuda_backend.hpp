@@ -1,7 +1,7 @@
 // What the headers ask of a GPU, done with the CUDA driver.
 #pragma once
 
-#include <ufunc/detail/backend.hpp>
+#include <ufunc/detail/seams/backend.hpp>
 
 namespace ufunc::detail::cuda {
 

@@ -1,10 +1,10 @@
 // See run_job.hpp.
 #include "run_job.hpp"
 
+#include "memory/stream_order.hpp"
 #include "staging/stage_job.hpp"
 #include "staging/transfer.hpp"
 #include "state_image.hpp"
-#include "stream_order.hpp"
 #include "stream_queue.hpp"
 
 #include <vector>

@@ -1,9 +1,9 @@
 // One job on one device, from its state to its failure, if any.
 #pragma once
 
-#include "device.hpp"
+#include "driver/device.hpp"
 
-#include <ufunc/detail/backend.hpp>
+#include <ufunc/detail/seams/backend.hpp>
 
 namespace ufunc::detail::cuda {
 

@@ -3,8 +3,8 @@
 
 #include "kernels/parameters.hpp"
 #include "launch/launch.hpp"
-#include "memory.hpp"
-#include "modules.hpp"
+#include "memory/memory.hpp"
+#include "modules/modules.hpp"
 
 namespace ufunc::detail::cuda {
 

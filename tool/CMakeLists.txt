@@ -1,6 +1,6 @@
 # Each group is one translation unit in a unity build, where most of the time goes to LLVM's headers.
 file(GLOB front CONFIGURE_DEPENDS main.cpp driver/*.cpp front/*.cpp)
-file(GLOB host CONFIGURE_DEPENDS *.cpp cpu/*.cpp)
+file(GLOB host CONFIGURE_DEPENDS *.cpp ir/*.cpp cpu/*.cpp)
 file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp gpu/print/*.cpp)
 list(FILTER host EXCLUDE REGEX "/main\\.cpp$")
 

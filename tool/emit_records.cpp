@@ -1,7 +1,7 @@
 // See emit_records.hpp.
 #include "emit_records.hpp"
 
-#include "ir.hpp"
+#include "ir/ir.hpp"
 #include "report.hpp"
 
 #include <llvm/Transforms/Utils/ModuleUtils.h>

@@ -1,8 +1,8 @@
 // Copies what a call site reaches, and takes the command line's marks off the copy.
 #include "extract_site.hpp"
 
-#include "ir.hpp"
-#include "math_functions.hpp"
+#include "ir/ir.hpp"
+#include "ir/math_functions.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/AttributeMask.h>

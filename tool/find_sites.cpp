@@ -98,9 +98,8 @@ std::string ready_made_name(const Function& function) {
 
 // The site's own function is the nearest to the body that is not one of the library's layers.
 void name_site(site& call_site, file_facts& facts) {
-  const bool is_fold = call_site.kind != detail::family::map && call_site.kind != detail::family::scatter;
   llvm::SetVector<Function*> reached;
-  reached.insert(call_site.bodies[is_fold ? 1 : 0].run);
+  reached.insert(call_site.bodies[is_fold(call_site.kind) ? 1 : 0].run);
   call_site.name = "ufunc";
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const llvm::DISubprogram* source = reached[next]->getSubprogram();

@@ -1,7 +1,7 @@
 // Finds a file's call sites, and reads what the headers say of each.
 #pragma once
 
-#include "ir.hpp"
+#include "ir/ir.hpp"
 #include "site.hpp"
 
 namespace ufunc::tool {

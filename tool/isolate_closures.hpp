@@ -2,7 +2,7 @@
 // functions would otherwise be taken from whichever object the linker meets first.
 #pragma once
 
-#include "ir.hpp"
+#include "ir/ir.hpp"
 #include "site.hpp"
 
 namespace ufunc::tool {

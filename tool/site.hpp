@@ -1,7 +1,7 @@
 // A call site on its way through ufuncc: what the steps hand one another.
 #pragma once
 
-#include <ufunc/detail/record.hpp>
+#include <ufunc/detail/seams/record.hpp>
 
 #include <cstdint>
 #include <memory>

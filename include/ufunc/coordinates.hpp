@@ -1,7 +1,7 @@
 // Operands that count, and use no memory.
 #pragma once
 
-#include <ufunc/detail/viewable.hpp>
+#include <ufunc/detail/arrays/viewable.hpp>
 
 namespace ufunc {
 

@@ -1,7 +1,7 @@
 // DLPack tensors to and from views, with no copy.
 #pragma once
 
-#include <ufunc/detail/element_code.hpp>
+#include <ufunc/detail/arrays/element_code.hpp>
 #include <ufunc/device_span.hpp>
 
 #include <dlpack/dlpack.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ufunc/array.hpp>
-#include <ufunc/detail/number_style.hpp>
+#include <ufunc/detail/arrays/number_style.hpp>
 
 #include <ostream>
 

@@ -2,7 +2,7 @@
 // from.
 #pragma once
 
-#include <ufunc/detail/erased_calls.hpp>
+#include <ufunc/detail/typed/erased_calls.hpp>
 
 namespace ufunc {
 

@@ -1,7 +1,7 @@
 // Functions that make arrays. For all of them `automatic` means the GPU if it works, else the host.
 #pragma once
 
-#include <ufunc/detail/ready_made.hpp>
+#include <ufunc/detail/typed/ready_made.hpp>
 
 namespace ufunc {
 

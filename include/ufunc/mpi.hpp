@@ -100,7 +100,7 @@ template <class Ufunc, class Operand, class... Options>
 auto reduce(MPI_Comm ranks, const Ufunc& function, Operand&& operand, Options&&... options) {
   using namespace detail;
   using value = decltype(function.reduce(operand));
-  const call_settings settings = read_options < option::on | option::stream | option::initial > (options...);
+  const call_settings settings = read_options<(option::on | option::stream | option::initial)>(options...);
   struct part {
     room_for<value> folded;
     bool is_present = false;

@@ -1,6 +1,8 @@
 // Where data lives and where a call runs.
 #pragma once
 
+#include <ufunc/error.hpp>
+
 #include <string>
 
 namespace ufunc {
@@ -14,6 +16,9 @@ class place {
 
   // `gpu(1)` is the GPU with that ordinal. A bad one is reported by the call that uses it.
   constexpr place operator()(int ordinal) const {
+    if (!is_gpu())
+      throw error(
+          "ufunc: only a GPU has an ordinal; write ufunc::gpu(n), or plain ufunc::cpu or ufunc::automatic");
     place chosen(side::gpu);
     chosen.ordinal_ = ordinal;
     chosen.has_ordinal_ = true;

@@ -1,7 +1,7 @@
 // A short list of integers: an array's extents, and also a list of strides or axes.
 #pragma once
 
-#include <ufunc/detail/site.hpp>
+#include <ufunc/detail/seams/site.hpp>
 #include <ufunc/error.hpp>
 
 #include <concepts>

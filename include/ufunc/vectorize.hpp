@@ -1,8 +1,8 @@
 // Makes a ufunc of a scalar function, and the ready-made ufuncs.
 #pragma once
 
-#include <ufunc/detail/typed_fold.hpp>
-#include <ufunc/detail/typed_scatter.hpp>
+#include <ufunc/detail/typed/fold.hpp>
+#include <ufunc/detail/typed/scatter.hpp>
 
 #include <initializer_list>
 

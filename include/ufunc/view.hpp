@@ -1,7 +1,7 @@
 // An N-D window on memory that something else owns, on the host or a GPU.
 #pragma once
 
-#include <ufunc/detail/adaptor.hpp>
+#include <ufunc/detail/arrays/adaptor.hpp>
 
 namespace ufunc {
 

@@ -1,5 +1,5 @@
 // The runtime's entry point.
-#include <ufunc/detail/backend.hpp>
+#include <ufunc/detail/seams/backend.hpp>
 
 #ifdef UFUNC_WITH_CUDA
 #include "../cuda_backend.hpp"

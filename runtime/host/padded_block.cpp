@@ -2,7 +2,7 @@
 // to a whole group with copies of a real one, so they get the same bits as all the others, and no lane
 // faults.
 #include <ufunc/detail/cpu/scratch.hpp>
-#include <ufunc/detail/record.hpp>
+#include <ufunc/detail/seams/record.hpp>
 
 #include <cstring>
 

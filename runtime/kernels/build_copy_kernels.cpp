@@ -1,6 +1,6 @@
 // A step of the build: compiles the runtime's copy kernels, and writes them as a C++ file.
 // Usage: build_copy_kernels NVRTC_FOLDER OUTPUT
-#include "../nvrtc.hpp"
+#include "../modules/nvrtc.hpp"
 #include "copy_sites.hpp"
 #include "kernel_source.hpp"
 

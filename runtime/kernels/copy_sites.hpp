@@ -1,7 +1,7 @@
 // The runtime's own sites, which copy words of 1 to 16 bytes. They are compiled when ufunc is built.
 #pragma once
 
-#include <ufunc/detail/record.hpp>
+#include <ufunc/detail/seams/record.hpp>
 
 namespace ufunc::detail::cuda {
 

@@ -2,7 +2,7 @@
 // them and the runtime to launch them. The figures are tuned on an H100, with `tests/bench/run`.
 #pragma once
 
-#include <ufunc/detail/plan.hpp>
+#include <ufunc/detail/seams/plan.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -75,8 +75,8 @@ constexpr thread_work strided_work(const site& description, float operations) {
   return work_for(description, operations, 4, 64);
 }
 
-struct fold_shape {
-  thread_work work;
+struct fold_work {
+  thread_work each;
   unsigned value_bytes = 0;
   bool is_light = false;  // bound by memory, and so worth a second kernel for the common layouts
 };
@@ -84,8 +84,8 @@ struct fold_shape {
 // Shared memory must hold an accumulator for each warp and one more, in the 48 KiB that need no opt-in.
 inline constexpr unsigned largest_accumulator = 4096;
 
-constexpr fold_shape fold_shape_of(const site& description, float operations) {
-  const unsigned bytes = description.bodies[1].slots[0].item_bytes;
+constexpr fold_work fold_work_of(const site& description, float operations) {
+  const unsigned bytes = description.accumulator().item_bytes;
   thread_work work = work_for(description, operations, 4, 64);
   while (work.elements() > 1 && work.elements() * bytes > (description.kind == family::scan ? 64 : 128))
     (work.groups > 1 ? work.groups : work.lanes) /= 2;
@@ -95,8 +95,7 @@ constexpr fold_shape fold_shape_of(const site& description, float operations) {
 // Left alone, the compiler spends registers on a fold's rare cases, and too few blocks are resident. 0 leaves
 // it alone.
 constexpr unsigned least_resident_blocks(const site& description, float operations) {
-  const bool is_fold = description.kind != family::map && description.kind != family::scatter;
-  return is_fold && fold_shape_of(description, operations).is_light ? 4 : 0;
+  return is_fold(description.kind) && fold_work_of(description, operations).is_light ? 4 : 0;
 }
 
 // A warp whose lanes' results are wider than a vector writes them through shared memory, so that each store

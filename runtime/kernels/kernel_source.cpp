@@ -65,11 +65,11 @@ std::string family_facts(const kernel_request& request) {
         of_value, description.bodies[0].slot_count, description.known != algebra::unknown,
         description.known == algebra::floating_sum ? floating : integer);
   }
-  const fold_shape shape = fold_shape_of(description, request.operations);
+  const thread_work each = fold_work_of(description, request.operations).each;
   return fmt::format(
       "{}  static constexpr int fold_lanes = {}, fold_groups = {};\n  static constexpr bool is_linear = "
       "false, is_dense = false;\n",
-      of_value, shape.work.lanes, shape.work.groups);
+      of_value, each.lanes, each.groups);
 }
 
 std::string facts_text(const kernel_request& request) {
@@ -125,7 +125,7 @@ std::string skeleton_source(const std::set<family>& families) {
 std::string kernel_source(const kernel_request& request) {
   const std::string facts = facts_text(request);
   const auto if_light = [&](kernel_kind kind) {
-    return fold_shape_of(request.description, request.operations).is_light ? kernel_text(request, kind) : "";
+    return fold_work_of(request.description, request.operations).is_light ? kernel_text(request, kind) : "";
   };
   switch (request.description.kind) {
     case family::map:

@@ -2,7 +2,7 @@
 // printed bodies, and each site's kernels. It includes no header.
 #pragma once
 
-#include <ufunc/detail/site.hpp>
+#include <ufunc/detail/seams/site.hpp>
 
 #include <cstdint>
 #include <set>

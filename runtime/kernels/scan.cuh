@@ -87,7 +87,7 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
       if (earlier == 0) continue;
       value theirs{};
       if (lane < earlier) theirs = wait_for(total_of(level, group - earlier + lane, line), 1);
-      theirs = this->across_warp(theirs, earlier, first_line + line, first_position);
+      theirs = this->across_team(theirs, warp_threads, earlier, first_line + line, first_position);
       if (lane == 0 && ends_group) own = join(theirs, own, line);
       if (lane == 0) before = has_any ? join(theirs, before, line) : theirs;
       has_any = true;

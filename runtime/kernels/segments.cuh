@@ -1,5 +1,6 @@
-// Segmented folds. A thread folds a short segment, and a warp a longer one. The blocks of 1024, 1024^2, ...
-// positions that lie wholly inside a segment are folded first, by launches of their own.
+// Segmented folds. A thread folds a short segment, a team of 8 a longer one, and a warp the longest. The
+// blocks of 1024, 1024^2, ... positions that lie wholly inside a segment are folded first, by launches of
+// their own.
 namespace ufunc_kernels {
 
 template <class Site>
@@ -7,11 +8,19 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
   using base = folder<Site, segments_parameters<Site::parameter_count>>;
   using base::p;
   using value = accumulator<Site>;
-  static constexpr u64 longest_for_a_thread = 32;
+  using offset_list = typename base::offset_list;
+  static constexpr int each =
+      Site::fold_lanes * Site::fold_groups < 8 ? Site::fold_lanes * Site::fold_groups : 8;
+  static constexpr u32 small_team = 8;
 
   struct range {
     u64 begin = 0;
     u64 end = 0;
+  };
+  struct stretch {
+    int level;
+    u64 first;
+    int count;
   };
 
   UFUNC_DEVICE i64 stop_of(u64 segment) const {
@@ -34,13 +43,17 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
     }
   }
 
-  // By a whole warp.
-  UFUNC_DEVICE void mark_blocks(const range& segment) const {
-    for (int level = 1; level <= p.level; ++level) {
-      const u32 bits = segment_block_bits * level;
-      for (u64 block = ((segment.begin + (1ull << bits) - 1) >> bits) + threadIdx.x % warp_threads;
-           block < segment.end >> bits; block += warp_threads) {
-        p.wanted[level][block] = 1;
+  // By a whole warp, for each lane's segment.
+  UFUNC_DEVICE void mark_blocks(const range& own) const {
+    for (u32 waiting = __ballot_sync(~0u, (own.end - own.begin) >> segment_block_bits != 0); waiting != 0;
+         waiting &= waiting - 1) {
+      const u64 begin = __shfl_sync(~0u, own.begin, __ffs(int(waiting)) - 1);
+      const u64 end = __shfl_sync(~0u, own.end, __ffs(int(waiting)) - 1);
+      for (int level = 1; level <= p.level; ++level) {
+        const u32 bits = segment_block_bits * level;
+        for (u64 block = ((begin + (1ull << bits) - 1) >> bits) + threadIdx.x % warp_threads;
+             block < end >> bits; block += warp_threads)
+          p.wanted[level][block] = 1;
       }
     }
   }
@@ -49,51 +62,97 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
     return p.blocks[level] + (block * p.space.lines + line) * sizeof(value);
   }
 
-  // Up to `Count` consecutive elements, or blocks of some level.
-  template <int Count>
-  UFUNC_DEVICE value fold_few(int level, u64 line, u64 first, int count) const {
-    typename base::template leaves<1> inputs[Count];
-    value items[Count];
-    typename base::offset_list offsets;
-    this->template locate<0, base::leaf_count>(line, first, offsets);
+  // Up to `each` consecutive elements, or blocks of some level. `offsets` are those of the line.
+  UFUNC_DEVICE value fold_few(int level, u64 line, const offset_list& offsets, u64 first, int count) const {
+    value items[each];
+    if (level > 0) {
 #pragma unroll
-    for (int k = 0; k < Count; ++k) {
-      if (k < count && level > 0) items[k].load(block_at(level, first + k, line));
-      if (k >= count || level > 0) continue;
-      inputs[k].for_each([&](auto& slot, int index) {
-        slot.load(0, p.operands[index],
-                  offsets[index] + k * p.operands[index].stride_bytes[p.space.rank - 1]);
+      for (int k = 0; k < each; ++k) {
+        if (k < count) items[k].load(block_at(level, first + k, line));
+      }
+    } else {
+      typename base::template leaves<each> inputs;
+      inputs.for_each([&](auto& slot, int index) {
+        const i64 stride = p.operands[index].stride_bytes[p.space.rank - 1];
+        i64 offset = offsets[index] + i64(first) * stride;
+#pragma unroll
+        for (int k = 0; k < each; ++k, offset += stride) {
+          if (k < count) slot.load(k, p.operands[index], offset);
+        }
       });
+#pragma unroll
+      for (int k = 0; k < each; ++k) {
+        if (k < count) items[k] = this->template element<each>(inputs, k, line, first + k);
+      }
     }
 #pragma unroll
-    for (int k = 0; k < Count; ++k) {
-      if (k < count && level == 0) items[k] = this->template element<1>(inputs[k], 0, line, first + k);
-      if (k < count && k > 0) items[0] = this->combine(items[0], items[k], line, 0);
+    for (int k = 1; k < each; ++k) {
+      if (k < count) items[0] = this->combine(items[0], items[k], line, 0);
     }
     return items[0];
   }
 
-  // With `by_warp`, all lanes pass the same range, and lane 0 gets the result.
-  UFUNC_DEVICE value fold_range(u64 line, range rest, bool by_warp) const {
-    constexpr int each = Site::fold_lanes * Site::fold_groups < 8 ? Site::fold_lanes * Site::fold_groups : 8;
-    const u32 lane = by_warp ? threadIdx.x % warp_threads : 0;
+  // The next items of a range, of the highest level that fits, up to the next block of the level above.
+  UFUNC_DEVICE stretch next_stretch(const range& rest, int most) const {
+    constexpr u64 block = 1 << segment_block_bits;
+    const u64 length = rest.end - rest.begin;
+    if (length < block) return {0, rest.begin, least(int(length), most)};
+    int level = p.level;
+    while (level > 0 && (rest.begin % (1ull << segment_block_bits * level) != 0 ||
+                         length >> segment_block_bits * level == 0))
+      --level;
+    const u64 first = rest.begin >> segment_block_bits * level;
+    return {level, first,
+            least(int(least(length >> segment_block_bits * level, block - first % block)), most)};
+  }
+
+  // By a whole warp, in teams of `width` lanes. A team passes one range, and its first lane gets the result.
+  UFUNC_DEVICE value fold_range(u64 line, range rest, u32 width) const {
+    const int rank = int(threadIdx.x & (width - 1));
+    offset_list offsets;
+    this->template locate<0, base::leaf_count>(line, 0, offsets);
     value total{};
 #pragma unroll 1
-    for (bool is_first = true; rest.begin < rest.end; is_first = false) {
-      int level = p.level;
-      while (level > 0 && (rest.begin % (1ull << segment_block_bits * level) != 0 ||
-                           (rest.end - rest.begin) >> segment_block_bits * level == 0))
-        --level;
-      const u64 first = rest.begin >> segment_block_bits * level;
-      const u64 to_next_block = (1 << segment_block_bits) - first % (1 << segment_block_bits);
-      const u64 available = least((rest.end >> segment_block_bits * level) - first, to_next_block);
-      const int count = int(least<u64>(available, by_warp ? each * warp_threads : each));
+    for (bool is_first = true; !__all_sync(~0u, rest.begin >= rest.end); is_first = false) {
+      const stretch next = next_stretch(rest, each * int(width));
       value piece{};
-      if (int(lane) * each < count)
-        piece = fold_few<each>(level, line, first + lane * each, count - int(lane) * each);
-      if (by_warp) piece = this->across_warp(piece, (count + each - 1) / each, line, rest.begin);
-      if (lane == 0) total = is_first ? piece : this->combine(total, piece, line, rest.begin);
-      rest.begin += u64(count) << segment_block_bits * level;
+      if (rank * each < next.count)
+        piece = fold_few(next.level, line, offsets, next.first + rank * each, next.count - rank * each);
+      piece = this->across_team(piece, width, (next.count + each - 1) / each, line, rest.begin);
+      if (rank == 0 && next.count > 0)
+        total = is_first ? piece : this->combine(total, piece, line, rest.begin);
+      rest.begin += u64(next.count) << segment_block_bits * next.level;
+    }
+    return total;
+  }
+
+  // By a whole warp: each lane gets the fold of its own range. The widths share a loop, to keep the code
+  // small.
+  UFUNC_DEVICE value fold_each(u64 line, const range& own) const {
+    const u32 lane = threadIdx.x % warp_threads;
+    const u64 length = own.end - own.begin;
+    const u32 own_width = length <= 32 ? 1 : (length <= 512 ? small_team : warp_threads);
+    value total{};
+#pragma unroll 1
+    for (u32 width = 1; width <= warp_threads;
+         width = width == 1 ? small_team : width * (warp_threads / small_team)) {
+      bool is_waiting = own_width == width && length > 0;
+#pragma unroll 1
+      for (u32 waiting; (waiting = __ballot_sync(~0u, is_waiting)) != 0;) {
+        // The teams take the first lanes that wait, in order; a team of one takes its own.
+        const u32 own_team = width == 1 ? lane : u32(__popc(waiting & ((1u << lane) - 1)));
+        for (u32 first = width; width > 1 && first <= lane; first += width) waiting &= waiting - 1;
+        const int owner = width == 1 ? int(lane) : __ffs(int(waiting)) - 1;
+        const auto from_owner = [&](u64 number) { return __shfl_sync(~0u, number, owner & 31); };
+        range next{from_owner(own.begin), from_owner(own.end)};
+        if (width == 1 ? !is_waiting : waiting == 0) next = {};
+        const value folded = exchanged(fold_range(from_owner(line), next, width), [&](u32 part) {
+          return __shfl_sync(~0u, part, int(own_team * width % warp_threads));
+        });
+        if (!is_waiting || own_team * width >= warp_threads) continue;
+        total = folded;
+        is_waiting = false;
+      }
     }
     return total;
   }
@@ -118,8 +177,8 @@ UFUNC_DEVICE void run_segments(const u8* state, const segments_parameters<Site::
   const u64 task = (u64(blockIdx.x) * block_threads + threadIdx.x) / warp_threads * p.tasks_a_warp + lane;
   const bool is_per_line = p.phase >= segment_phase::fold_blocks && p.space.lines > 1;
   const u64 line = is_per_line ? task % p.space.lines : 0;
-  const u64 index =
-      p.first_segment + (is_per_line ? task / p.space.lines : task);  // of a segment, or of a block
+  // Of a segment, or of a block.
+  const u64 index = p.first_segment + (is_per_line ? task / p.space.lines : task);
   bool has_task = lane < p.tasks_a_warp && task < p.task_count;
   if (p.phase == segment_phase::check) return has_task ? fold.check(index) : void();
 
@@ -130,24 +189,10 @@ UFUNC_DEVICE void run_segments(const u8* state, const segments_parameters<Site::
   } else if (has_task) {
     own = fold.range_of(index);
   }
-  const bool is_long = has_task && own.end - own.begin > fold.longest_for_a_thread;
-  // First each lane's short segment, then the long ones together, in one loop to keep the code small.
-  u32 waiting = __ballot_sync(~0u, is_long);
-#pragma unroll 1
-  for (bool by_warp = false; !by_warp || waiting != 0; by_warp = true) {
-    const int owner = by_warp ? __ffs(int(waiting)) - 1 : int(lane);
-    if (by_warp) waiting &= waiting - 1;
-    const auto from_owner = [&](u64 number) { return __shfl_sync(~0u, number, owner); };
-    const range next{from_owner(own.begin), from_owner(own.end)};
-    const u64 next_line = from_owner(line);
-    const u64 next_index = from_owner(index);
-    if (p.phase == segment_phase::mark_blocks) {
-      if (by_warp) fold.mark_blocks(next);
-    } else if (by_warp || (has_task && !is_long)) {
-      const accumulator<Site> total = fold.fold_range(next_line, next, by_warp);
-      if (!by_warp || lane == 0) fold.write(total, next.begin < next.end, next_line, next_index);
-    }
-  }
+  if (!has_task || own.end < own.begin) own = {};
+  if (p.phase == segment_phase::mark_blocks) return fold.mark_blocks(own);
+  const accumulator<Site> total = fold.fold_each(line, own);
+  if (has_task) fold.write(total, own.begin < own.end, line, index);
 }
 
 }  // namespace ufunc_kernels

@@ -3,7 +3,7 @@
 
 #include "../kernels/kernel_kind.hpp"
 
-#include <ufunc/detail/backend.hpp>
+#include <ufunc/detail/seams/backend.hpp>
 
 #include <cstddef>
 #include <cstdint>

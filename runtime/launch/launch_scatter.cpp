@@ -1,7 +1,7 @@
 // Launches `at`.
 #include "arguments.hpp"
 
-#include <ufunc/detail/overlap.hpp>
+#include <ufunc/detail/arrays/overlap.hpp>
 
 namespace ufunc::detail::cuda {
 namespace {

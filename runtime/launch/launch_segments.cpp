@@ -43,13 +43,14 @@ class segments_launcher {
 
  private:
   // Fewer than a full warp's worth, if there would be too few warps to fill a GPU.
-  static kernels::u32 tasks_a_warp(kernels::u64 tasks) {
-    return static_cast<kernels::u32>(std::clamp<kernels::u64>(tasks / 16384, 1, kernels::warp_threads));
+  kernels::u32 tasks_a_warp(kernels::u64 tasks) const {
+    const auto warps = kernels::u64{128} * static_cast<unsigned>(queue_.multiprocessors());
+    return static_cast<kernels::u32>(std::clamp<kernels::u64>(tasks / warps, 1, kernels::warp_threads));
   }
 
   // Returns the number of levels.
   int make_room() {
-    const std::size_t value_bytes = work_.code->description->bodies[1].slots[0].item_bytes;
+    const std::size_t value_bytes = work_.code->description->accumulator().item_bytes;
     const auto blocks_at = [&](int level) {
       return p_.space.length >> kernels::segment_block_bits * static_cast<unsigned>(level);
     };

@@ -1,7 +1,7 @@
 // A device's pinned buffers, each with a stream. They are made when first needed, and kept.
 #pragma once
 
-#include "../driver.hpp"
+#include "../driver/driver.hpp"
 
 #include <array>
 #include <mutex>
@@ -10,7 +10,7 @@ namespace ufunc::detail::cuda {
 
 class pinned_slots {
  public:
-  // Two for each of 16 threads. `bench host` on an H100 shows the sizes.
+  // Two for each of 16 threads. The sizes are tuned on an H100, with the benchmark's host_atan2.
   static constexpr std::size_t count = 32;
   static constexpr std::size_t slot_bytes = (std::size_t{3} << 20) + 8192;
 

@@ -1,11 +1,11 @@
 // See pipeline.hpp.
 #include "pipeline.hpp"
 
-#include "../stream_order.hpp"
+#include "../memory/stream_order.hpp"
 #include "../stream_queue.hpp"
 #include "pinned_slots.hpp"
 
-#include <ufunc/detail/copy_layout.hpp>
+#include <ufunc/detail/arrays/copy_layout.hpp>
 
 #include <optional>
 

@@ -2,7 +2,7 @@
 // computes and copies out another, so all four overlap, and the data's size does not matter.
 #pragma once
 
-#include "../device.hpp"
+#include "../driver/device.hpp"
 #include "../launch/launch.hpp"
 #include "packing.hpp"
 

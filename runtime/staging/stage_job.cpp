@@ -1,12 +1,12 @@
 // Decides how each host operand reaches the GPU: once and whole, where it lies, or a box at a time.
 #include "stage_job.hpp"
 
-#include "../stream_order.hpp"
+#include "../memory/stream_order.hpp"
 #include "pipeline.hpp"
 #include "transfer.hpp"
 #include "windows.hpp"
 
-#include <ufunc/detail/overlap.hpp>
+#include <ufunc/detail/arrays/overlap.hpp>
 
 namespace ufunc::detail::cuda {
 namespace {

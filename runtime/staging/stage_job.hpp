@@ -1,7 +1,7 @@
 // Runs a job that has operands in host memory.
 #pragma once
 
-#include "../device.hpp"
+#include "../driver/device.hpp"
 #include "../launch/launch.hpp"
 
 namespace ufunc::detail::cuda {

@@ -1,11 +1,11 @@
 // See transfer.hpp.
 #include "transfer.hpp"
 
-#include "../stream_order.hpp"
+#include "../memory/stream_order.hpp"
 #include "../stream_queue.hpp"
 #include "pipeline.hpp"
 
-#include <ufunc/detail/copy_layout.hpp>
+#include <ufunc/detail/arrays/copy_layout.hpp>
 
 namespace ufunc::detail::cuda {
 namespace {

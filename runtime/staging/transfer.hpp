@@ -2,7 +2,7 @@
 // On return a host source may be reused, and a host target is complete.
 #pragma once
 
-#include "../memory.hpp"
+#include "../memory/memory.hpp"
 #include "packing.hpp"
 
 namespace ufunc::detail::cuda {

@@ -61,7 +61,7 @@ class window_runner {
   }
 
  private:
-  std::size_t value_bytes() const { return work_.code->description->bodies[1].slots[0].item_bytes; }
+  std::size_t value_bytes() const { return work_.code->description->accumulator().item_bytes; }
 
   std::int64_t line_count() const {
     std::int64_t lines = 1;
@@ -141,8 +141,8 @@ class window_runner {
   void run_long_line(box line, const segment_bounds& bounds, std::byte* carries) {
     const std::int64_t length = staged_.loops.shape[last_];
     const std::int64_t most_segments = std::max<std::int64_t>(
-        1, static_cast<std::int64_t>(window_bytes / 4 /
-                                     work_.code->description->bodies[2].slots[2].local_bytes()));
+        1,
+        static_cast<std::int64_t>(window_bytes / 4 / work_.code->description->fold_output().local_bytes()));
     for (std::int64_t first = 0, count = 0; first < bounds.count; first += count) {
       std::int64_t begin = bounds.offsets[first];
       std::int64_t end = bounds.stop(first, length);

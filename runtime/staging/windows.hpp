@@ -2,7 +2,7 @@
 // fold's bits depend neither on the threads nor on the free memory.
 #pragma once
 
-#include "../device.hpp"
+#include "../driver/device.hpp"
 #include "../launch/launch.hpp"
 #include "packing.hpp"
 

@@ -3,6 +3,7 @@
 #include <thrust/iterator/zip_iterator.h>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_reduce.cuh>
 #include <cub/device/device_transform.cuh>
 
 #include "timing.hpp"
@@ -60,6 +61,9 @@ int main() {
   };
   const auto axpy_double = [] __device__(double a, double b) -> double { return bench::axpy(a, b); };
   const auto haversine = [] __device__(double a, double b) -> double { return bench::haversine(a, b); };
+  const auto gelu = [] __device__(float a) -> float { return bench::gelu(a); };
+  const auto wave = [] __device__(float a, float b) -> float { return bench::wave(a, b); };
+  const auto softplus = [] __device__(double a) -> double { return bench::softplus(a); };
   const auto square = [] __host__ __device__(thrust::tuple<float, float> both) {
     return bench::squared_difference(thrust::get<0>(both), thrust::get<1>(both));
   };
@@ -71,6 +75,8 @@ int main() {
   report("atan2", [&] { transform(count, z, angle, y, x); });
   report("black_scholes", [&] { transform(count, z, price, x, y, t); });
   report("polar", [&] { transform(count, thrust::make_zip_iterator(z, t), polar, y, x); });
+  report("gelu", [&] { transform(200'000'003, z, gelu, x); });
+  report("wave", [&] { transform(200'000'003, z, wave, x, y); });
   auto* bytes = random_array<std::uint8_t>(12 * count, 5, 0, 256);
   report("add_u8", [&] { transform(4 * count, bytes + 8 * count, blend, bytes, bytes + 4 * count); });
   auto* doubles = random_array<double>(3 << 26, 6);
@@ -78,6 +84,7 @@ int main() {
          [&] { transform(67'000'001, doubles + (2 << 26), axpy_double, doubles, doubles + (1 << 26)); });
   report("haversine",
          [&] { transform(67'000'001, doubles + (2 << 26), haversine, doubles, doubles + (1 << 26)); });
+  report("softplus", [&] { transform(67'000'001, doubles + (2 << 26), softplus, doubles); });
   report("small_call", [&] { transform(1024, z, axpy, x, y); }, 1000);
   std::int64_t size = 1000;
   for (int power = 3; power <= 9; ++power, size *= 10) {
@@ -91,6 +98,15 @@ int main() {
   });
   report("cumsum",
          [&] { check(cub::DeviceScan::InclusiveSum(bytes, scratch_bytes, x, z, static_cast<int>(count))); });
+  for (const auto& [name, length_bits] : bench::segment_workloads) {
+    const std::vector<std::int64_t> offsets = bench::segment_offsets(count, length_bits);
+    auto* const placed = reinterpret_cast<std::int64_t*>(doubles);
+    check(cudaMemcpy(placed, offsets.data(), 8 * offsets.size(), cudaMemcpyHostToDevice));
+    report(name, [&] {
+      check(cub::DeviceSegmentedReduce::Sum(bytes, scratch_bytes, x, z, std::ssize(offsets) - 1, placed,
+                                            placed + 1));
+    });
+  }
 
   constexpr std::size_t host_count = 1 << 27;
   std::vector<float> host(3 * host_count);

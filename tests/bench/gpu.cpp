@@ -57,6 +57,9 @@ void time_maps(floats& x, floats& y, floats& z) {
   report_bandwidth("black_scholes_fast", 16 * count,
                    [&] { vectorize<bench::black_scholes>(ufunc::fast_math)(x, y, t, out(z)); });
   report("polar", [&] { vectorize<bench::polar>()(y, x, out(z, t)); });
+  const auto odd = [](floats& whole) { return whole.slice(0, 0, 200'000'003); };
+  report("gelu", [&] { vectorize<bench::gelu>()(odd(x), out(odd(z))); });
+  report("wave", [&] { vectorize<bench::wave>()(odd(x), odd(y), out(odd(z))); });
   const auto a = random_array<std::uint8_t>(4 * count, 4, 0, 256);
   const auto b = random_array<std::uint8_t>(4 * count, 5, 0, 256);
   auto c = ufunc::empty_like(a);
@@ -77,8 +80,7 @@ void time_layouts(floats& x, floats& y, floats& z) {
   report("row_bcast", [&] { axpy(square(x), y.slice(0, 0, side), out(square(z))); });
   report("transposed", [&] { axpy(square(x), square(y).transpose(), out(square(z))); });
   constexpr std::int64_t odd = 16001;
-  report_bandwidth("transposed_odd", 12 * odd * odd,
-                   [&] { axpy(square(x, odd), square(y, odd).transpose(), out(square(z, odd))); });
+  report("transposed_odd", [&] { axpy(square(x, odd), square(y, odd).transpose(), out(square(z, odd))); });
   report_bandwidth("column_bcast", 8 * count,
                    [&] { axpy(square(x), y.slice(0, 0, side).reshape({side, 1}), out(square(z))); });
   report_bandwidth("reversed", 12 * count, [&] { axpy(x.flip(0), y, out(z)); });
@@ -108,6 +110,7 @@ void time_layouts(floats& x, floats& y, floats& z) {
   };
   report("axpy_double", [&] { vectorize<bench::axpy<double>>()(third(0), third(1), out(third(2))); });
   report("haversine", [&] { vectorize<bench::haversine>()(third(0), third(1), out(third(2))); });
+  report("softplus", [&] { vectorize<bench::softplus>()(third(0), out(third(2))); });
 }
 
 void time_folds(floats& x, floats& y, floats& z) {
@@ -121,8 +124,7 @@ void time_folds(floats& x, floats& y, floats& z) {
   report("user_sum_axis0", [&] { sum.reduce(matrix, axis(0), out(row)); });
   report("user_sum_axis1", [&] { sum.reduce(matrix, axis(1), out(row)); });
   report("cumsum", [&] { ufunc::add.accumulate(x, out(z)); });
-  report_bandwidth("cumsum_axis0", 8 * count,
-                   [&] { ufunc::add.accumulate(matrix, out(z.reshape({side, side}))); });
+  report("cumsum_axis0", [&] { ufunc::add.accumulate(matrix, out(z.reshape({side, side}))); });
   for (const auto& [name, columns] : {std::pair<std::string, std::int64_t>{"tall", 64},
                                       {"wide", count / 64},
                                       {"3col", 3},
@@ -138,15 +140,10 @@ void time_folds(floats& x, floats& y, floats& z) {
   }
   const auto bins = random_array<int>(1 << 26, 7, 0, 256);
   report("histogram", [&] { ufunc::add.at(z.slice(0, 0, 256), bins, x.slice(0, 0, 1 << 26)); });
-  // Lengths from 1 to a quarter of the array.
-  std::vector<std::int64_t> offsets{0};
-  for (std::uint64_t k = 1; offsets.back() < count * 3 / 4; ++k)
-    offsets.push_back(offsets.back() + 1 + static_cast<std::int64_t>(k * 2654435761 % (1U << k % 14)));
-  offsets.push_back(count);
-  const auto placed = ufunc::to(gpu, offsets);
-  report_bandwidth("segments", 4 * count + 12 * std::ssize(offsets), [&] {
-    ufunc::add.reduce_segments(x, placed, out(z.slice(0, 0, std::ssize(offsets) - 1)));
-  });
+  for (const auto& [name, length_bits] : bench::segment_workloads) {
+    const auto offsets = ufunc::to(gpu, bench::segment_offsets(count, length_bits));
+    report(name, [&] { ufunc::add.reduce_segments(x, offsets, out(z.slice(0, 0, offsets.shape()[0] - 1))); });
+  }
 }
 
 void time_sizes() {

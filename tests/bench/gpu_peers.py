@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-COUNT, SIDE = 1 << 28, 1 << 14
+COUNT, SIDE, ODD = 1 << 28, 1 << 14, 16001
 IMAGES = (64, 1024, 1024, 3)
 CALLS = {"small_call": 1000, "host_atan2": 1}
 
@@ -25,6 +25,7 @@ class Data:
         self.a, self.b = (convert(uniform(4 * COUNT) * 255, "uint8") for _ in range(2))
         self.bins = convert(uniform(1 << 26) * 255.9, "int32")
         self.matrix, self.other = self.x.reshape(SIDE, SIDE), self.y.reshape(SIDE, SIDE)
+        self.odd, self.other_odd = (whole[: ODD * ODD].reshape(ODD, ODD) for whole in (self.x, self.y))
         self.images = self.a[: 3 << 26].reshape(IMAGES)
         self.host = np.random.default_rng(0).random((3, 1 << 27), dtype=np.float32)
 
@@ -47,10 +48,14 @@ def from_operators(xp: Any, erfc: Any, data: Data, prepare: Callable[[Any], Any]
         "row_bcast": call(axpy, data.matrix, data.y[:SIDE]),
         "rgb_norm": call(lambda pixel, mean: (pixel - mean) * 0.017, data.images, data.x[:3]),
         "transposed": call(lambda a, b: axpy(a, b.T), data.matrix, data.other),
+        "transposed_odd": call(lambda a, b: axpy(a, b.T), data.odd, data.other_odd),
         "ssd": call(lambda x, y: xp.sum(xp.square(x - y)), data.x, data.y),
         "sum_axis0": call(lambda a: xp.sum(a, 0), data.matrix),
         "sum_axis1": call(lambda a: xp.sum(a, 1), data.matrix),
         "cumsum": call(lambda a: xp.cumsum(a, 0), data.x),
+        "cumsum_axis0": call(lambda a: xp.cumsum(a, 0), data.matrix),
+        "sum_odd_axis0": call(lambda a: xp.sum(a, 0), data.odd),
+        "sum_odd_axis1": call(lambda a: xp.sum(a, 1), data.odd),
         "small_call": call(axpy, data.x[:1024], data.y[:1024]),
     }
 

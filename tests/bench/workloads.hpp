@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #ifdef __CUDACC__
 #define WORKLOAD __host__ __device__ inline
@@ -43,6 +44,10 @@ WORKLOAD float rgb_norm(std::uint8_t pixel, float mean) {
   return (static_cast<float>(pixel) - mean) * 0.017F;
 }
 WORKLOAD float squared_difference(float x, float y) { return (x - y) * (x - y); }
+
+WORKLOAD float gelu(float x) { return 0.5F * x * std::erfc(-0.70710678F * x); }
+WORKLOAD float wave(float x, float y) { return std::pow(x, y) + std::sin(x * y); }
+WORKLOAD double softplus(double x) { return std::log1p(std::exp(x)); }
 
 // Kilometres from (0.9, 0.1), in radians.
 WORKLOAD double haversine(double latitude, double longitude) {
@@ -86,6 +91,20 @@ inline double kepler(double mean_anomaly, double eccentricity) {
     anomaly -= excess / (1 - eccentricity * std::cos(anomaly));
   }
   return anomaly;
+}
+
+// Names, and the bits of the greatest length.
+inline constexpr std::array<std::pair<const char*, unsigned>, 3> segment_workloads{
+    {{"segments_short", 6}, {"segments", 13}, {"segments_long", 22}}};
+
+// Each number of bits is as common a length as the next.
+inline std::vector<std::int64_t> segment_offsets(std::int64_t count, unsigned length_bits) {
+  std::vector<std::int64_t> offsets{0};
+  for (std::uint64_t k = 1; offsets.back() < count; ++k)
+    offsets.push_back(offsets.back() + 1 +
+                      static_cast<std::int64_t>(k * 2654435761 % (1U << k % (length_bits + 1))));
+  offsets.back() = count;
+  return offsets;
 }
 
 using flow_state = std::array<double, 5>;

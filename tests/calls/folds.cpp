@@ -182,6 +182,17 @@ TEST_EVERYWHERE("reduceat has NumPy's rules") {
   CHECK_FAILS(shape_error, "offset 0 is -1", add.reduceat(table, {-1}));
 }
 
+TEST_EVERYWHERE("many segments of mixed lengths share warps") {
+  std::mt19937 bits(4);
+  vector<std::int64_t> offsets{0};
+  while (offsets.size() < (here.is_emulated ? 3000 : 100'000))
+    offsets.push_back(offsets.back() + 1 + static_cast<std::int64_t>(bits() % (bits() % 50 == 0 ? 700 : 50)));
+  const vector<matrix> all = random_matrices(offsets.back());
+  CHECK(products.reduce_segments(here.put(all), offsets).to_vector() ==
+        tabulate(std::ssize(offsets) - 1,
+                 [&](std::size_t i) { return product_of(all, offsets[i], offsets[i + 1]); }));
+}
+
 TEST_EVERYWHERE("segments may be empty, short or very long") {
   const vector<float> values{1, 2, 4};
   CHECK(add.reduce_segments(values, {0, 0, 2, 2, 3}).to_vector() == vector<float>{0, 3, 0, 4});
@@ -202,4 +213,19 @@ TEST_EVERYWHERE("segments may be empty, short or very long") {
   const auto columns = products.reduce_segments(
       ufunc::view(all).slice(0, 0, 9000).reshape({-1, 1}).broadcast_to({9000, 20}), {0, 7, 9000});
   CHECK(columns.select(1, 19).to_vector() == vector{product_of(all, 0, 7), product_of(all, 7, 9000)});
+}
+
+TEST_EVERYWHERE("segments of neighbouring rows fold apart, on both sides of each team's limit") {
+  constexpr std::int64_t rows = 5;
+  vector<std::int64_t> offsets{0};
+  for (const std::int64_t length : {32, 33, 1, 512, 64, 65, 513, 1023, 200, 1024, 1025})
+    offsets.push_back(offsets.back() + length);
+  const vector<matrix> all = random_matrices(rows * offsets.back());
+  const std::size_t count = offsets.size() - 1;
+  const auto expected = tabulate(rows * static_cast<std::int64_t>(count), [&](std::size_t i) {
+    const auto row = static_cast<std::int64_t>(i / count) * offsets.back();
+    return product_of(all, row + offsets[i % count], row + offsets[i % count + 1]);
+  });
+  CHECK(products.reduce_segments(here.put(all).reshape({rows, -1}), offsets, axis(1)).to_vector() ==
+        expected);
 }

@@ -5,7 +5,7 @@
 
 #include <runtime/launch/launch.hpp>
 #include <runtime/state_image.hpp>
-#include <ufunc/detail/copy_layout.hpp>
+#include <ufunc/detail/arrays/copy_layout.hpp>
 
 #include <map>
 #include <mutex>

@@ -3,7 +3,7 @@
 // the driver, or about what only happens when threads really run at once.
 #pragma once
 
-#include <ufunc/detail/backend.hpp>
+#include <ufunc/detail/seams/backend.hpp>
 
 namespace ufunc::test {
 

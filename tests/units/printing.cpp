@@ -39,6 +39,11 @@ TEST_CASE("arrays print as NumPy prints them") {
   CHECK(to_string(ufunc::empty<int>({0, 3})) == "[]");
 }
 
+TEST_CASE("only a GPU takes an ordinal") {
+  CHECK(to_string(ufunc::gpu(2)) == "gpu(2)");
+  CHECK_THROWS_WITH_AS(ufunc::cpu(1), doctest::Contains("only a GPU has an ordinal"), ufunc::error);
+}
+
 TEST_CASE("streams and fmt take arrays, shapes and places") {
   const auto a = array_of({1, 20});
   CHECK((std::ostringstream() << a << a.shape() << a.place()).str() == "[ 1 20](2)cpu");

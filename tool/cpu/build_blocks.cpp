@@ -2,7 +2,7 @@
 #include "build_blocks.hpp"
 
 #include "../extract_site.hpp"
-#include "../passes.hpp"
+#include "../ir/passes.hpp"
 #include "block_loops.hpp"
 #include "program_link.hpp"
 
@@ -107,7 +107,6 @@ built_blocks build_blocks(const site& call_site, file_facts& facts) {
 
   built_blocks built;
   std::vector<Function*> exports;
-  const bool is_fold = call_site.kind != detail::family::map && call_site.kind != detail::family::scatter;
   std::optional<cpu::lane_choices> first_choices;
   for (const auto [entry, body] : llvm::zip(copy.entries, call_site.bodies)) {
     cpu::body_builder builder(*entry, body, run.getFnAttribute("target-features").getValueAsString());
@@ -115,7 +114,7 @@ built_blocks build_blocks(const site& call_site, file_facts& facts) {
     const std::string report = builder.build(built.bodies.emplace_back(), facts, first_choices);
     if (call_site.kind != detail::family::map) first_choices.reset();
     if (built.bodies.size() == 1) built.report = report;
-    if (built.bodies.size() == 2 && is_fold)
+    if (built.bodies.size() == 2 && is_fold(call_site.kind))
       built.report = fmt::format("elements: {}; function: {}", built.report, report);
     for (const built_block& block : built.bodies.back()) exports.push_back(cast<Function>(block.run));
     entry->setLinkage(Function::InternalLinkage);

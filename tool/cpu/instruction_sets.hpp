@@ -1,9 +1,9 @@
 // The instruction sets that blocks are built for.
 #pragma once
 
-#include "../ir.hpp"
+#include "../ir/ir.hpp"
 
-#include <ufunc/detail/record.hpp>
+#include <ufunc/detail/seams/record.hpp>
 
 namespace ufunc::tool::cpu {
 

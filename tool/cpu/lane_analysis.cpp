@@ -1,7 +1,7 @@
 // See lane_analysis.hpp.
 #include "lane_analysis.hpp"
 
-#include "../math_functions.hpp"
+#include "../ir/math_functions.hpp"
 #include "vector_math.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>

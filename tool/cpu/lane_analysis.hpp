@@ -1,7 +1,7 @@
 // What is the same in every lane of a lane function, and whether vectors would pay.
 #pragma once
 
-#include "../estimate_work.hpp"
+#include "../ir/estimate_work.hpp"
 #include "instruction_sets.hpp"
 #include "lane_function.hpp"
 

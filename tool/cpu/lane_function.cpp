@@ -1,8 +1,8 @@
 // See lane_function.hpp.
 #include "lane_function.hpp"
 
-#include "../math_functions.hpp"
-#include "../passes.hpp"
+#include "../ir/math_functions.hpp"
+#include "../ir/passes.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/CFG.h>

@@ -2,7 +2,7 @@
 // mask.
 #pragma once
 
-#include "../ir.hpp"
+#include "../ir/ir.hpp"
 #include "../site.hpp"
 
 #include <variant>
@@ -10,9 +10,10 @@
 namespace ufunc::tool::cpu {
 
 // Markers in a lane function.
-inline constexpr llvm::StringLiteral output_marker =
-    "ufunc.output.";                                                  // (i32 slot, i32 word, value), by width
-inline constexpr llvm::StringLiteral stored_marker = "ufunc.stored";  // (i1): the body's result
+// (i32 slot, i32 word, value). The word's bytes complete the name.
+inline constexpr llvm::StringLiteral output_marker = "ufunc.output.";
+// (i1): the body's result.
+inline constexpr llvm::StringLiteral stored_marker = "ufunc.stored";
 // (i1): if true, the body goes on to a throw or the like, which only the scalar code can do.
 inline constexpr llvm::StringLiteral give_up_marker = "ufunc.give_up";
 

@@ -1,7 +1,7 @@
 // Ties a call site's private module to the file that it was copied from.
 #include "program_link.hpp"
 
-#include "../passes.hpp"
+#include "../ir/passes.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfo.h>

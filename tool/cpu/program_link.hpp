@@ -1,7 +1,7 @@
 // Ties a call site's private module to the file that it was copied from.
 #pragma once
 
-#include "../ir.hpp"
+#include "../ir/ir.hpp"
 
 namespace ufunc::tool::cpu {
 

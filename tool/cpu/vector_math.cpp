@@ -1,7 +1,7 @@
 // See vector_math.hpp.
 #include "vector_math.hpp"
 
-#include "../math_functions.hpp"
+#include "../ir/math_functions.hpp"
 #include "inline_math.hpp"
 
 #include <dlfcn.h>

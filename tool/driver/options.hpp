@@ -1,7 +1,7 @@
 // ufuncc's own options, which come before the compiler.
 #pragma once
 
-#include <runtime/nvrtc.hpp>
+#include <runtime/modules/nvrtc.hpp>
 
 #include <span>
 #include <string>

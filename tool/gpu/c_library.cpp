@@ -1,8 +1,8 @@
-// Links c_library.ipp into a site.
-#include "host_functions.hpp"
+// See c_library.hpp.
+#include "c_library.hpp"
 
 #include "../front/compile_file.hpp"
-#include "../math_functions.hpp"
+#include "../ir/math_functions.hpp"
 
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/Regex.h>

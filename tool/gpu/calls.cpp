@@ -2,7 +2,7 @@
 #include "calls.hpp"
 
 #include "../extract_site.hpp"
-#include "../math_functions.hpp"
+#include "../ir/math_functions.hpp"
 #include "failures.hpp"
 
 #include <fmt/format.h>

@@ -1,8 +1,8 @@
 // See captures.hpp.
 #include "captures.hpp"
 
-#include "../math_functions.hpp"
-#include "../passes.hpp"
+#include "../ir/math_functions.hpp"
+#include "../ir/passes.hpp"
 
 #include <fmt/format.h>
 

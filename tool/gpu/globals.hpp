@@ -1,7 +1,7 @@
 // A global that is not a constant is read on the host at each call, like a capture by reference.
 #pragma once
 
-#include "../ir.hpp"
+#include "../ir/ir.hpp"
 
 #include <set>
 

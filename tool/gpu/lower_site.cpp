@@ -1,15 +1,16 @@
 // The steps from a call site's host IR to CUDA.
 #include "lower_site.hpp"
 
-#include "../estimate_work.hpp"
 #include "../extract_site.hpp"
-#include "../passes.hpp"
+#include "../ir/estimate_work.hpp"
+#include "../ir/passes.hpp"
+#include "c_library.hpp"
 #include "calls.hpp"
 #include "captures.hpp"
 #include "failures.hpp"
 #include "globals.hpp"
-#include "host_functions.hpp"
 #include "print/print_site.hpp"
+#include "x86_code.hpp"
 
 #include <runtime/kernels/kernel_shape.hpp>
 
@@ -25,8 +26,8 @@ void optimise(Module& module, const source_map& sources) {
   run_passes(module, "globaldce");
   link_c_library(module);
   simplify(module);
-  if (link_c_library(module))
-    run_passes(module, "globaldce");  // LLVM makes calls to bcmp and memchr of its own
+  // LLVM makes calls to bcmp and memchr of its own.
+  if (link_c_library(module)) run_passes(module, "globaldce");
   run_passes(module, "function(lower-constant-intrinsics,instsimplify,simplifycfg,adce),globaldce");
 }
 

@@ -47,9 +47,7 @@ struct lowered_capture {
 struct lowered_site {
   std::optional<problem> refusal;  // if set, nothing else is
   std::vector<problem> warnings;
-  // `namespace NAME { ... }`, to follow the prelude. Body k is
-  //   __device__ __forceinline__ int bodyK(const unsigned char* state, void* local0, void* local1, ...)
-  // and returns 0 if it wrote its locals, 1 if `where` left the element out, or 2 + i at failure i.
+  // The bodies, in their namespace, as kernel_source.hpp wants them. They follow the prelude.
   std::string cuda;
   std::string name_space;
   std::vector<lowered_failure> failures;

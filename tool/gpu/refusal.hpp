@@ -1,7 +1,7 @@
 // How a step says that a site cannot run on the GPU, and how that becomes a message at the user's line.
 #pragma once
 
-#include "../ir.hpp"
+#include "../ir/ir.hpp"
 #include "lower_site.hpp"
 
 namespace ufunc::tool {

@@ -1,7 +1,7 @@
 // The pieces of memory that a site's pointers may lead to.
 #pragma once
 
-#include "../ir.hpp"
+#include "../ir/ir.hpp"
 #include "../site.hpp"
 
 #include <deque>

@@ -1,5 +1,5 @@
-// The x86 half of host_functions.hpp.
-#include "host_functions.hpp"
+// See x86_code.hpp.
+#include "x86_code.hpp"
 
 #include <llvm/IR/InlineAsm.h>
 

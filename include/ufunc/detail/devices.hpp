@@ -1,7 +1,7 @@
 // From a place or a pointer to a device ordinal.
 #pragma once
 
-#include <ufunc/detail/backend.hpp>
+#include <ufunc/detail/seams/backend.hpp>
 #include <ufunc/detail/settings.hpp>
 
 #include <dlfcn.h>

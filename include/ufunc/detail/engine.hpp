@@ -2,8 +2,8 @@
 // spares each file the time to compile them; a header-only build has them inline.
 #pragma once
 
-#include <ufunc/detail/call.hpp>
-#include <ufunc/detail/site_record.hpp>
+#include <ufunc/detail/engine/call.hpp>
+#include <ufunc/detail/seams/site_record.hpp>
 
 #ifdef UFUNC_DETAIL_PREBUILT_ENGINE
 namespace ufunc::detail::prebuilt {

@@ -1,7 +1,7 @@
 // Prints calls to intrinsics and to the C library.
 #include "expressions.hpp"
 
-#include "../../math_functions.hpp"
+#include "../../ir/math_functions.hpp"
 
 #include <fmt/format.h>
 

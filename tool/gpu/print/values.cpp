@@ -169,11 +169,11 @@ leaves symbol_names::constant(Constant& value) const {
     return parts;
   }
   if (isa<llvm::GlobalValue>(value)) return {address_of(value)};
-  if (const auto* number = dyn_cast<llvm::ConstantInt>(&value))
-    return type_name(type), leaves{integer_literal(number->getValue())};
+  const std::string spelt_type = type_name(type);
+  if (const auto* number = dyn_cast<llvm::ConstantInt>(&value)) return {integer_literal(number->getValue())};
   if (const auto* number = dyn_cast<llvm::ConstantFP>(&value))
-    return {floating_literal(number->getValue(), type_name(type) == "float")};
-  if (isa<llvm::UndefValue>(value) || value.isNullValue()) return {type_name(type) + "()"};
+    return {floating_literal(number->getValue(), spelt_type == "float")};
+  if (isa<llvm::UndefValue>(value) || value.isNullValue()) return {spelt_type + "()"};
   if (llvm::Operator::getOpcode(&value) == Instruction::IntToPtr)
     return {from_bits(constant(*cast<Constant>(value.getOperand(0)))[0], type)};
   llvm::APInt offset(64, 0);

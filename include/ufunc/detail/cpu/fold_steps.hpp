@@ -1,8 +1,8 @@
 // What every fold on the CPU is made of: a fold's blocks, applied to runs of the plan's elements.
 #pragma once
 
-#include <ufunc/detail/backend.hpp>
 #include <ufunc/detail/cpu/map_loop.hpp>
+#include <ufunc/detail/seams/backend.hpp>
 
 namespace ufunc::detail {
 
@@ -14,8 +14,8 @@ struct fold_geometry {
         kept_rank(static_cast<std::size_t>(work.kept_rank)),
         last(static_cast<std::size_t>(loops.rank - 1)),
         leaves(work.code->description->bodies[0].slots, static_cast<std::size_t>(loops.operand_count - 1)),
-        output(work.code->description->bodies[2].slots[2]),
-        value_bytes(work.code->description->bodies[1].slots[0].item_bytes) {
+        output(work.code->description->fold_output()),
+        value_bytes(work.code->description->accumulator().item_bytes) {
     for (std::size_t axis = 0; axis <= last; ++axis) (axis < kept_rank ? lines : length) *= loops.shape[axis];
     std::size_t bytes = value_bytes;
     std::int64_t line_jump = 0;

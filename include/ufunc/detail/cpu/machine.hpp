@@ -1,7 +1,7 @@
 // What this machine lets the process use: instruction sets and cores.
 #pragma once
 
-#include <ufunc/detail/record.hpp>
+#include <ufunc/detail/seams/record.hpp>
 
 #include <sched.h>
 #include <unistd.h>

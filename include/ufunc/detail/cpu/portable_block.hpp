@@ -1,7 +1,7 @@
 // The CPU blocks of a header-only build: a plain loop that the user's own compiler vectorises if it can.
 #pragma once
 
-#include <ufunc/detail/record.hpp>
+#include <ufunc/detail/seams/record.hpp>
 
 #include <utility>
 

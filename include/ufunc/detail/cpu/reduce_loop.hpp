@@ -93,6 +93,7 @@ class range_reducer {
   // The subtrees of wide rows do not fit in the nearest cache, so the lowest levels go strip by strip.
   void reduce_band(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end,
                    std::byte* result) const {
+    // At most an eighth of the row, so that a strip's whole stack fits in one spare run.
     const std::int64_t strip = lines.count / 512 * 64;
     for (std::int64_t done = 0; done < lines.count; done += strip) {
       const fold_geometry::line_range some{lines.first + done, smaller(strip, lines.count - done)};

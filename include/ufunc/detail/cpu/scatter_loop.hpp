@@ -1,8 +1,8 @@
 // `at` on the CPU. Rows are worked out a tile at a time; updates go one by one, since they may collide.
 #pragma once
 
-#include <ufunc/detail/backend.hpp>
 #include <ufunc/detail/cpu/map_loop.hpp>
+#include <ufunc/detail/seams/backend.hpp>
 
 namespace ufunc::detail {
 

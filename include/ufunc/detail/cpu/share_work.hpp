@@ -1,8 +1,8 @@
 // Decides how many threads a loop is worth, and in what pieces they take it.
 #pragma once
 
+#include <ufunc/detail/arrays/layout.hpp>
 #include <ufunc/detail/cpu/thread_pool.hpp>
-#include <ufunc/detail/layout.hpp>
 
 #include <ctime>
 

@@ -4,7 +4,7 @@
 
 #include <ufunc/detail/cpu/scratch.hpp>
 #include <ufunc/detail/cpu/tiles.hpp>
-#include <ufunc/detail/record.hpp>
+#include <ufunc/detail/seams/record.hpp>
 
 #include <sys/mman.h>
 #include <unistd.h>

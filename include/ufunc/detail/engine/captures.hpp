@@ -1,8 +1,8 @@
 // Finds, in the host's memory, the objects and tables that a call's state leads to.
 #pragma once
 
-#include <ufunc/detail/layout.hpp>
-#include <ufunc/detail/record.hpp>
+#include <ufunc/detail/arrays/layout.hpp>
+#include <ufunc/detail/seams/record.hpp>
 
 #include <cstring>
 

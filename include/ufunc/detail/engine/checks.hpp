@@ -1,9 +1,9 @@
 // What a call refuses, before it writes anything.
 #pragma once
 
-#include <ufunc/detail/call.hpp>
+#include <ufunc/detail/arrays/overlap.hpp>
+#include <ufunc/detail/engine/call.hpp>
 #include <ufunc/detail/engine/captures.hpp>
-#include <ufunc/detail/overlap.hpp>
 
 namespace ufunc::detail {
 

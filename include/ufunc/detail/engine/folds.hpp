@@ -85,8 +85,7 @@ inline int make_fold_plan(plan& loops, const call& work, const fold_shape& fold,
 
 inline void fill_with_empty_fold(const call& work) {
   const argument& output = work.arguments.back();
-  const body& finish = work.description().bodies[2];
-  const std::size_t output_at = scratch::padded(finish.slots[0].local_bytes());
+  const std::size_t output_at = scratch::padded(work.description().accumulator().item_bytes);
   const scratch room(output_at + output.form.local_bytes());
   std::memset(room.data(), 0, output_at);
   bool present = false;

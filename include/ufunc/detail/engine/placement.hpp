@@ -1,8 +1,8 @@
 // Decides where a call runs, and notes it for last_run and the log.
 #pragma once
 
-#include <ufunc/detail/call.hpp>
 #include <ufunc/detail/cpu/map_loop.hpp>
+#include <ufunc/detail/engine/call.hpp>
 #include <ufunc/detail/engine/captures.hpp>
 #include <ufunc/detail/engine/cost_model.hpp>
 #include <ufunc/detail/run_record.hpp>

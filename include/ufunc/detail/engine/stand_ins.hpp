@@ -1,7 +1,7 @@
 // Temporary copies that take the place of arguments which a loop cannot use where they are.
 #pragma once
 
-#include <ufunc/detail/copy_layout.hpp>
+#include <ufunc/detail/arrays/copy_layout.hpp>
 #include <ufunc/detail/engine/checks.hpp>
 
 namespace ufunc::detail {

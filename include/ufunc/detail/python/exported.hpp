@@ -2,8 +2,8 @@
 // call.
 #pragma once
 
-#include <ufunc/detail/erased_function.hpp>
 #include <ufunc/detail/python/frameworks.hpp>
+#include <ufunc/detail/typed/erased_function.hpp>
 
 namespace ufunc::detail::python {
 

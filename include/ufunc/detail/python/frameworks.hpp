@@ -1,8 +1,8 @@
 // Reads and makes the arrays of NumPy, CuPy, PyTorch and JAX. None of them is imported unless the caller has.
 #pragma once
 
-#include <ufunc/detail/adaptor.hpp>
-#include <ufunc/detail/element_code.hpp>
+#include <ufunc/detail/arrays/adaptor.hpp>
+#include <ufunc/detail/arrays/element_code.hpp>
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -28,8 +28,8 @@ inline framework framework_of(nb::handle object) {
 
 inline nb::handle module_of(framework kind) {
   constexpr std::array names{"numpy", "jax.numpy", "torch", "cupy"};
-  static std::array<nb::handle, names.size()>
-      imported;  // under the GIL; never released, since they outlive us
+  // Under the GIL. They are never released, since they outlive us.
+  static std::array<nb::handle, names.size()> imported;
   nb::handle& known = imported[static_cast<std::size_t>(kind)];
   if (!known.is_valid()) known = nb::module_::import_(names[static_cast<std::size_t>(kind)]).release();
   return known;

@@ -1,0 +1,36 @@
+// A call with its types erased: what the templates hand to the engine.
+#pragma once
+
+#include <ufunc/detail/engine/argument.hpp>
+#include <ufunc/detail/seams/backend.hpp>
+
+namespace ufunc::detail {
+
+struct call_settings {
+  place where = automatic;
+  stream_handle stream = nullptr;
+  const shape* axes = nullptr;
+  bool keepdims = false;
+  // A maker's own call: it leaves last_run alone, needs no kernel, and puts its result in `where`.
+  bool is_internal = false;
+};
+
+enum class empty_fold : std::uint8_t { has_value, is_error };
+
+// The engine fills in the layouts of new results, and may put temporaries in the place of other arguments.
+struct call {
+  const record& code;
+  const void* state;
+  std::span<argument> arguments;  // the plan's operands, in order
+  call_settings settings;
+
+  // For the folds.
+  empty_fold if_empty = empty_fold::is_error;
+  bool is_masked = false;
+  layout* offsets = nullptr;  // of std::int64_t, for segments
+  bool numpy_rules = false;
+
+  const site& description() const { return *code.description; }
+};
+
+}  // namespace ufunc::detail

@@ -1,0 +1,122 @@
+// All that the headers ask of the CUDA runtime. A program has one back end, or none if ufuncc built none of
+// it.
+#pragma once
+
+#include <ufunc/detail/seams/plan.hpp>
+#include <ufunc/detail/seams/record.hpp>
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+namespace ufunc {
+
+struct gpu_report {
+  bool available = false;
+  std::string reason;  // why not, with the fix; or which GPU it is
+  int device_count = 0;
+  std::string device_name;
+  int driver_version = 0;  // 13000 for CUDA 13.0
+};
+
+struct memory_report {
+  std::size_t free_bytes = 0;  // of the whole device, as the driver sees it
+  std::size_t total_bytes = 0;
+  std::size_t used_bytes = 0;    // by this process's arrays
+  std::size_t pooled_bytes = 0;  // kept for later arrays; release_gpu_memory gives it back
+  std::size_t pinned_bytes = 0;  // of host memory, for staging
+};
+
+}  // namespace ufunc
+
+namespace ufunc::detail {
+
+// A CUstream. Null is the legacy default stream.
+using stream_handle = void*;
+
+// Cuts the plan's last axis, on which the output's stride steps from one segment to the next.
+struct segment_bounds {
+  const std::int64_t* offsets = nullptr;  // dense
+  std::int64_t count = 0;
+  bool numpy_rules = false;  // reduceat's `count` starts, rather than `count` + 1 rising offsets
+  bool may_be_empty = false;
+  int device = on_host;  // of `offsets`
+  storage* owner = nullptr;
+
+  std::int64_t offset_count() const { return numpy_rules ? count : count + 1; }
+  std::int64_t stop(std::int64_t segment, std::int64_t length) const {
+    if (!numpy_rules) return offsets[segment + 1];
+    if (segment + 1 == count) return length;
+    return offsets[segment + 1] > offsets[segment] ? offsets[segment + 1] : offsets[segment] + 1;
+  }
+};
+
+// Operands may be on the host; those on a GPU are on `device`.
+struct job {
+  const record* code;
+  const void* state;
+  const plan* loops;
+  int device;
+  stream_handle stream;
+  // Folds: the first `kept_rank` axes, perhaps none, are kept. The others are folded in row-major order;
+  // a scan or segments has exactly one. A reduction's output has stride 0 on them.
+  int kept_rank = 0;
+  segment_bounds segments{};
+  // Scatter: an element's target is operand 0's address plus its row times this. Operand 0 is on `device`.
+  std::int64_t row_stride_bytes = 0;
+  std::int64_t row_count = 0;
+  // Writes nothing, and fails with `bad_index` if a row or an offset is out of range.
+  bool only_check = false;
+};
+
+// The first element, in the plan's row-major order, on which a kernel gave up.
+struct failure {
+  const failure_site* where = nullptr;  // null if none did
+  std::int64_t element = 0;
+};
+
+// Every function may be called from any thread, and throws only the library's errors.
+class backend {
+ public:
+  // Loads the driver and readies the device if need be. A broken driver earns one line on stderr, once.
+  virtual gpu_report status(place which) noexcept = 0;
+  // As `status`, but cheap once the device is ready. Returns its ordinal, or on_host if it cannot be used.
+  virtual int open(place which) noexcept = 0;
+  // What plain `gpu` means, modulo the number of devices, in threads that have no current one.
+  virtual void prefer_device(int ordinal) noexcept = 0;
+  // Whether `open` would return without creating a context. Never loads the driver.
+  virtual bool is_open() noexcept = 0;
+  // The GPU that holds `pointer`, managed memory included, or on_host. Never loads the driver.
+  virtual int locate(const void* pointer) noexcept = 0;
+  // Loads the site's kernels. Returns null, or the reason why they cannot run there.
+  virtual const char* load(const gpu_code& code, int device) = 0;
+
+  virtual std::shared_ptr<storage> allocate(int device, std::size_t bytes, stream_handle stream) = 0;
+  // Copies operand 0 to operand 1, `item_bytes` to an element; at least one is on a GPU. A source with
+  // zero strides makes it a fill. On return a host source may be reused and a host target is complete.
+  virtual void copy(const plan& loops, std::size_t item_bytes, stream_handle stream) = 0;
+  // Waits only if the site can fail or an output is on the host. If it throws out_of_device_memory, it has
+  // written nothing.
+  virtual failure run(const job& work) = 0;
+  // Before a call on host data: waits for the stream, or throws if it is being captured.
+  virtual void wait_for(stream_handle stream) = 0;
+  virtual void synchronize() = 0;
+
+  virtual memory_report memory(int device) = 0;
+  virtual void release_memory() = 0;
+  // The driver, the devices and NVRTC, as lines of text.
+  virtual std::string diagnose() = 0;
+
+ protected:
+  ~backend() = default;  // never destroyed: arrays in globals outlive any destructor of ours
+};
+
+// Set once, before main or when a library is loaded, by ufunc_install_runtime; read by every call.
+[[gnu::visibility("default")]] inline std::atomic<backend*> installed_backend{nullptr};
+
+inline backend* gpu_backend() noexcept { return installed_backend.load(std::memory_order_acquire); }
+
+}  // namespace ufunc::detail
+
+// Defined by the runtime. ufuncc makes every file that it compiles call this before its other initialisers.
+extern "C" void ufunc_install_runtime() noexcept;

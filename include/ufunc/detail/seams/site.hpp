@@ -1,0 +1,122 @@
+// What the headers tell ufuncc about a call site. Everything here is constant data that the tool reads
+// from the compiled file; record.hpp has its answer.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+// nvcc warns of GCC's pragmas.
+#ifdef __CUDACC__
+#define UFUNC_DETAIL_UNROLL(times)
+#else
+#define UFUNC_DETAIL_PRAGMA(text) _Pragma(#text)
+#define UFUNC_DETAIL_UNROLL(times) UFUNC_DETAIL_PRAGMA(GCC unroll times)
+#endif
+
+namespace ufunc::detail {
+
+inline constexpr int max_axes = 16;
+inline constexpr int max_operands = 32;
+inline constexpr int max_core_axes = 4;
+inline constexpr int max_bodies = 4;
+
+enum class slot_kind : std::uint8_t {
+  memory,      // the local is one element, or a row-major core gathered from the operand's last axes
+  coordinate,  // the local is a std::int64_t: the operand's "address", which is never dereferenced
+  span,        // the local is a span_local over the operand's last axis, which is contiguous
+};
+
+enum class slot_use : std::uint8_t { read, write, update };
+
+struct span_local {
+  void* data;
+  std::size_t size;
+};
+
+// One operand as a body sees it. For a span, `use` applies to the items, and the local is only read.
+struct slot {
+  slot_kind kind = slot_kind::memory;
+  slot_use use = slot_use::read;
+  std::uint8_t core_rank = 0;
+  std::uint32_t item_bytes = 0;
+  std::uint32_t alignment = 1;  // of an item; at most this much is promised of a local
+  std::array<std::uint32_t, max_core_axes> core_shape{};
+
+  constexpr bool is_read() const { return use != slot_use::write; }
+  constexpr bool is_written() const { return use != slot_use::read; }
+  constexpr std::size_t core_items() const {
+    std::size_t items = 1;
+    for (std::size_t axis = 0; axis < core_rank; ++axis) items *= core_shape[axis];
+    return items;
+  }
+  constexpr std::size_t local_bytes() const {
+    return kind == slot_kind::span ? sizeof(span_local) : core_items() * item_bytes;
+  }
+};
+
+template <class T>
+constexpr slot slot_for(slot_use use) {
+  return {.use = use, .item_bytes = sizeof(T), .alignment = alignof(T)};
+}
+
+// Computes one element. It touches no array: `locals[k]` is slot k's local, owned by the loop or kernel
+// around it. It reads its inputs before it writes, so a written local may be the very bytes of a read one.
+// `state` holds the user's function objects and the scalar operands.
+// Returns false, having written nothing, for an element that `where` leaves out.
+using body_function = bool (*)(const void* state, void* const* locals);
+
+struct body {
+  body_function run = nullptr;
+  const slot* slots = nullptr;
+  std::int32_t slot_count = 0;
+  bool masked = false;  // whether `run` can return false
+  bool serial = false;  // it is only ever run on one element, so vectors are of no use
+};
+
+// Which loops and kernels surround a site's bodies. All the bodies of a site share one state.
+// Below, A is a fold's accumulator; it absorbs `where`, so only a map's body is ever masked.
+enum class family : std::uint8_t {
+  // 0: (operands...). The plan has one operand for each slot.
+  // 1, for the CPU only, and only if there are cores of few items: the same with a slot for each item.
+  map,
+  // 0 element: (leaves..., write A)   1 combine: (read A, read A, write A)
+  // 2 finish: (read A, read bool present, write Out); `present` is false for a fold of nothing.
+  // 3, for the CPU only. Of a scan: (update span of A), the running fold in place. Of the others:
+  // (read A[2], write A). The plan's operands are the leaves and then the output.
+  reduce,
+  scan,
+  segments,
+  // 0 update: (update Target, value leaves...)   1 row: (index leaves..., write std::int64_t)
+  // The plan's operands are the target, the value leaves and the index leaves.
+  scatter,
+};
+
+constexpr bool is_fold(family kind) { return kind != family::map && kind != family::scatter; }
+
+constexpr int gpu_body_count(family kind) {
+  if (kind == family::map) return 1;
+  return kind == family::scatter ? 2 : 3;
+}
+
+// What is known of a site's functions, for loops and kernels that can use it.
+enum class algebra : std::uint8_t {
+  unknown,
+  plain_elements,  // a fold's only leaf holds its accumulators as they are
+  integer_sum,     // a scatter's update is `target += value`, wrapping
+  floating_sum,    // likewise, in the target's own type
+};
+
+struct site {
+  family kind = family::map;
+  algebra known = algebra::unknown;
+  std::int32_t body_count = 0;
+  std::uint32_t state_bytes = 0;
+  std::array<body, max_bodies> bodies{};
+
+  // Of a fold.
+  constexpr const slot& accumulator() const { return bodies[1].slots[0]; }
+  constexpr const slot& fold_output() const { return bodies[2].slots[2]; }
+};
+
+}  // namespace ufunc::detail

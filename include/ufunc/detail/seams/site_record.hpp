@@ -1,0 +1,49 @@
+// Turns body types into a record: the only place where building with and without ufuncc differ.
+// A body type has `static constexpr std::array<slot, N> slots`, the flags `masked` and `serial`, and a static
+// `run` that is a body_function.
+#pragma once
+
+#include <ufunc/detail/seams/record.hpp>
+
+#ifdef UFUNC_COMPILED_BY_UFUNCC
+#define UFUNC [[clang::annotate("ufunc")]]
+// Whatever a function with this mark reaches may use fused multiply-add and approximate math.
+#define UFUNC_DETAIL_FAST_MATH [[clang::annotate("ufunc.fast_math")]]
+// Every template that leads to a record sits in this inline namespace, so that files built both ways can
+// share a program without the linker choosing between their copies.
+#define UFUNC_DETAIL_MODE compiled
+// Never defined: ufuncc replaces each call with the address of the record that it makes.
+extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detail::site*) noexcept;
+#else
+#include <ufunc/detail/cpu/portable_block.hpp>
+#define UFUNC
+#define UFUNC_DETAIL_FAST_MATH
+#define UFUNC_DETAIL_MODE header_only
+#endif
+
+namespace ufunc::detail {
+inline namespace UFUNC_DETAIL_MODE {
+
+template <class State, family Kind, algebra Known, class... Bodies>
+inline constexpr site site_of{Kind,
+                              Known,
+                              sizeof...(Bodies),
+                              sizeof(State),
+                              {body{&Bodies::run, Bodies::slots.data(), std::int32_t{Bodies::slots.size()},
+                                    Bodies::masked, Bodies::serial}...}};
+
+// ufuncc takes the state's type from this function's first template argument.
+template <class State, family Kind, algebra Known, class... Bodies>
+const record& record_of() noexcept {
+#ifdef UFUNC_COMPILED_BY_UFUNCC
+  return *ufunc_record_for_site(&site_of<State, Kind, Known, Bodies...>);
+#else
+  static constexpr record portable{.description = &site_of<State, Kind, Known, Bodies...>,
+                                   .blocks = {portable_blocks<Bodies>...},
+                                   .no_gpu_reason = "this file was compiled without ufuncc"};
+  return portable;
+#endif
+}
+
+}  // namespace UFUNC_DETAIL_MODE
+}  // namespace ufunc::detail

@@ -1,0 +1,203 @@
+// What a ufunc::function holds: every site that its signature allows, compiled where it was made.
+#pragma once
+
+#include <ufunc/vectorize.hpp>
+
+namespace ufunc::detail {
+
+// Gives any callable one signature.
+template <class Function, class Result, class... Parameters>
+struct with_signature {
+  Result operator()(Parameters... arguments) const {
+    if constexpr (std::is_void_v<Result>) {
+      function(arguments...);
+    } else {
+      return convert<Result>(function(arguments...));
+    }
+  }
+  Function function;
+};
+
+template <class T>
+struct innermost {
+  using type = T;
+};
+template <class T, std::size_t N>
+struct innermost<std::array<T, N>> : innermost<T> {};
+template <class T, std::size_t N>
+struct innermost<std::span<T, N>> {
+  using type = std::remove_const_t<T>;
+};
+
+// The items of the one kind of operand that an erased function takes for a parameter.
+template <class Parameter>
+using erased_item = typename innermost<std::remove_cvref_t<Parameter>>::type;
+
+template <class Parameter>
+using erased_leaf = node_for<Parameter, view<erased_item<Parameter>>>;
+
+template <class Result, class... Parameters>
+inline constexpr bool is_fold_signature =
+    std::is_same_v<std::tuple<std::remove_cvref_t<Parameters>...>, std::tuple<Result, Result>> &&
+    (0 + ... + int{is_updated<Parameters>}) == 0;
+
+struct erased_call {
+  family kind = family::map;
+  std::span<argument> arguments;
+  call_settings settings;
+  bool is_masked = false;  // by an argument of bool, before the outputs
+  const void* initial = nullptr;
+  segment_offsets offsets{};
+};
+
+class erased_function {
+ public:
+  erased_function() = default;
+  erased_function(const erased_function&) = delete;
+  erased_function& operator=(const erased_function&) = delete;
+  virtual ~erased_function() = default;
+  virtual void run(const erased_call& given) const = 0;
+};
+
+inline namespace UFUNC_DETAIL_MODE {
+
+template <class Function, class Result, class... Parameters>
+class erased_model final : public erased_function {
+ public:
+  explicit erased_model(const Function& function) : typed_{function} {}
+
+  void run(const erased_call& given) const override {
+    if (given.is_masked) return run_masked_by<read_leaf<bool, bool>>(given);
+    run_masked_by<no_mask>(given);
+  }
+
+ private:
+  using typed = with_signature<Function, Result, Parameters...>;
+
+  template <class... Parts>
+  static output_list<output<Parts, Parts>...> outputs_of(std::tuple<Parts...>*);
+
+  template <class Mask>
+  void run_masked_by(const erased_call& given) const {
+    if constexpr (is_fold_signature<Result, Parameters...>) {
+      if (given.kind == family::reduce) return fold<family::reduce, Mask>(given);
+      if (given.kind == family::scan) return fold<family::scan, Mask>(given);
+      if (given.kind == family::segments) return fold<family::segments, Mask>(given);
+      if (given.kind == family::scatter) return scatter(given);
+    }
+    using state = map_state<applied<typed, children_of<erased_leaf<Parameters>...>>, Mask>;
+    using outputs =
+        decltype(outputs_of(static_cast<typename result_parts<Result, is_split<Result>>::type*>(nullptr)));
+    const state bound{{typed_, {}}, {}};
+    call work{map_record<state, map_body<state, is_split<Result>, outputs>>(), &bound, given.arguments,
+              given.settings};
+    UFUNC_DETAIL_ENGINE::run_map(work);
+  }
+
+  template <family Kind, class Mask>
+  void fold(const erased_call& given) const {
+    using state = fold_state<typed, read_leaf<Result, Result>, Mask, run_time_initial<Result>, copy_function>;
+    run_time_initial<Result> start{room_for<Result>{}.value(), false, false};
+    if constexpr (has_identity<Function> && std::is_constructible_v<Result, int>) {
+      ::new (&start) run_time_initial<Result>{Result(Function::identity), false, true};
+    }
+    if (given.initial != nullptr)
+      ::new (&start) run_time_initial<Result>{*static_cast<const Result*>(given.initial), true, true};
+    const state bound{typed_, {}, {}, start};
+    run_fold_call<Kind, algebra::unknown, output<Result, Result>>(bound, given.arguments, given.settings,
+                                                                  given.offsets);
+  }
+
+  void scatter(const erased_call& given) const {
+    using state = scatter_state<typed, Result, children_of<read_leaf<Result, Result>>,
+                                read_leaf<std::int64_t, std::int64_t>>;
+    const state bound{typed_, {}, {}};
+    call work{record_of<state, family::scatter, scatter_algebra<Function, Result, Result>(),
+                        update_body<state>, row_body<state>>(),
+              &bound, given.arguments, given.settings};
+    UFUNC_DETAIL_ENGINE::run_scatter(work);
+  }
+
+  typed typed_;
+};
+
+// Collects an erased call's arguments. Whatever is not already of the one kind goes through a temporary.
+template <std::size_t Capacity>
+class erased_arguments {
+ public:
+  explicit erased_arguments(const call_settings& settings) : settings_(settings), list_(room_, "function") {}
+
+  argument_list& list() { return list_; }
+  std::span<argument> all() { return list_.from(0); }
+
+  // `extents` is the call's shape, for an index.
+  template <class Parameter, class Operand>
+  void add(Operand& operand, const shape& extents = {}) {
+    using item = erased_item<Parameter>;
+    if constexpr (std::is_same_v<std::remove_const_t<Operand>, index_operand>) {
+      const std::size_t axis = checked_axis("index", operand.axis, extents);
+      const counting along(
+          with_new_axes(row_major(nullptr, {extents[axis]}, 1), 1, extents.size() - axis - 1));
+      add<Parameter>(along);
+    } else if constexpr (is_updated<Parameter> && std::is_same_v<Operand, std::remove_cvref_t<Parameter>>) {
+      list_.add_variable(&operand, erased_leaf<Parameter>::slots[0]);
+    } else if constexpr (uniform<Operand&, Parameter>) {
+      const auto value = convert<std::remove_cvref_t<Parameter>>(operand);
+      add_items<Parameter, std::remove_cvref_t<Parameter>>(
+          copied_to(row_major(&value, {}, sizeof value), sizeof value, on_host, nullptr));
+    } else if constexpr (holds<Operand, item>()) {
+      static_assert(!erased_leaf<Parameter>::slots[0].is_written() || !std::is_const_v<element_of<Operand>>,
+                    "ufunc: a writable parameter cannot take a constant operand");
+      add_items<Parameter, std::remove_const_t<element_of<Operand>>>(layout_of(operand));
+    } else {
+      static_assert(!erased_leaf<Parameter>::slots[0].is_written(),
+                    "ufunc: a writable parameter needs an array of exactly its type");
+      const auto converted = temporary(convert_function<item>{}, operand);
+      add<Parameter>(converted);
+    }
+  }
+
+  template <class... Options>
+  bool add_mask(const shape& extents, Options&... options) {
+    if constexpr (has_option<option::where, Options...>) {
+      list_.begin(role::mask, 1);
+      add<bool>(find_option<option::where>(options...).mask, extents);
+    }
+    return has_option<option::where, Options...>;
+  }
+
+  template <class Operand, class Item>
+  static constexpr bool holds() {
+    if constexpr (in_memory<Operand>) {
+      return std::is_same_v<typename innermost<std::remove_const_t<element_of<Operand>>>::type, Item>;
+    } else {
+      return false;
+    }
+  }
+
+  template <class Convert, class Operand>
+  auto temporary(const Convert& convert_one, Operand& operand) const {
+    return map_with({.stream = settings_.stream, .is_internal = true}, convert_one, std::tie(operand));
+  }
+
+ private:
+  // Elements that are std::arrays become last axes.
+  template <class Parameter, class Element>
+  void add_items(layout array) {
+    if constexpr (is_std_array<Element>) {
+      array.extents.push_back(std::tuple_size_v<Element>);
+      array.stride_bytes[array.rank() - 1] = sizeof(typename Element::value_type);
+      add_items<Parameter, typename Element::value_type>(std::move(array));
+    } else {
+      auto items = access::adopt<view<Element>>(std::move(array));
+      list_.add(items, erased_leaf<Parameter>::slots[0]);
+    }
+  }
+
+  call_settings settings_;
+  std::array<argument, Capacity> room_;
+  argument_list list_;
+};
+
+}  // namespace UFUNC_DETAIL_MODE
+}  // namespace ufunc::detail

@@ -1,0 +1,150 @@
+// The typed part of reduce, accumulate and the segmented folds.
+#pragma once
+
+#include <ufunc/detail/typed/fold_bodies.hpp>
+
+namespace ufunc::detail {
+
+// The type in which a function folds elements.
+template <class Function, class Element>
+auto fold_type() {
+  if constexpr (signature<Function>::is_known) {
+    using result = std::remove_cvref_t<typename signature<Function>::result>;
+    static_assert(
+        std::is_same_v<std::remove_cvref_t<parameter_of<Function, 0>>, result> &&
+            std::is_same_v<std::remove_cvref_t<parameter_of<Function, 1>>, result>,
+        "ufunc: a fold's function is R(R, R); to fold elements of another type, turn each into an R "
+        "first: f.reduce(to_r.lazy(a))");
+    return std::type_identity<result>{};
+  } else if constexpr (has_identity<Function> && std::is_integral_v<Element> && sizeof(Element) <= 8) {
+    constexpr bool is_unsigned = std::is_unsigned_v<Element> && !std::is_same_v<Element, bool>;
+    return std::type_identity<std::conditional_t<is_unsigned, std::uint64_t, std::int64_t>>{};
+  } else {
+    static_assert(
+        std::is_invocable_v<const Function&, const Element&, const Element&>,
+        "ufunc: a fold's function takes two of the elements; to fold others, convert them with lazy");
+    return std::type_identity<
+        std::remove_cvref_t<std::invoke_result_t<const Function&, const Element&, const Element&>>>{};
+  }
+}
+
+template <class Value, class... Options>
+auto initial_of(const Options&... options) {
+  if constexpr (has_option<option::initial, Options...>) {
+    return convert<Value>(find_option<option::initial>(options...).value);
+  } else {
+    return no_initial{};
+  }
+}
+
+template <family Kind, class... Options>
+inline constexpr bool gives_one_value =
+    Kind == family::reduce && !has_option<(option::out | option::axis | option::keepdims), Options...>;
+
+// A fold to a single value writes it to `variable`.
+template <class Result, bool ToVariable, class... Options>
+auto bind_fold_output(argument_list& list, [[maybe_unused]] void* variable, Options&... options) {
+  list.begin(role::output, 1);
+  if constexpr (has_option<option::out, Options...>) {
+    auto& targets = find_option<option::out>(options...).targets;
+    static_assert(std::tuple_size_v<std::remove_cvref_t<decltype(targets)>> == 1,
+                  "ufunc: a fold has one output");
+    return bind_output<Result>(std::get<0>(targets), list);
+  } else {
+    if constexpr (ToVariable) {
+      list.add_variable(variable, slot_for<Result>(slot_use::write));
+    } else {
+      list.add_new_result(slot_for<Result>(slot_use::write));
+    }
+    return output<Result, Result>{};
+  }
+}
+
+struct segment_offsets {
+  layout* values = nullptr;
+  bool numpy_rules = false;
+};
+
+inline namespace UFUNC_DETAIL_MODE {
+
+template <family Kind>
+inline constexpr unsigned fold_options =
+    map_options | option::axis | option::initial | (Kind == family::reduce ? option::keepdims : 0);
+
+template <family Kind, algebra Known, class Output, class State>
+void run_fold_call(const State& bound, std::span<argument> arguments, const call_settings& settings,
+                   segment_offsets offsets) {
+  using for_cpu = std::conditional_t<Kind == family::scan, running_body<State>, pair_body<State>>;
+  call work{.code = record_of<State, Kind, Known, element_body<State>, combine_body<State>,
+                              finish_body<State, Output>, for_cpu>(),
+            .state = &bound,
+            .arguments = arguments,
+            .settings = settings,
+            .if_empty = bound.has_value_for_nothing() ? empty_fold::has_value : empty_fold::is_error,
+            .is_masked = State::is_masked,
+            .offsets = offsets.values,
+            .numpy_rules = offsets.numpy_rules};
+  if constexpr (Kind == family::reduce) UFUNC_DETAIL_ENGINE::run_reduce(work);
+  if constexpr (Kind == family::scan) UFUNC_DETAIL_ENGINE::run_scan(work);
+  if constexpr (Kind == family::segments) UFUNC_DETAIL_ENGINE::run_segments(work);
+}
+
+template <family Kind, class Project = copy_function, class Function, class Operand, class... Options>
+auto fold_call(const Function& function, Operand& operand, segment_offsets offsets, Options&... options) {
+  using value = typename decltype(fold_type<Function, item_of<Operand>>())::type;
+  static_assert(element<value>, "ufunc: a folded value must be trivial to copy-construct and to destroy");
+  using state = fold_state<Function, node_for<value, Operand>,
+                           decltype(bind_mask(std::declval<argument_list&>(), options...)),
+                           decltype(initial_of<value>(options...)), Project>;
+  static_assert(state::leaf_slots.size() < max_operands,
+                "ufunc: a call takes at most 32 arrays, its output included");
+  using result = std::invoke_result_t<Project, const value&>;
+  constexpr bool to_variable = gives_one_value<Kind, Options...>;
+  constexpr bool is_plain =
+      !state::is_masked && std::is_same_v<node_for<value, Operand>, read_leaf<value, value>>;
+
+  std::array<argument, state::leaf_slots.size() + 1> arguments;
+  argument_list list(arguments, "lazy");
+  const state bound{function, detail::bind<value>(operand, list), bind_mask(list, options...),
+                    initial_of<value>(options...)};
+  room_for<result> variable;
+  auto written = bind_fold_output<result, to_variable>(list, variable.bytes, options...);
+  run_fold_call<Kind, is_plain ? algebra::plain_elements : algebra::unknown, decltype(written)>(
+      bound, arguments, read_options<fold_options<Kind>>(options...), offsets);
+  if constexpr (to_variable) {
+    return result(variable.value());
+  } else if constexpr (!has_option<option::out, Options...>) {
+    return take_array<result>(arguments.back());
+  }
+}
+
+// As std::int64_t.
+template <class Offsets, class... Options>
+layout offsets_layout(Offsets& offsets, Options&... options) {
+  static_assert(shaped<Offsets> && std::is_integral_v<item_of<Offsets>>,
+                "ufunc: offsets are an array of integers");
+  if constexpr (in_memory<Offsets> && std::is_same_v<item_of<Offsets>, std::int64_t>) {
+    return layout_of(offsets);
+  } else {
+    const call_settings conversion{.stream = read_options<~0U>(options...).stream, .is_internal = true};
+    return access::layout_of(map_with(conversion, cast_function<std::int64_t>{}, std::tie(offsets)));
+  }
+}
+
+template <class Function, class Operand, class Offsets, class... Options>
+auto segments_call(const Function& function, Operand& operand, Offsets& offsets, bool numpy_rules,
+                   Options&... options) {
+  layout values = offsets_layout(offsets, options...);
+  return fold_call<family::segments>(function, operand, {&values, numpy_rules}, options...);
+}
+
+template <bool Greatest, class Operand, class... Options>
+auto locate_extreme(Operand& operand, Options&... options) {
+  static_assert(!has_option<option::initial, Options...>, "ufunc: argmin and argmax take no initial value");
+  const lazy_call<locate_function, Operand&, fold_position> candidates{{}, {operand, fold_position{}}};
+  return fold_call<family::reduce, position_function>(located_extreme_function<Greatest>{}, candidates, {},
+                                                      options...);
+}
+
+}  // namespace UFUNC_DETAIL_MODE
+}  // namespace ufunc::detail

@@ -1,0 +1,115 @@
+// The typed part of `at`.
+#pragma once
+
+#include <ufunc/detail/typed/ready_made.hpp>
+
+namespace ufunc::detail {
+
+template <class Function, class Target, class Values, class Indices>
+struct scatter_state {
+  using target = Target;
+  using value_nodes = Values;
+  using index_node = Indices;
+
+  held<Function> function;
+  Values values;
+  Indices indices;
+};
+
+template <class State>
+struct update_body {
+  using target = typename State::target;
+  static constexpr auto slots =
+      join_slots(std::array{slot_for<target>(slot_use::update)}, State::value_nodes::slots);
+  static constexpr bool masked = false;
+  static constexpr bool serial = true;
+
+  static bool run(const void* untyped, void* const* locals) {
+    const auto& state = *static_cast<const State*>(untyped);
+    auto& element = *static_cast<target*>(locals[0]);
+    if constexpr (is_updated<parameter_of<std::remove_cvref_t<decltype(state.function)>, 0>>) {
+      state.values.pass_to(state.function, locals + 1, element);
+    } else {
+      using first = taken_as<parameter_of<std::remove_cvref_t<decltype(state.function)>, 0>, target>;
+      const auto before = convert<first>(element);
+      ::new (&element) target(convert<target>(state.values.pass_to(state.function, locals + 1, before)));
+    }
+    return true;
+  }
+};
+
+// A huge unsigned index must not pass for a negative one.
+template <std::integral Index>
+constexpr std::int64_t as_row(Index index) {
+  const auto row = static_cast<std::int64_t>(index);
+  return std::is_unsigned_v<Index> && row < 0 ? std::numeric_limits<std::int64_t>::max() : row;
+}
+
+template <class State>
+struct row_body {
+  static constexpr auto slots =
+      join_slots(State::index_node::slots, std::array{slot_for<std::int64_t>(slot_use::write)});
+  static constexpr bool masked = false;
+  static constexpr bool serial = false;
+
+  static bool run(const void* state, void* const* locals) {
+    *static_cast<std::int64_t*>(locals[slots.size() - 1]) =
+        as_row(static_cast<const State*>(state)->indices.evaluate(locals));
+    return true;
+  }
+};
+
+// A sum may use the GPU's atomic additions if it rounds just as they do.
+template <class Function, class Target, class... Values>
+constexpr algebra scatter_algebra() {
+  if constexpr (std::is_same_v<Function, add_function> && std::is_arithmetic_v<Target> &&
+                (std::is_arithmetic_v<item_of<Values>> && ...)) {
+    if (sizeof(Target) != 4 && sizeof(Target) != 8) return algebra::unknown;
+    if (std::is_integral_v<Target>) return algebra::integer_sum;
+    if (std::is_same_v<std::common_type_t<Target, item_of<Values>...>, Target>) return algebra::floating_sum;
+  }
+  return algebra::unknown;
+}
+
+inline constexpr unsigned scatter_options = option::on | option::stream;
+
+inline namespace UFUNC_DETAIL_MODE {
+
+template <class Function, class Target, class Indices, class... Values, class... Options>
+void scatter_call(const Function& function, Target& target, Indices& indices,
+                  const std::tuple<Values&...>& values, Options&... options) {
+  static_assert(in_memory<Target>, "ufunc: `at` updates an array in memory");
+  static_assert(!std::is_const_v<element_of<Target>>, "ufunc: `at` cannot update a constant array");
+  static_assert(std::is_integral_v<item_of<Indices>> && !std::is_same_v<item_of<Indices>, bool>,
+                "ufunc: indices are integers; for a mask, call the function with where and out");
+  const auto bind_values = [&](argument_list& list) {
+    return std::apply(
+        [&](Values&... each) {
+          return bind_each<Function, 1, true>(std::index_sequence_for<Values...>{}, list, each...);
+        },
+        values);
+  };
+  using value_nodes = decltype(bind_values(std::declval<argument_list&>()));
+  static_assert(only_reads_elements(value_nodes::slots),
+                "ufunc: `at` can only read its values, one element at a time");
+  using state = scatter_state<Function, element_of<Target>, value_nodes, node_for<any_parameter, Indices>>;
+  constexpr std::size_t count = update_body<state>::slots.size() + state::index_node::slots.size();
+  static_assert(count <= max_operands, "ufunc: a call takes at most 32 arrays");
+  const record& code =
+      record_of<state, family::scatter, scatter_algebra<Function, element_of<Target>, Values...>(),
+                update_body<state>, row_body<state>>();
+
+  std::array<argument, count> arguments;
+  argument_list list(arguments, code.name);
+  list.add(target, update_body<state>::slots[0]);
+  const state bound{function, bind_values(list),
+                    (list.begin(role::indices, 1), detail::bind<any_parameter>(indices, list))};
+  call work{.code = code,
+            .state = &bound,
+            .arguments = arguments,
+            .settings = read_options<scatter_options>(options...)};
+  UFUNC_DETAIL_ENGINE::run_scatter(work);
+}
+
+}  // namespace UFUNC_DETAIL_MODE
+}  // namespace ufunc::detail

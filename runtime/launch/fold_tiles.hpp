@@ -1,0 +1,39 @@
+// Cuts a reduction or a scan into the tiles of kernels/tile.cuh.
+#pragma once
+
+#include "arguments.hpp"
+
+namespace ufunc::detail::cuda {
+
+inline unsigned bits_for(kernels::u64 count) { return static_cast<unsigned>(std::bit_width(count - 1)); }
+inline kernels::u64 tiles_of(kernels::u64 count, unsigned bits) { return ((count - 1) >> bits) + 1; }
+
+struct tiling_request {
+  fold_work kernel;
+  bool positions_are_inner;
+  unsigned lanes;           // the kernel's, or fewer if a run would cross the end of an axis
+  unsigned side_bits = 0;   // the most lines that a unit takes side by side, if they are its inner side
+  unsigned units_bits = 0;  // of a tile, if there is that much to do
+};
+
+// The caller then chooses the sizes.
+tiling_request request_for(const job& work);
+
+// Shrinks the tile until its cells fit in shared memory.
+kernels::fold_tiling make_tiling(const kernels::fold_space& space, tiling_request wanted);
+
+// A bit for each operand whose lanes move as one vector.
+kernels::u32 vector_operands_of(const job& work, const tiling_request& wanted);
+
+// Among the first `count` operands.
+bool has_only_vectors(const job& work, const tiling_request& wanted, int count);
+
+inline std::size_t cell_count(const kernels::fold_tiling& tiling, unsigned extra_units = 0) {
+  return ((std::size_t{1} << tiling.unit_bits) + extra_units) << tiling.line_bits;
+}
+
+inline std::int64_t blocks_of(const kernels::fold_tiling& tiling) {
+  return std::int64_t{tiling.line_tiles} * tiling.parts;
+}
+
+}  // namespace ufunc::detail::cuda

@@ -1,0 +1,77 @@
+// Launches a scan, with room for the totals that its tiles pass on.
+#include "fold_tiles.hpp"
+
+#include <vector>
+
+namespace ufunc::detail::cuda {
+namespace {
+
+using scan_parameters = kernels::scan_parameters<max_operands>;
+
+// What known_tiling in tile.cuh takes for granted.
+bool suits_dense_scan(const job& work, const tiling_request& wanted, const kernels::fold_tiling& tiling) {
+  return has_only_vectors(work, wanted, work.loops->operand_count) && wanted.kernel.is_light &&
+         tiling.positions_are_inner && tiling.is_linear && tiling.line_bits == 0 && !tiling.runs_are_lines;
+}
+
+// Fills in the tiling, and returns the kernel that it is for.
+kernel_kind choose_scan_tiles(const job& work, scan_parameters& p) {
+  kernels::fold_space space = p.space;
+  // With a carry there is one line, and its tile must have no room for others.
+  if (p.carry_in != nullptr) space.length = std::max<kernels::u64>(space.length, 1 << 20);
+  tiling_request wanted = request_for(work);
+  wanted.side_bits = 7;
+  wanted.units_bits = 3;
+
+  // On an H100 a chain keeps up with memory if some 64 tiles lie side by side. Lines that look back do so one
+  // after another, so their tiles are as narrow as a sector allows.
+  constexpr unsigned link_bits = 6;
+  constexpr unsigned least_side_bits = 3;
+  const unsigned line_bits = bits_for(space.lines);
+  const bool has_lines_to_chain = !wanted.positions_are_inner && line_bits >= link_bits + least_side_bits;
+  if (make_tiling(space, wanted).parts > 1)
+    wanted.side_bits =
+        has_lines_to_chain ? std::min(wanted.side_bits, line_bits - link_bits) : least_side_bits;
+
+  tiling_request doubled = wanted;
+  doubled.kernel.each.groups *= 2;
+  const bool is_dense = suits_dense_scan(work, wanted, make_tiling(space, doubled));
+  p.tiling = make_tiling(space, is_dense ? doubled : wanted);
+  p.tiling.parts =
+      static_cast<kernels::u32>(tiles_of(p.space.length, p.tiling.unit_bits + p.tiling.unit_position_bits));
+  p.tiling.vector_operands = vector_operands_of(work, wanted);
+  p.is_chained = p.carry_in == nullptr && (has_lines_to_chain || p.tiling.parts == 1);
+  return is_dense ? kernel_kind::dense_scan : kernel_kind::scan;
+}
+
+void make_room_for_totals(launch_queue& queue, std::size_t value_bytes, scan_parameters& p) {
+  if (p.tiling.parts == 1) return;
+  const std::size_t group_bytes = p.space.lines * ((value_bytes + 3) / 4) * sizeof(kernels::u64);
+  scratch_layout layout;
+  std::vector<std::size_t> offsets;
+  for (kernels::u64 groups = p.is_chained ? 1 : p.tiling.parts - 1; groups > 0;
+       groups >>= kernels::look_back_bits)
+    offsets.push_back(layout.add(groups * group_bytes));
+  std::byte* const totals = queue.scratch(layout.bytes());
+  queue.zero(totals, layout.bytes());
+  for (std::size_t level = 0; level < offsets.size(); ++level)
+    p.totals[level] = reinterpret_cast<kernels::u64*>(totals + offsets[level]);
+}
+
+}  // namespace
+
+void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inputs) {
+  const std::size_t value_bytes = work.code->description->accumulator().item_bytes;
+  scan_parameters p;
+  p.space = fold_space_of(work, inputs);
+  p.carry_in = as_kernel_pointer(inputs.window.carry_in);
+  p.carry_out = as_kernel_pointer(inputs.window.carry_out);
+  describe_operands(*work.code->description, *work.loops, p.operands);
+  const kernel_kind kind = choose_scan_tiles(work, p);
+  make_room_for_totals(queue, value_bytes, p);
+  const bool has_before = p.tiling.parts > 1 || p.carry_in != nullptr;
+  launch_kernel(queue, *work.code->gpu, kind, blocks_of(p.tiling),
+                cell_count(p.tiling, has_before ? 1 : 0) * value_bytes, inputs, p);
+}
+
+}  // namespace ufunc::detail::cuda
