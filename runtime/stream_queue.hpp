@@ -12,7 +12,7 @@ class stream_queue final : public launch_queue {
  public:
   stream_queue(device& gpu, CUstream stream) : gpu_(gpu), stream_(stream) {}
 
-  int multiprocessors() const override { return gpu_.limits.multiprocessors; }
+  device_limits limits() const override { return gpu_.limits; }
 
   void launch(const gpu_code& code, kernel_kind kind, const launch_shape& shape, void** parameters) override {
     CUfunction function = find_kernel(code, gpu_, kernel_suffix(kind));

@@ -1,18 +1,13 @@
 // A GPU and its primary context, which we share with cudart and whatever runs on it.
 #pragma once
 
+#include "device_limits.hpp"
 #include "driver.hpp"
 
 #include <array>
 #include <string>
 
 namespace ufunc::detail::cuda {
-
-struct device_limits {
-  int architecture = 0;  // 90 for compute capability 9.0
-  int multiprocessors = 0;
-  bool reads_pageable_memory = false;
-};
 
 // See device_buffer. Whoever sets `is_taken` owns `data` until it clears it again.
 struct spare_buffer {

@@ -95,7 +95,8 @@ constexpr fold_work fold_work_of(const site& description, float operations) {
 // Left alone, the compiler spends registers on a fold's rare cases, and too few blocks are resident. 0 leaves
 // it alone.
 constexpr unsigned least_resident_blocks(const site& description, float operations) {
-  return is_fold(description.kind) && fold_work_of(description, operations).is_light ? 4 : 0;
+  if (!is_fold(description.kind) || !fold_work_of(description, operations).is_light) return 0;
+  return description.kind == family::segments ? 5 : 4;
 }
 
 // A warp whose lanes' results are wider than a vector writes them through shared memory, so that each store

@@ -1,6 +1,7 @@
 // Turns a job whose operands a GPU can address into kernel launches. Nothing here calls the driver or waits.
 #pragma once
 
+#include "../driver/device_limits.hpp"
 #include "../kernels/kernel_kind.hpp"
 
 #include <ufunc/detail/seams/backend.hpp>
@@ -19,7 +20,7 @@ struct launch_shape {
 // A stream of one device, as launches see it. Each function may throw the library's errors.
 class launch_queue {
  public:
-  virtual int multiprocessors() const = 0;
+  virtual device_limits limits() const = 0;
   // `parameters` is cuLaunchKernel's. `code` is a job's, or that of a prebuilt copy, which nobody has loaded.
   virtual void launch(const gpu_code& code, kernel_kind kind, const launch_shape& shape,
                       void** parameters) = 0;

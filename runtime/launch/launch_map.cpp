@@ -56,6 +56,26 @@ block_counts blocks_for(std::int64_t count, thread_work work) {
   return {count / each, count / each + divide_up(count % each, kernels::block_threads)};
 }
 
+// Memory is a little faster when it is not asked for more than it can deliver. So a large, light kernel
+// claims shared memory that it never uses, which leaves room for 5 blocks on a multiprocessor instead of 8.
+// Fitted to eight functions on an H100 and an H200, whose faster memory needs all the threads sooner.
+std::size_t idle_shared_bytes(const device_limits& gpu, const site& description, const gpu_code& code,
+                              thread_work work, std::int64_t blocks) {
+  constexpr double latency_in_operations = 400;
+  constexpr double most_demand = 16.8e12;
+  std::size_t bytes_read = 0;
+  for (int k = 0; k < operand_count_of(description); ++k) {
+    const slot& form = slot_of_operand(description, k);
+    if (form.is_read()) bytes_read += form.local_bytes() * work.elements();
+  }
+  const double demand = (latency_in_operations + double{code.operations} * work.elements()) *
+                        gpu.memory_bytes_a_second / gpu.multiprocessors;
+  const bool is_large = blocks >= std::int64_t{128} * gpu.multiprocessors;
+  return gpu.architecture == 90 && is_large && bytes_read >= 32 && demand <= most_demand && !code.has_tables
+             ? 38 << 10
+             : 0;
+}
+
 class map_launcher {
  public:
   map_launcher(launch_queue& queue, const site& description, const gpu_code& code,
@@ -75,22 +95,25 @@ class map_launcher {
     p.failure = failure_report_of(inputs_);
     const auto [full_blocks, blocks] = blocks_for(loops.size(), work);
     p.full_blocks = static_cast<kernels::u32>(full_blocks);
-    launch_kernel(queue_, code_, kernel_kind::flat, blocks,
-                  std::size_t{kernels::block_threads} *
-                      exchange_bytes(description_, code_.failure_site_count > 0, work.lanes),
-                  inputs_, p);
+    const std::size_t shared_bytes =
+        std::max(std::size_t{kernels::block_threads} *
+                     exchange_bytes(description_, code_.failure_site_count > 0, work.lanes),
+                 idle_shared_bytes(queue_.limits(), description_, code_, work, blocks));
+    launch_kernel(queue_, code_, kernel_kind::flat, blocks, shared_bytes, inputs_, p);
     return true;
   }
 
   // A block then covers a tile, so it uses whole cache lines of an operand that is dense along either side.
   void launch_tiled(map_piece piece) {
-    // The best of eight shapes from 16 to 128 a side, on an H200.
-    constexpr std::int64_t tile_rows = 64;
-    constexpr std::int64_t tile_columns = 32;
     const std::size_t rows = transposed_axis(piece.loops);
     const auto columns = static_cast<std::size_t>(piece.loops.rank - 1);
     if (rows == columns || piece.loops.rank + 2 > max_axes || piece.loops.size() < 1 << 16)
       return launch_split(piece);
+    // The best shapes from 8 to 256 a side, on an H100. Misaligned rows leave partial sectors at each edge.
+    constexpr std::int64_t sector_bytes = 32;
+    const bool is_aligned = piece.operands().back().stride_bytes[rows] % sector_bytes == 0;
+    const std::int64_t tile_rows = is_aligned ? 64 : 32;
+    const std::int64_t tile_columns = is_aligned ? 32 : 64;
     const std::array<std::pair<std::size_t, std::int64_t>, 2> sides{
         {{rows, std::min(tile_rows, piece.loops.shape[rows])},
          {columns, std::min(tile_columns, piece.loops.shape[columns])}}};

@@ -36,8 +36,9 @@ void launch_scatter(launch_queue& queue, const job& work, const launch_inputs& i
   const byte_range range = bytes_of_target(work, target.item_bytes);
   const bool is_small = !work.only_check && range.high - range.low <= most_private_bytes;
   // Threads that retry get in one another's way, so a small target is better off with fewer.
-  const std::int64_t blocks = std::min(divide_up(work.loops->size(), kernels::block_threads),
-                                       std::int64_t{queue.multiprocessors()} * (is_small && !is_sum ? 1 : 8));
+  const std::int64_t blocks =
+      std::min(divide_up(work.loops->size(), kernels::block_threads),
+               std::int64_t{queue.limits().multiprocessors} * (is_small && !is_sum ? 1 : 8));
   const std::int64_t items = (range.high - range.low) / target.item_bytes;
   p.lowest_target = as_kernel_pointer(offset_by(work.loops->operands[0].data, range.low));
   if (is_sum && is_small && work.loops->size() >= 4 * blocks * items)

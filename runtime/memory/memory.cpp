@@ -6,8 +6,8 @@
 namespace ufunc::detail::cuda {
 namespace {
 
-// Room for the partial results of a fold over some gigabytes.
-constexpr std::size_t spare_bytes = std::size_t{4} << 20;
+// Room for the partial results of a fold over two gigabytes.
+constexpr std::size_t spare_bytes = std::size_t{2} << 20;
 
 bool try_take(spare_buffer& spare) { return !spare.is_taken.exchange(true, std::memory_order_acquire); }
 void give_back(spare_buffer& spare) { spare.is_taken.store(false, std::memory_order_release); }
@@ -33,7 +33,8 @@ spare_buffer* take_spare(device& gpu, std::size_t bytes, CUstream stream) {
     if (!try_take(spare)) continue;
     if (spare.data != nullptr) return &spare;
     const relaxed_capture_scope relaxed;
-    if (CUdeviceptr address = 0; try_allocate(gpu, address, spare_bytes, stream) == CUDA_SUCCESS) {
+    // In the pool it would pin a far larger block.
+    if (CUdeviceptr address = 0; driver.MemAlloc(&address, spare_bytes) == CUDA_SUCCESS) {
       spare.data = as_pointer(address);
       return &spare;
     }
@@ -82,15 +83,17 @@ memory_totals measure_memory(device& gpu) {
   memory_totals totals;
   UFUNC_CUDA(MemGetInfo, &totals.free_bytes, &totals.total_bytes);
   totals.used_bytes = pool_attribute(gpu, CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
-  for_each_idle_spare(
-      gpu, [&](std::byte* /*data*/) { totals.used_bytes -= std::min(totals.used_bytes, spare_bytes); });
   const std::size_t reserved = pool_attribute(gpu, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
   totals.pooled_bytes = reserved > totals.used_bytes ? reserved - totals.used_bytes : 0;
+  for_each_idle_spare(gpu, [&](std::byte* /*data*/) { totals.pooled_bytes += spare_bytes; });
   return totals;
 }
 
 void trim_pool(device& gpu) {
-  for_each_idle_spare(gpu, [&](std::byte*& data) { free_bytes(gpu, std::exchange(data, nullptr), nullptr); });
+  for_each_idle_spare(gpu, [](std::byte*& data) {
+    if (driver.CtxSynchronize() == CUDA_SUCCESS && driver.MemFree(device_address(data)) == CUDA_SUCCESS)
+      data = nullptr;
+  });
   if (gpu.pool == nullptr) return;
   // A trim skips frees that the host has not seen finish.
   UFUNC_CUDA(CtxSynchronize);

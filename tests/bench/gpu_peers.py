@@ -151,6 +151,7 @@ def with_numba() -> tuple[Workloads, Wait]:
 
 
 def seconds_a_call(call: Callable[[], Any], wait: Wait, calls: int) -> float:
+    time.sleep(0.2)  # as in timing.hpp
     times = []
     for _ in range(6):
         start = time.perf_counter()

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace bench {
@@ -45,7 +46,10 @@ std::vector<double> time_batches(int batches, int calls, const Call& call, const
 template <class Call, class Wait>
 void report_median(const std::string& workload, const char* peer, int calls, const Call& call,
                    const Wait& wait) {
-  if (is_wanted(workload)) print_result(workload, peer, time_batches(5, calls, call, wait)[2]);
+  if (!is_wanted(workload)) return;
+  // A busy card lowers its clock, which would charge each workload for the one before it.
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  print_result(workload, peer, time_batches(5, calls, call, wait)[2]);
 }
 
 // For the CPU, where only other programs make a run slower. The result is for one of `elements`.

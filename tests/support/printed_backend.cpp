@@ -17,7 +17,7 @@ using namespace detail;
 
 class host_queue final : public cuda::launch_queue {
  public:
-  int multiprocessors() const override { return 2; }
+  cuda::device_limits limits() const override { return {.multiprocessors = 2}; }
 
   void launch(const gpu_code& code, cuda::kernel_kind kind, const cuda::launch_shape& shape,
               void** parameters) override {

@@ -26,12 +26,13 @@ Value* emit_atan2(ir_builder& b, const instruction_set& set, Value* y, Value* x)
   Value* height = b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, y);
   Value* width = b.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x);
   Value* is_steep = b.CreateICmpSGT(bits(height), bits(width));
-  // Two zeros or two infinities must not be divided, even where the result is unused: that may trap.
+  // Two zeros or two infinities must not be divided, even where the result is unused: that may trap. LLVM
+  // would do just that if the divisor in their place were 1.
   Value* is_diagonal = b.CreateFCmpOEQ(height, width);
-  Value* on_diagonal = b.CreateSelect(b.CreateFCmpOEQ(width, number(0)), number(0), number(1));
+  Value* on_diagonal = b.CreateSelect(b.CreateFCmpOEQ(width, number(0)), number(0), number(2));
   Value* slope =
       b.CreateFDiv(b.CreateSelect(is_diagonal, on_diagonal, b.CreateSelect(is_steep, width, height)),
-                   b.CreateSelect(is_diagonal, number(1), b.CreateSelect(is_steep, height, width)));
+                   b.CreateSelect(is_diagonal, number(2), b.CreateSelect(is_steep, height, width)));
 
   Value* square = b.CreateFMul(slope, slope);
   Value* series = number(atan_series.front());
