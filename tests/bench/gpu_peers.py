@@ -26,6 +26,7 @@ class Data:
         self.bins = convert(uniform(1 << 26) * 255.9, "int32")
         self.matrix, self.other = self.x.reshape(SIDE, SIDE), self.y.reshape(SIDE, SIDE)
         self.odd, self.other_odd = (whole[: ODD * ODD].reshape(ODD, ODD) for whole in (self.x, self.y))
+        self.odd_rows = self.x[: COUNT // ODD * ODD].reshape(-1, ODD)
         self.images = self.a[: 3 << 26].reshape(IMAGES)
         self.host = np.random.default_rng(0).random((3, 1 << 27), dtype=np.float32)
 
@@ -54,8 +55,8 @@ def from_operators(xp: Any, erfc: Any, data: Data, prepare: Callable[[Any], Any]
         "sum_axis1": call(lambda a: xp.sum(a, 1), data.matrix),
         "cumsum": call(lambda a: xp.cumsum(a, 0), data.x),
         "cumsum_axis0": call(lambda a: xp.cumsum(a, 0), data.matrix),
-        "sum_odd_axis0": call(lambda a: xp.sum(a, 0), data.odd),
-        "sum_odd_axis1": call(lambda a: xp.sum(a, 1), data.odd),
+        "sum_odd_axis0": call(lambda a: xp.sum(a, 0), data.odd_rows),
+        "sum_odd_axis1": call(lambda a: xp.sum(a, 1), data.odd_rows),
         "small_call": call(axpy, data.x[:1024], data.y[:1024]),
     }
 
