@@ -12,7 +12,7 @@ class pinned_slots {
  public:
   // Two for each of 16 threads. The sizes are tuned on an H100, with the benchmark's host_atan2.
   static constexpr std::size_t count = 32;
-  static constexpr std::size_t slot_bytes = (std::size_t{3} << 20) + 8192;
+  static constexpr std::size_t slot_bytes = (std::size_t{1536} << 10) + 8192;
 
   struct slot {
     std::byte* data = nullptr;

@@ -26,8 +26,9 @@ inline std::uint32_t slots_to_stream(std::span<const slot> slots, const block& c
                                      std::size_t element_bytes, std::int64_t count) {
   constexpr std::size_t least_bytes = std::size_t{64} << 20;
   constexpr std::size_t most_element_bytes = 256;
+  constexpr float least_bytes_a_cycle = 8;  // on 16 cores of a Xeon, streaming slows atan2 by a quarter
   if (static_cast<std::size_t>(count) * element_bytes < least_bytes || element_bytes > most_element_bytes ||
-      code.cycles > static_cast<float>(element_bytes))
+      code.cycles * least_bytes_a_cycle > static_cast<float>(element_bytes))
     return 0;
   std::uint32_t chosen = 0;
   for (std::size_t k = 0; k < slots.size(); ++k) {
