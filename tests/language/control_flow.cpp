@@ -1,4 +1,4 @@
-// Functions whose lanes go different ways, against plain loops, bit for bit.
+// Functions whose lanes go different ways, against plain loops.
 #include "against_scalar.hpp"
 
 #include <algorithm>
@@ -60,6 +60,27 @@ TEST_EVERYWHERE("loops of different lengths, early returns and nested branches")
     }
     return steps;
   });
+}
+
+TEST_EVERYWHERE("loops of different lengths around vector math") {
+  check_against_scalar(
+      [] UFUNC(double x, double y) {
+        double anomaly = 3;
+        for (int step = 0; step < 50; ++step) {
+          const double excess = anomaly - 0.9 * y * std::sin(anomaly) - 6 * x;
+          if (std::abs(excess) < 1e-13) break;
+          anomaly -= excess / (1 - 0.9 * y * std::cos(anomaly));
+        }
+        return anomaly;
+      },
+      1e-11);
+  check_against_scalar(
+      [] UFUNC(double x, double y) {
+        float total = 0;
+        for (int k = 1; k < 20 * x; ++k) total += std::atan2(static_cast<float>(y), static_cast<float>(k));
+        return total;
+      },
+      1e-5);
 }
 
 TEST_EVERYWHERE("idle lanes read nothing through a wild index") {
