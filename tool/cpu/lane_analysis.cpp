@@ -92,16 +92,17 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
                        (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1))) ||
                        instruction.getOpcode() == Instruction::FRem;
   const auto* call = dyn_cast<CallBase>(&instruction);
+  const bool is_vector_math = call != nullptr && has_vector_math(*call, set);
   const bool is_scalar_call = call != nullptr && !is_annotation(*call) &&
                               !callee_name(call).starts_with("ufunc.") && !has_vector_intrinsic(*call) &&
-                              !has_vector_math(*call, set);
+                              !is_vector_math;
   if (is_hard || is_scalar_call) return each_lane(scalar_cycles_of(instruction) + 2);
   const float registers =
       std::max(1.0F, static_cast<float>(lanes * 32) / static_cast<float>(set.register_bits));
   const bool is_narrow =
       instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
   // libmvec's calls and look-ups do not overlap as well as straight code does.
-  const float each = call != nullptr && has_vector_math(*call, set) ? 1.1F : 0.5F;
+  const float each = is_vector_math ? 1.1F : 0.5F;
   return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * each * (is_narrow ? 1 : registers);
 }
 

@@ -68,8 +68,7 @@ const char* integer_template(intrinsic::ID id) {
 std::string integer_call(intrinsic::ID id, Type* type, llvm::ArrayRef<std::string> arguments) {
   const unsigned bits = type->getIntegerBitWidth();
   const std::size_t count = id == intrinsic::ctlz || id == intrinsic::cttz ? 1 : arguments.size();
-  return call_text(fmt::format("integer<u{}, {}>::{}", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(bits)),
-                               bits, integer_template(id)),
+  return call_text(fmt::format("integer<u{}, {}>::{}", arithmetic_bits(bits), bits, integer_template(id)),
                    arguments.take_front(count));
 }
 

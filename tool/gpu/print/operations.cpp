@@ -88,8 +88,7 @@ std::string conversion(const llvm::CastInst& change, const std::string& value) {
     case Instruction::SExt:
     case Instruction::SIToFP: return converted(as_signed(value, from));
     case Instruction::FPToSI:
-      return converted(fmt::format(
-          "i{}({})", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(to->getIntegerBitWidth())), value));
+      return converted(fmt::format("i{}({})", arithmetic_bits(to->getIntegerBitWidth()), value));
     case Instruction::FPTrunc: return to->isHalfTy() ? wrapped(value, to) : converted(value);
     case Instruction::PtrToInt: return converted(bits_of(value, from));
     case Instruction::IntToPtr: return from_bits(value, to);
@@ -104,8 +103,7 @@ leaves reinterpreted(const Instruction& change, const leaves& source) {
   if (from == to) return source;
   const unsigned from_bits_each = from->getScalarSizeInBits();
   const unsigned to_bits_each = to->getScalarSizeInBits();
-  const std::string wide = fmt::format(
-      "u{}", std::max<std::uint64_t>(32, llvm::PowerOf2Ceil(std::max(from_bits_each, to_bits_each))));
+  const std::string wide = fmt::format("u{}", arithmetic_bits(std::max(from_bits_each, to_bits_each)));
   leaves result;
   for (unsigned start = 0; start < from_bits_each * source.size(); start += to_bits_each) {
     std::vector<std::string> parts;

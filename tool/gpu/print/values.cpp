@@ -89,10 +89,12 @@ std::string type_name(Type* scalar) {
   throw unknown_construct{fmt::format("the type '{}'", scalar->isFP128Ty() ? "__float128" : name)};
 }
 
+unsigned arithmetic_bits(unsigned bits) { return std::max(32U, container_bits(bits)); }
+
 std::string as_signed(const std::string& value, Type* type) {
   const unsigned bits = type->isPointerTy() ? 64 : type->getIntegerBitWidth();
   if (bits == container_bits(bits)) return fmt::format("i{}({})", bits, value);
-  return fmt::format("sign_extend<i{}, {}>({})", std::max(32U, container_bits(bits)), bits, value);
+  return fmt::format("sign_extend<i{}, {}>({})", arithmetic_bits(bits), bits, value);
 }
 
 std::string as_unsigned(const std::string& value, Type* type) {

@@ -23,6 +23,9 @@ struct leaf {
 std::vector<leaf> leaves_of(Type* type, const llvm::DataLayout& layout);
 std::string type_name(Type* scalar);
 
+// The width of the type in which an integer of that many bits is computed.
+unsigned arithmetic_bits(unsigned bits);
+
 // An integer as a signed one, and in a type that C++ will not promote.
 std::string as_signed(const std::string& value, Type* type);
 std::string as_unsigned(const std::string& value, Type* type);
