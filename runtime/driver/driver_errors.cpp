@@ -123,8 +123,8 @@ void throw_driver_error(int result, const char* call) {
     fatal_fault.compare_exchange_strong(first, result);
     throw gpu_unavailable(
         fmt::format("the GPU is lost to this process after a fault, {}, in some kernel, perhaps another "
-                    "library's; its data "
-                    "is gone until the process restarts; run under compute-sanitizer to find the kernel",
+                    "library's; its data is gone until the process restarts; "
+                    "run under compute-sanitizer to find the kernel",
                     describe_result(fatal_fault.load())));
   }
   throw gpu_unavailable(fmt::format("the CUDA driver's {} failed with {}", call, describe_result(result)));

@@ -60,15 +60,15 @@ std::string family_facts(const kernel_request& request) {
     const char* integer = is_wide ? "u64" : "u32";
     const char* floating = is_wide ? "double" : "float";
     return fmt::format(
-        "{}  static constexpr int first_index = {};\n  static constexpr bool is_sum = {};\n  using sum_type "
-        "= {};\n",
+        "{}  static constexpr int first_index = {};\n  static constexpr bool is_sum = {};\n"
+        "  using sum_type = {};\n",
         of_value, description.bodies[0].slot_count, description.known != algebra::unknown,
         description.known == algebra::floating_sum ? floating : integer);
   }
   const thread_work each = fold_work_of(description, request.operations).each;
   return fmt::format(
-      "{}  static constexpr int fold_lanes = {}, fold_groups = {};\n  static constexpr bool is_linear = "
-      "false, is_dense = false;\n",
+      "{}  static constexpr int fold_lanes = {}, fold_groups = {};\n"
+      "  static constexpr bool is_linear = false, is_dense = false;\n",
       of_value, each.lanes, each.groups);
 }
 
@@ -81,8 +81,8 @@ std::string facts_text(const kernel_request& request) {
   std::string bodies;
   for (int k = 0; k < gpu_body_count(description.kind); ++k) {
     bodies += fmt::format(
-        "  template <class... Locals>\n  UFUNC_DEVICE static int body{0}(const u8* state, Locals... locals) "
-        "{{ "
+        "  template <class... Locals>\n"
+        "  UFUNC_DEVICE static int body{0}(const u8* state, Locals... locals) {{ "
         "return ufunc_prelude::{1}::body{0}(state, locals...); }}\n",
         k, request.name);
   }

@@ -33,8 +33,8 @@ bool is_capturing(CUstream stream) {
 void refuse_capture(const char* cause) {
   throw error(
       fmt::format("this call cannot be captured in a CUDA graph, because {}; a graph can hold calls with "
-                  "ufunc::out whose "
-                  "operands and tables are all in GPU memory and whose function cannot throw or assert",
+                  "ufunc::out whose operands and tables are all in GPU memory "
+                  "and whose function cannot throw or assert",
                   cause));
 }
 

@@ -19,8 +19,7 @@ constexpr std::string_view c_library_source =
 bool is_in_c_library(StringRef name) {
   static const llvm::Regex names(
       "^(c(exp|log|sqrt|proj|a?(sin|cos|tan)h?|abs|arg|pow)[fl]?|__(mul|div)[sdx]c3|memcmp|bcmp|memchr|"
-      "strlen|strcmp|"
-      "l?l?div|nanf?|feclearexcept|fe[gs]etexceptflag|fegetround)$");
+      "strlen|strcmp|l?l?div|nanf?|feclearexcept|fe[gs]etexceptflag|fegetround)$");
   return names.match(name);
 }
 
