@@ -2,8 +2,12 @@
 #include "cuda_backend.hpp"
 
 #include "driver/diagnose.hpp"
+#include "memory/kept_boards.hpp"
 #include "memory/stream_order.hpp"
 #include "modules/modules.hpp"
+#include "reads/call_image.hpp"
+#include "reads/host_memory.hpp"
+#include "reads/stops.hpp"
 #include "run_job.hpp"
 #include "staging/pinned_slots.hpp"
 #include "staging/transfer.hpp"
@@ -75,6 +79,16 @@ class cuda_backend final : public backend {
 
   int locate(const void* pointer) noexcept override { return classify_pointer(pointer).ordinal; }
 
+  bool is_managed(const void* pointer) noexcept override { return classify_pointer(pointer).is_managed; }
+
+  bool peek(const void* from, void* to, std::size_t bytes) noexcept override {
+    return read_host_memory(address_of(from), to, bytes);
+  }
+
+  double bytes_to_copy(const record& code, const capture_list& captures, double seconds_saved) override {
+    return capture_bytes_to_copy(*code.gpu, captures, seconds_saved);
+  }
+
   const char* load(const gpu_code& code, int ordinal) override {
     return load_code(code, opened_device(ordinal));
   }
@@ -97,9 +111,10 @@ class cuda_backend final : public backend {
     use.add(loops.operands[0].owner, false);
     use.add(loops.operands[1].owner, true);
     transfer(gpu, loops, item_bytes, static_cast<CUstream>(handle));
+    if (loops.operands[1].device == on_host) raise_late_stop(gpu.boards->late_notice_if_any());
   }
 
-  failure run(const job& work) override { return run_job(opened_device(work.device), work); }
+  outcome run(const job& work) override { return run_job(opened_device(work.device), work); }
 
   void wait_for(stream_handle handle) override {
     if (!load_driver().usable || fatal_fault.load() != 0) return;
@@ -110,7 +125,10 @@ class cuda_backend final : public backend {
 
   void synchronize() override {
     if (const int fault = fatal_fault.load(); fault != 0 && !is_forked_child()) throw_driver_error(fault, "");
-    for_each_open_device([](device& /*gpu*/) { UFUNC_CUDA(CtxSynchronize); });
+    for_each_open_device([](device& gpu) {
+      UFUNC_CUDA(CtxSynchronize);
+      raise_late_stop(gpu.boards->late_notice_if_any());
+    });
   }
 
   memory_report memory(int ordinal) override {

@@ -1,108 +1,102 @@
 // See run_job.hpp.
 #include "run_job.hpp"
 
+#include "memory/kept_boards.hpp"
 #include "memory/stream_order.hpp"
+#include "reads/rounds.hpp"
+#include "reads/stops.hpp"
 #include "staging/stage_job.hpp"
 #include "staging/transfer.hpp"
-#include "state_image.hpp"
 #include "stream_queue.hpp"
-
-#include <vector>
 
 namespace ufunc::detail::cuda {
 namespace {
 
-// The kernel's first parameter, and the GPU memory that it leads to.
-class kernel_state {
- public:
-  kernel_state(device& gpu, const job& work, CUstream stream) {
-    const gpu_code& code = *work.code->gpu;
-    const auto place_table = [&](const capture& step, table items) -> const std::byte* {
-      if (step.kind != capture_kind::vector && classify_pointer(items.data).ordinal != on_host)
-        return items.data;
-      return buffers_.emplace_back(uploaded(gpu, items.data, items.bytes, stream)).data();
-    };
-    if (!code.image_in_memory) {
-      build_state_image(*work.code, work.state, parameter_.data(), nullptr, place_table);
-      return;
-    }
-    std::vector<std::byte> image(code.image_bytes);
-    std::byte* const address = buffers_.emplace_back(gpu, image.size(), stream).data();
-    build_state_image(*work.code, work.state, image.data(), address, place_table);
-    upload(gpu, image.data(), address, image.size(), stream);
-    std::memcpy(parameter_.data(), static_cast<const void*>(&address), sizeof address);
-  }
-
-  const void* parameter() const { return parameter_.data(); }
-
- private:
-  alignas(16) std::array<std::byte, max_state_parameter_bytes> parameter_;
-  std::vector<device_buffer> buffers_;
+struct temporary_storage final : storage {
+  explicit temporary_storage(device_buffer given) : buffer(std::move(given)) { data = buffer.data(); }
+  device_buffer buffer;
 };
 
-class failure_word {
+// The device's context must be current while it lives.
+class stream_port final : public device_port {
  public:
-  failure_word(device& gpu, bool is_needed, CUstream stream) : stream_(stream) {
-    if (!is_needed) return;
-    if (is_capturing(stream))
-      refuse_capture("it must wait to see whether the function failed or an index was bad");
-    word_ = device_buffer(gpu, sizeof no_failure, stream);
-    UFUNC_CUDA(MemsetD8Async, word_.address(), 0xff, sizeof no_failure, stream);
+  stream_port(device& gpu, CUstream stream) : gpu_(gpu), stream_(stream), use_(gpu, stream) {}
+  stream_port(const stream_port&) = delete;
+  stream_port& operator=(const stream_port&) = delete;
+  ~stream_port() {
+    if (board_.notice != nullptr) gpu_.boards->give_back(board_, is_board_clean_);
   }
 
-  std::uint64_t* address() const { return reinterpret_cast<std::uint64_t*>(word_.data()); }
+  const void* identity() const override { return &gpu_; }
+  int ordinal() const override { return gpu_.ordinal; }
+  bool is_capturing() const override { return use_.capturing(); }
+  void require_no_capture(const char* cause) const override {
+    if (is_capturing()) refuse_capture(cause);
+  }
+  pointer_facts classify(const void* pointer) const override { return classify_pointer(pointer); }
 
-  failure wait(const gpu_code& code) const {
-    if (address() == nullptr) return {};
-    std::uint64_t word = no_failure;
-    UFUNC_CUDA(MemcpyDtoHAsync, &word, word_.address(), sizeof word, stream_);
-    UFUNC_CUDA(StreamSynchronize, stream_);
-    return decode_failure(code, word);
+  std::shared_ptr<storage> allocate(std::size_t bytes, lifetime how_long) override {
+    if (how_long == lifetime::this_call)
+      return std::make_shared<temporary_storage>(device_buffer(gpu_, bytes, stream_));
+    auto block = std::make_shared<device_storage>(gpu_, bytes, stream_);
+    use_.adopt(*block);
+    return block;
+  }
+  void will_use(storage* owner, bool is_written) { use_.add(owner, is_written); }
+  void will_read(storage* owner) override { will_use(owner, false); }
+  void will_read_any_array() override { use_.follow_all_streams(); }
+
+  void upload(const void* from, std::byte* to, std::size_t bytes) override {
+    cuda::upload(gpu_, from, to, bytes, stream_);
+  }
+  void upload(const piece_filler& fill, std::byte* to, std::size_t bytes) override {
+    upload_pieces(gpu_, fill, to, bytes, stream_);
+  }
+  void download(const std::byte* from, void* to, std::size_t bytes) override {
+    if (bytes == 0) return;
+    UFUNC_CUDA(MemcpyDtoHAsync, to, device_address(from), bytes, stream_);
+    wait();
+  }
+  void zero(std::byte* data, std::size_t bytes) override { stream_queue(gpu_, stream_).zero(data, bytes); }
+  void wait() override { UFUNC_CUDA(StreamSynchronize, stream_); }
+
+  board_memory take_board(std::size_t bytes) override {
+    board_ = gpu_.boards->take(gpu_, bytes, stream_);
+    return {board_.data, board_.notice};
+  }
+  void set_board_clean(bool is_clean) override { is_board_clean_ = is_clean; }
+  std::uint64_t* late_notice() override { return gpu_.boards->late_notice(); }
+
+  void launch(const job& work, const launch_inputs& inputs) override {
+    bool is_staged = work.segments.offsets != nullptr && work.segments.device == on_host;
+    for (std::size_t k = 0; k < static_cast<std::size_t>(work.loops->operand_count); ++k)
+      is_staged |= needs_staging(work, k);
+    const bool only_checks_offsets = work.only_check && work.segments.device != on_host;
+    if (is_staged && !only_checks_offsets) return stage_job(gpu_, work, inputs);
+    stream_queue queue(gpu_, stream_);
+    launch_job(queue, work, inputs);
   }
 
  private:
+  device& gpu_;
   CUstream stream_;
-  device_buffer word_;
+  stream_use use_;
+  kept_board board_;
+  bool is_board_clean_ = false;
 };
-
-// Offsets in GPU memory have not been seen by the host.
-failure check_offsets(device& gpu, job work, const void* state, CUstream stream) {
-  const failure_word word(gpu, true, stream);
-  stream_queue queue(gpu, stream);
-  work.only_check = true;
-  launch_job(queue, work, {.state = state, .failure_word = word.address()});
-  return word.wait(*work.code->gpu);
-}
 
 }  // namespace
 
-failure run_job(device& gpu, const job& work) {
-  auto* const stream = static_cast<CUstream>(work.stream);
+outcome run_job(device& gpu, const job& work) {
+  raise_late_stop(gpu.boards->late_notice_if_any());
   const context_scope context(gpu);
-  stream_use use(gpu, stream);
-  bool needs_staging = work.segments.offsets != nullptr && work.segments.device == on_host;
+  stream_port port(gpu, static_cast<CUstream>(work.stream));
   for (int k = 0; k < work.loops->operand_count; ++k) {
-    const operand& array = work.loops->operands[static_cast<std::size_t>(k)];
-    const slot& form = slot_of_operand(*work.code->description, k);
-    use.add(array.owner, form.is_written());
-    needs_staging |= is_in_host_memory(form, array);
+    port.will_use(work.loops->operands[static_cast<std::size_t>(k)].owner,
+                  slot_of_operand(*work.code->description, k).is_written());
   }
-  use.add(work.segments.owner, false);
-
-  const kernel_state state(gpu, work, stream);
-  if (work.segments.device != on_host) {
-    if (const failure bad = check_offsets(gpu, work, state.parameter(), stream); bad.where != nullptr)
-      return bad;
-  }
-  const failure_word word(gpu, work.only_check || work.code->gpu->failure_site_count > 0, stream);
-  const launch_inputs inputs{.state = state.parameter(), .failure_word = word.address()};
-  if (needs_staging) {
-    stage_job(gpu, work, inputs);
-  } else {
-    stream_queue queue(gpu, stream);
-    launch_job(queue, work, inputs);
-  }
-  return word.wait(*work.code->gpu);
+  port.will_read(work.segments.owner);
+  return run_rounds(port, work);
 }
 
 }  // namespace ufunc::detail::cuda

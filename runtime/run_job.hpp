@@ -1,4 +1,4 @@
-// One job on one device, from its state to its failure, if any.
+// One job on one device, from its state to its outcome.
 #pragma once
 
 #include "driver/device.hpp"
@@ -7,6 +7,6 @@
 
 namespace ufunc::detail::cuda {
 
-failure run_job(device& gpu, const job& work);
+outcome run_job(device& gpu, const job& work);
 
 }  // namespace ufunc::detail::cuda

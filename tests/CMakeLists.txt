@@ -40,7 +40,7 @@ function(ufunc_add_test name)
   # Blocks and the engine are optimised whatever the level, and the rest of a test is not worth the time.
   target_compile_options(test_${name} PRIVATE -O0)
   if(NOT arg_HEADER_ONLY)
-    ufunc_compile(test_${name})
+    ufunc_compile(test_${name} OPTIONS --verify-steps)
   endif()
   ufunc_add_check(${name} test_${name})
 endfunction()

@@ -3,6 +3,7 @@
 
 #include "ir/ir.hpp"
 #include "report.hpp"
+#include "static_initialisers.hpp"
 
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -32,6 +33,14 @@ class constant_writer {
       fields_[base_ + offset] = llvm::ConstantInt::get(Type::getIntNTy(file_.getContext(), 8 * sizeof(T)),
                                                        static_cast<std::uint64_t>(value));
     }
+  }
+
+  // For a struct that has no pointers and no padding.
+  template <class T>
+  void set_bytes(std::size_t offset, const T& value) {
+    static_assert(std::has_unique_object_representations_v<T>);
+    set(offset, llvm::ConstantDataArray::getString(
+                    file_.getContext(), {reinterpret_cast<const char*>(&value), sizeof value}, false));
   }
 
   void set_text(std::size_t offset, StringRef text) {
@@ -97,14 +106,39 @@ Constant* emit_module(Module& file, const kernel_module& module) {
   return writer.finish();
 }
 
-Constant* emit_failure_sites(Module& file, const lowered_site& lowered) {
-  constant_writer writer(file, sizeof(detail::failure_site));
-  for (const lowered_failure& failure : lowered.failures) {
+// The tool's own helpers may name a symbol of the C++ runtime that the file does not.
+Constant* program_symbol(Module& file, const std::string& name) {
+  llvm::GlobalValue* found = file.getNamedValue(name);
+  return found != nullptr ? found : file.getOrInsertGlobal(name, Type::getInt8Ty(file.getContext()));
+}
+
+Constant* emit_stops(Module& file, const lowered_site& lowered) {
+  constant_writer writer(file, sizeof(detail::stop));
+  std::map<std::string, Function*> initialisers{{"", nullptr}};
+  for (const lowered_stop& stop : lowered.stops) {
+    if (!initialisers.contains(stop.guard))
+      initialisers[stop.guard] = add_initialiser(*file.getNamedGlobal(stop.guard));
     writer.next_item();
-    writer.set(UFUNC_FIELD(failure_site, kind), failure.kind);
-    writer.set(UFUNC_FIELD(failure_site, line), failure.location.line);
-    writer.set_text(UFUNC_FIELD(failure_site, file), failure.location.file);
-    writer.set_text(UFUNC_FIELD(failure_site, text), failure.text);
+    writer.set(UFUNC_FIELD(stop, kind), stop.kind);
+    writer.set(UFUNC_FIELD(stop, line), stop.location.line);
+    writer.set_text(UFUNC_FIELD(stop, file), stop.location.file);
+    writer.set_text(UFUNC_FIELD(stop, text), stop.text);
+    writer.set(UFUNC_FIELD(stop, initialise), initialisers[stop.guard]);
+  }
+  return writer.finish();
+}
+
+Constant* address_of_global(Module& file, const lowered_capture& capture) {
+  if (!capture.symbol.empty()) return program_symbol(file, capture.symbol);
+  constant_writer writer(file, sizeof(std::uint64_t));
+  ir_builder b(file.getContext());
+  for (const constant_word& word : capture.contents) {
+    writer.next_item();
+    if (word.symbol.empty()) {
+      writer.set(0, word.value);
+    } else {
+      writer.set(0, cast<Constant>(byte_offset(b, program_symbol(file, word.symbol), word.value)));
+    }
   }
   return writer.finish();
 }
@@ -113,39 +147,79 @@ Constant* emit_captures(Module& file, const lowered_site& lowered) {
   constant_writer writer(file, sizeof(detail::capture));
   for (const lowered_capture& capture : lowered.captures) {
     writer.next_item();
-    writer.set(UFUNC_FIELD(capture, kind), capture.kind);
-    writer.set(UFUNC_FIELD(capture, pointer_offset), capture.pointer_offset);
-    writer.set(UFUNC_FIELD(capture, extent_offset), capture.extent_offset);
-    writer.set(UFUNC_FIELD(capture, image_offset), capture.image_offset);
-    writer.set(UFUNC_FIELD(capture, bytes), capture.bytes);
-    writer.set(UFUNC_FIELD(capture, address), capture.address);
-    writer.set_text(UFUNC_FIELD(capture, name), capture.name);
+    const detail::capture& form = capture.form;
+    writer.set(UFUNC_FIELD(capture, kind), form.kind);
+    writer.set(UFUNC_FIELD(capture, is_looked_up), form.is_looked_up);
+    writer.set(UFUNC_FIELD(capture, holds_elements), form.holds_elements);
+    writer.set(UFUNC_FIELD(capture, alignment), form.alignment);
+    writer.set(UFUNC_FIELD(capture, parent), form.parent);
+    writer.set(UFUNC_FIELD(capture, promise), form.promise);
+    writer.set(UFUNC_FIELD(capture, copy_at), form.copy_at);
+    writer.set(UFUNC_FIELD(capture, mapping_at), form.mapping_at);
+    writer.set(UFUNC_FIELD(capture, hint_at), form.hint_at);
+    writer.set(UFUNC_FIELD(capture, address_at), form.address_at);
+    writer.set(UFUNC_FIELD(capture, pointer_offset), form.pointer_offset);
+    writer.set(UFUNC_FIELD(capture, extent_offset), form.extent_offset);
+    writer.set(UFUNC_FIELD(capture, bytes), form.bytes);
+    writer.set(UFUNC_FIELD(capture, read_begin), form.read_begin);
+    writer.set(UFUNC_FIELD(capture, read_end), form.read_end);
+    writer.set(UFUNC_FIELD(capture, address), address_of_global(file, capture));
+  }
+  return writer.finish();
+}
+
+Constant* emit_capture_names(Module& file, const lowered_site& lowered) {
+  constant_writer writer(file, sizeof(const char*));
+  for (const lowered_capture& capture : lowered.captures) {
+    writer.next_item();
+    writer.set_text(0, capture.name);
   }
   return writer.finish();
 }
 
 Constant* emit_gpu_code(Module& file, const lowered_site& lowered, Constant* module) {
-  const bool has_tables = llvm::any_of(lowered.captures, [](const lowered_capture& capture) {
-    return capture.kind != detail::capture_kind::object && capture.kind != detail::capture_kind::global;
-  });
   constant_writer writer(file, sizeof(detail::gpu_code));
   writer.next_item();
   writer.set(UFUNC_FIELD(gpu_code, module), module);
   writer.set_text(UFUNC_FIELD(gpu_code, kernel_prefix), lowered.name_space);
   writer.set_new_word(UFUNC_FIELD(gpu_code, loaded));
-  writer.set(UFUNC_FIELD(gpu_code, failure_sites), emit_failure_sites(file, lowered));
+  writer.set(UFUNC_FIELD(gpu_code, stops), emit_stops(file, lowered));
   writer.set(UFUNC_FIELD(gpu_code, captures), emit_captures(file, lowered));
-  writer.set(UFUNC_FIELD(gpu_code, failure_site_count), static_cast<std::int32_t>(lowered.failures.size()));
+  writer.set(UFUNC_FIELD(gpu_code, capture_names), emit_capture_names(file, lowered));
+  writer.set(UFUNC_FIELD(gpu_code, stop_count), static_cast<std::int32_t>(lowered.stops.size()));
   writer.set(UFUNC_FIELD(gpu_code, capture_count), static_cast<std::int32_t>(lowered.captures.size()));
+  writer.set(UFUNC_FIELD(gpu_code, snapshot_promise), lowered.snapshot_promise);
   writer.set(UFUNC_FIELD(gpu_code, image_bytes), lowered.image_bytes);
+  writer.set(UFUNC_FIELD(gpu_code, links_at), lowered.links_at);
+  writer.set(UFUNC_FIELD(gpu_code, unstaged_operands), lowered.unstaged_operands);
   writer.set(UFUNC_FIELD(gpu_code, stack_bytes), lowered.stack_bytes);
   writer.set(UFUNC_FIELD(gpu_code, operations), lowered.operations);
-  writer.set(UFUNC_FIELD(gpu_code, has_tables), has_tables);
-  writer.set(UFUNC_FIELD(gpu_code, image_in_memory), lowered.image_in_memory);
+  writer.set_bytes(UFUNC_FIELD(gpu_code, traits), lowered.traits);
   return writer.finish();
 }
 
-Constant* emit_record(Module& file, const site& call_site, const lowered_site& lowered,
+// No later pass can change assembly, and an unoptimised build does not slow it. Nor can a pass see which
+// symbols it uses.
+void add_blocks(Module& file, const built_blocks& blocks) {
+  file.appendModuleInlineAsm(blocks.assembly);
+  std::vector<llvm::GlobalValue*> used;
+  for (const std::string& name : blocks.used_symbols) {
+    llvm::GlobalValue* original = file.getNamedValue(name);
+    if (original == nullptr || original->isDeclarationForLinker()) continue;
+    if (original->hasPrivateLinkage()) original->setLinkage(llvm::GlobalValue::InternalLinkage);
+    used.push_back(original);
+  }
+  if (!used.empty()) llvm::appendToCompilerUsed(file, used);
+}
+
+Constant* declare_block(Module& file, const std::string& name) {
+  auto* declared =
+      cast<Function>(file.getOrInsertFunction(name, Type::getVoidTy(file.getContext())).getCallee());
+  declared->setDSOLocal(true);
+  return declared;
+}
+
+Constant* emit_record(Module& file, const found_site& call_site, const lowered_site& lowered,
                       const built_blocks& blocks, Constant* module) {
   constant_writer writer(file, sizeof(detail::record));
   writer.next_item();
@@ -153,13 +227,13 @@ Constant* emit_record(Module& file, const site& call_site, const lowered_site& l
   std::size_t at = UFUNC_FIELD(record, blocks);
   for (const auto& of_body : blocks.bodies) {
     for (const built_block& block : of_body) {
-      writer.set(at + UFUNC_FIELD(block, run), block.run);
+      writer.set(at + UFUNC_FIELD(block, run), declare_block(file, block.symbol));
       writer.set(at + UFUNC_FIELD(block, cycles), block.cycles);
       writer.set(at + UFUNC_FIELD(block, is_firm), block.is_firm);
       at += sizeof(detail::block);
     }
   }
-  writer.set_text(UFUNC_FIELD(record, name), call_site.name);
+  writer.set_text(UFUNC_FIELD(record, name), call_site.facts.name);
   writer.set(UFUNC_FIELD(record, gpu), lowered.refusal ? nullptr : emit_gpu_code(file, lowered, module));
   writer.set_text(UFUNC_FIELD(record, no_gpu_reason), lowered.refusal ? in_one_line(*lowered.refusal) : "");
   return writer.finish();
@@ -187,7 +261,7 @@ void install_runtime_first(Module& file) {
 
 }  // namespace
 
-void emit_records(Module& file, std::span<const site> sites, std::span<const lowered_site> lowered,
+void emit_records(Module& file, std::span<const found_site> sites, std::span<const lowered_site> lowered,
                   std::span<const built_blocks> blocks, std::span<const kernel_module> modules) {
   std::vector<Constant*> module_of_site(sites.size());
   for (const kernel_module& module : modules) {
@@ -195,9 +269,12 @@ void emit_records(Module& file, std::span<const site> sites, std::span<const low
     for (const std::size_t index : module.sites) module_of_site[index] = emitted;
   }
   for (std::size_t index = 0; index < sites.size(); ++index) {
+    add_blocks(file, blocks[index]);
     replace_and_erase(sites[index].marker,
                       emit_record(file, sites[index], lowered[index], blocks[index], module_of_site[index]));
-    for (const site_body& body : sites[index].bodies) drop_body(*body.run);
+  }
+  for (const found_site& site : sites) {
+    for (Function* run : site.runs) drop_body(*run);
   }
   install_runtime_first(file);
 }

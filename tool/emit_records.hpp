@@ -3,11 +3,13 @@
 
 #include "cpu/build_blocks.hpp"
 #include "gpu/compile_kernels.hpp"
+#include "sites/find_sites.hpp"
 
 namespace ufunc::tool {
 
 // The first three lists are parallel. Also makes the file install the runtime before its other initialisers.
-void emit_records(llvm::Module& file, std::span<const site> sites, std::span<const lowered_site> lowered,
-                  std::span<const built_blocks> blocks, std::span<const kernel_module> modules);
+void emit_records(llvm::Module& file, std::span<const found_site> sites,
+                  std::span<const lowered_site> lowered, std::span<const built_blocks> blocks,
+                  std::span<const kernel_module> modules);
 
 }  // namespace ufunc::tool

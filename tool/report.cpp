@@ -59,13 +59,13 @@ std::string in_one_line(const problem& refusal) {
   return fmt::format("{}:{}: {}", refusal.location.file, refusal.location.line, refusal.message);
 }
 
-void report_sites(std::span<const site> sites, std::span<const lowered_site> lowered,
+void report_sites(std::span<const found_site> sites, std::span<const lowered_site> lowered,
                   std::span<const built_blocks> blocks, const std::string& targets) {
   constexpr std::array<const char*, 5> methods{"", ".reduce", ".accumulate", ".reduce_segments", ".at"};
   for (std::size_t index = 0; index < sites.size(); ++index) {
     const std::optional<problem>& refusal = lowered[index].refusal;
-    fmt::print(stderr, "{}: remark: {}{}: GPU: {}; CPU: {}\n", position_of(sites[index].location),
-               sites[index].name, methods[static_cast<std::size_t>(sites[index].kind)],
+    fmt::print(stderr, "{}: remark: {}{}: GPU: {}; CPU: {}\n", position_of(sites[index].facts.location),
+               sites[index].facts.name, methods[static_cast<std::size_t>(sites[index].facts.kind)],
                refusal ? "no kernel: " + in_one_line(*refusal) : "kernels for " + targets,
                blocks[index].report);
   }

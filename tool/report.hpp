@@ -3,6 +3,7 @@
 
 #include "cpu/build_blocks.hpp"
 #include "gpu/lower_site.hpp"
+#include "sites/find_sites.hpp"
 
 #include <span>
 
@@ -11,7 +12,7 @@ namespace ufunc::tool {
 // Prints errors and warnings as Clang would, each once. Returns false if there was an error.
 bool report_problems(std::span<const lowered_site> lowered);
 
-void report_sites(std::span<const site> sites, std::span<const lowered_site> lowered,
+void report_sites(std::span<const found_site> sites, std::span<const lowered_site> lowered,
                   std::span<const built_blocks> blocks, const std::string& targets);
 
 // One line, for last_run and --report.

@@ -31,9 +31,10 @@ class array : public detail::strided<array<T>, T, const T> {
 
   bool empty() const { return this->size() == 0; }
 
-  // A host array is a contiguous range. Of any other, these throw an error that names to_vector().
-  T* begin() { return detail::require_host_access(this->layout_), this->data(); }
-  const T* begin() const { return detail::require_host_access(this->layout_), this->data(); }
+  // A host array is a contiguous range, and inside a function any array is. Otherwise these throw an error
+  // that names to_vector().
+  T* begin() { return reinterpret_cast<T*>(this->host_data()); }
+  const T* begin() const { return reinterpret_cast<const T*>(this->host_data()); }
   T* end() { return begin() + this->size(); }
   const T* end() const { return begin() + this->size(); }
   // By row-major position, unchecked.

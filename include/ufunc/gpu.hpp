@@ -3,6 +3,8 @@
 
 #include <ufunc/detail/run_record.hpp>
 
+#include <tuple>
+
 namespace ufunc {
 
 // Loads the driver and readies the device, if that has not been tried yet.
@@ -13,12 +15,24 @@ inline gpu_report gpu_status(place which = gpu) noexcept {
 struct run_report {
   ufunc::place place;
   std::string reason;
+  std::int64_t finished_on_cpu = 0;  // elements of a call on the GPU that the CPU had to finish
+
+  // `auto [place, reason] = last_run()` binds just the first two members, whichever others there are.
+  template <std::size_t Index, class Report>
+    requires std::is_same_v<std::remove_cvref_t<Report>, run_report>
+  friend auto&& get(Report&& report) {
+    if constexpr (Index == 0) {
+      return std::forward<Report>(report).place;
+    } else {
+      return std::forward<Report>(report).reason;
+    }
+  }
 };
 
 // Of this thread's last ufunc call.
 inline run_report last_run() {
   const detail::run_record& run = detail::last_run_record;
-  return {run.device == detail::on_host ? cpu : gpu(run.device), detail::in_words(run)};
+  return {run.device == detail::on_host ? cpu : gpu(run.device), detail::in_words(run), run.finished_on_cpu};
 }
 
 // Waits for all work on the GPUs that ufunc has used.
@@ -54,3 +68,9 @@ inline std::string doctor() {
 }
 
 }  // namespace ufunc
+
+template <>
+struct std::tuple_size<ufunc::run_report> : std::integral_constant<std::size_t, 2> {};
+template <std::size_t Index>
+struct std::tuple_element<Index, ufunc::run_report>
+    : std::tuple_element<Index, std::tuple<ufunc::place, std::string>> {};

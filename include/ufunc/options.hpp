@@ -37,6 +37,7 @@ struct axis_option {
 };
 struct keepdims_option {};
 struct fast_math_option {};
+struct frozen_option {};
 
 }  // namespace detail
 
@@ -69,7 +70,13 @@ constexpr detail::axis_option axis(const shape& axes) { return {axes}; }
 
 inline constexpr detail::keepdims_option keepdims{};
 
-// As vectorize's last argument: allows fused multiply-add and approximate math.
+// Tags, which follow vectorize's function in any order.
+
+// Allows fused multiply-add and approximate math.
 inline constexpr detail::fast_math_option fast_math{};
+
+// Promises that, from the first call on, nothing that the function reads through its captures or through
+// globals changes while the ufunc or a copy of it lives. The GPU's copy of that data is then made once.
+inline constexpr detail::frozen_option frozen{};
 
 }  // namespace ufunc

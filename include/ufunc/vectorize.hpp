@@ -3,6 +3,7 @@
 
 #include <ufunc/detail/typed/fold.hpp>
 #include <ufunc/detail/typed/scatter.hpp>
+#include <ufunc/detail/typed/tags.hpp>
 
 #include <initializer_list>
 
@@ -90,30 +91,29 @@ class vectorized {
   [[no_unique_address]] Function function_{};
 };
 
-template <class Callable>
-constexpr auto vectorize(Callable callable) {
+template <class Callable, class... Tags>
+constexpr auto vectorize(Callable callable, Tags... /*tags*/) {
   static_assert(
       std::is_class_v<Callable>,
       "ufunc: a function pointer hides the function from the compiler; write ufunc::vectorize<name>()");
-  return vectorized<Callable>(std::move(callable));
-}
-
-template <class Callable>
-constexpr auto vectorize(Callable callable, detail::fast_math_option /*option*/) {
   static_assert(
-      std::is_class_v<Callable>,
-      "ufunc: a function pointer hides the function from the compiler; write ufunc::vectorize<name>()");
-  return vectorized<detail::fast<Callable>>({std::move(callable)});
+      (detail::tag<Tags> && ...),
+      "ufunc: only the tags fast_math and frozen may follow the function; give options such as `on` to "
+      "the call");
+  using function = std::conditional_t<detail::has_tag<detail::fast_math_option, Tags...>,
+                                      detail::fast<Callable>, Callable>;
+  if constexpr (detail::has_tag<detail::frozen_option, Tags...>) {
+    return vectorized(detail::frozen_function<function>(std::move(callable)));
+  } else if constexpr (std::is_same_v<function, Callable>) {
+    return vectorized<Callable>(std::move(callable));
+  } else {
+    return vectorized<function>({std::move(callable)});
+  }
 }
 
-template <auto Function>
-constexpr auto vectorize() {
-  return vectorize(detail::function_constant<Function>{});
-}
-
-template <auto Function>
-constexpr auto vectorize(detail::fast_math_option option) {
-  return vectorize(detail::function_constant<Function>{}, option);
+template <auto Function, class... Tags>
+constexpr auto vectorize(Tags... tags) {
+  return vectorize(detail::function_constant<Function>{}, tags...);
 }
 
 // In a fold, these two widen integers to 64 bits.

@@ -30,6 +30,12 @@ class view : public detail::strided<view<T>, T, T> {
   view(Container&& array) : base(detail::layout_of(array)) {}
 
   view(detail::access /*key*/, detail::layout array) : base(std::move(array)) {}
+
+  // By row-major position, unchecked. It reads a view of the host's memory, or inside a function any view.
+  T& operator[](std::size_t position) const {
+    return *reinterpret_cast<T*>(this->host_data() +
+                                 detail::position_offset(this->layout_, static_cast<std::int64_t>(position)));
+  }
 };
 
 template <detail::in_memory Container>

@@ -2,6 +2,7 @@
 #include "device.hpp"
 
 #include "../kernels/copy_sites.hpp"
+#include "../memory/kept_boards.hpp"
 #include "../memory/stream_order.hpp"
 #include "../modules/modules.hpp"
 #include "../staging/pinned_slots.hpp"
@@ -79,6 +80,7 @@ void fill_in_device(device& gpu, CUdevice handle) {
   UFUNC_CUDA(StreamCreate, &gpu.side_stream, CU_STREAM_NON_BLOCKING);
   gpu.marks = new stream_marks(gpu);
   gpu.staging = new pinned_slots;
+  gpu.boards = new kept_boards;
 }
 
 device* create_device(int ordinal) {

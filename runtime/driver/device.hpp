@@ -17,6 +17,7 @@ struct spare_buffer {
 
 class stream_marks;
 class pinned_slots;
+class kept_boards;
 
 // Made by open_device and never destroyed. After a cudaDeviceReset the ordinal gets a new one, so whatever is
 // cached for a context is keyed on this object's address.
@@ -30,6 +31,7 @@ struct device {
   CUstream side_stream = nullptr;  // for frees while a capture forbids the legacy stream
   stream_marks* marks = nullptr;
   pinned_slots* staging = nullptr;
+  kept_boards* boards = nullptr;
   std::array<spare_buffer, 4> spares;
 };
 

@@ -19,7 +19,9 @@ pointer_facts classify_pointer(const void* pointer) noexcept {
                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
   std::array<void*, names.size()> answers{&is_managed, &type, &ordinal, &on_gpu, &start, &bytes};
   if (query(names.size(), names.data(), answers.data(), device_address(pointer)) != CUDA_SUCCESS) return {};
-  if (is_managed != 0 || type == CU_MEMORYTYPE_DEVICE) return {.ordinal = ordinal};
+  if (is_managed != 0 || type == CU_MEMORYTYPE_DEVICE)
+    return {
+        .ordinal = ordinal, .is_managed = is_managed != 0, .allocation = start, .allocation_bytes = bytes};
   if (type != CU_MEMORYTYPE_HOST || device_address(pointer) - start > bytes) return {};
   return {.address_on_gpu = as_pointer(on_gpu), .pinned_bytes = bytes - (device_address(pointer) - start)};
 }

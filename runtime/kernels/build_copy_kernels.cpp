@@ -16,7 +16,7 @@ std::string copy_source() {
   std::string source = skeleton_source({ufunc::detail::family::map});
   for (std::size_t k = 0; k < copy_site_count; ++k) {
     source += fmt::format(R"(namespace ufunc_prelude::{0} {{
-UFUNC_DEVICE int body0(const unsigned char*, unsigned char* from, unsigned char* to) {{
+UFUNC_DEVICE int body0(const unsigned char*, unsigned char* from, unsigned char* to, bool) {{
   ufunc_kernels::move<{1}, {1}>(to, from);
   return 0;
 }}

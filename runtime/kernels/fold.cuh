@@ -51,7 +51,7 @@ UFUNC_DEVICE void add_offsets(const Parameters& p, int first_axis, int end_axis,
   add(first_axis, index);  // 0 if there is no such axis
 }
 
-// A fold's bodies. After a failure they go on with some value, since the result will be thrown away.
+// A fold's bodies. After a stop they go on with some value, since the result will be thrown away.
 template <class Site, class Parameters>
 struct folder {
   static constexpr int leaf_count = Site::operand_count - 1;
@@ -66,8 +66,8 @@ struct folder {
   const Parameters& p;
 
   UFUNC_DEVICE bool succeeded(int status, u64 line, u64 position) const {
-    if (!Site::can_fail || status < first_failure) return true;
-    report_failure(p.space.failure, line * p.space.length + position, status - first_failure);
+    if (!Site::can_stop || status < first_stop) return true;
+    report_stop(p.space.stops, line * p.space.length + position, status - first_stop);
     return false;
   }
 

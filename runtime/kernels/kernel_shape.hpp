@@ -101,10 +101,9 @@ constexpr unsigned least_resident_blocks(const site& description, float operatio
 
 // A warp whose lanes' results are wider than a vector writes them through shared memory, so that each store
 // fills whole sectors. This is the room that a thread needs for that, or 0.
-constexpr unsigned exchange_bytes(const site& description, bool can_fail, unsigned lanes) {
+constexpr unsigned exchange_bytes(const site& description, unsigned lanes) {
   unsigned most = 0;
-  for (int k = 0;
-       k < operand_count_of(description) && !can_fail && !description.bodies[0].masked && lanes > 1; ++k) {
+  for (int k = 0; k < operand_count_of(description) && !description.bodies[0].masked && lanes > 1; ++k) {
     const slot& form = slot_of_operand(description, k);
     const auto bytes = static_cast<unsigned>(form.local_bytes()) * lanes;
     if (form.is_written() && bytes > vector_bytes && bytes % vector_bytes == 0 && bytes <= 96)

@@ -5,6 +5,8 @@
 #include "kernel_kind.hpp"
 #include "kernel_shape.hpp"
 
+#include <ufunc/detail/seams/record.hpp>
+
 #include <fmt/format.h>
 
 namespace ufunc::detail::cuda {
@@ -49,8 +51,7 @@ std::string family_facts(const kernel_request& request) {
     return fmt::format(
         "  static constexpr int flat_lanes = {}, flat_groups = {}, strided_lanes = {}, strided_groups = {};\n"
         "  static constexpr int exchange_bytes = {};\n",
-        flat.lanes, flat.groups, strided.lanes, strided.groups,
-        exchange_bytes(description, request.can_fail, flat.lanes));
+        flat.lanes, flat.groups, strided.lanes, strided.groups, exchange_bytes(description, flat.lanes));
   }
   const slot& value = description.bodies[description.kind == family::scatter ? 0 : 1].slots[0];
   const std::string of_value = fmt::format("  static constexpr int value_bytes = {}, value_alignment = {};\n",
@@ -86,10 +87,11 @@ std::string facts_text(const kernel_request& request) {
         "return ufunc_prelude::{1}::body{0}(state, locals...); }}\n",
         k, request.name);
   }
-  return fmt::format(R"(namespace ufunc_kernels {{
+  return fmt::format(
+      R"(namespace ufunc_kernels {{
 struct {} {{
   static constexpr int operand_count = {}, parameter_count = {}, least_blocks = {};
-  static constexpr bool can_fail = {}, masked = {};
+  static constexpr bool can_stop = {}, can_resume = {}, masked = {};
 {}  using state = state_image<{}, {}>;
   static constexpr slot_form form(int k) {{
     constexpr slot_form forms[] = {{{}}};
@@ -98,10 +100,9 @@ struct {} {{
 {}}};
 }}
 )",
-                     request.name, count, std::max(count, 1),
-                     least_resident_blocks(description, request.operations), request.can_fail,
-                     description.bodies[0].masked, family_facts(request), request.image_bytes,
-                     request.image_in_memory, count > 0 ? forms : "{}", bodies);
+      request.name, count, std::max(count, 1), least_resident_blocks(description, request.operations),
+      request.can_stop, request.can_resume, description.bodies[0].masked, family_facts(request),
+      request.image_bytes, request.image_bytes > max_image_parameter_bytes, count > 0 ? forms : "{}", bodies);
 }
 
 std::string kernel_text(const kernel_request& request, kernel_kind kind) {

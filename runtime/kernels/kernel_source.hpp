@@ -15,12 +15,12 @@ namespace ufunc::detail::cuda {
 struct kernel_request {
   site description;  // only the family, the algebra and the bodies' slots are read
   std::uint32_t image_bytes = 0;
-  bool image_in_memory = false;
-  bool can_fail = false;  // whether there is any failure site
+  bool can_stop = false;
+  bool can_resume = false;
   float operations = 0;
   // The start of the kernels' names. The namespace ufunc_prelude::NAME holds, for each body K,
   //   __device__ int bodyK(const unsigned char* state, unsigned char* local0, ...)
-  // which returns 0 (stored), 1 (left out by `where`) or 2 + i (gave up at failure site i).
+  // which returns 0 (stored), 1 (left out by `where`) or 2 + a stop's code.
   std::string_view name;
 };
 

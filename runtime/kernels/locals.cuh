@@ -104,12 +104,27 @@ UFUNC_DEVICE T least(T a, T b) {
   return a < b ? a : b;
 }
 
-// A body's status.
+// A body's status. From `first_stop` on it holds a stop's code.
 constexpr int stored = 0;
-constexpr int first_failure = 2;
+constexpr int first_stop = 2;
 
-UFUNC_DEVICE void report_failure(const failure_report& report, u64 element, u64 site) {
-  atomicMin(report.word, (report.first_element + element) << failure_site_bits | site);
+// Millions of elements may stop at once, so each looks before it writes.
+__device__ __noinline__ void report_stop(const stop_report& report, u64 element, u32 code) {
+  element += report.first_element;
+  const u32 group = code % (1 << stop_group_bits);
+  if (report.board != nullptr) {
+    if (report.marks[0] != nullptr)
+      atomicOr(report.marks[group > printed ? 1 : 0] + element / 32, 1u << element % 32);
+    u64* const first = report.board->first + group;
+    const u64 inverted = ~(element << stop_code_bits | code);
+    if (*static_cast<volatile u64*>(first) >= inverted || atomicMax(first, inverted) != 0) return;
+  }
+  *static_cast<volatile u64*>(report.notice) = report.tag << stop_code_bits | code;
+}
+
+UFUNC_DEVICE bool is_wanted(const stop_report& report, u64 element) {
+  element += report.first_element;
+  return (report.only[element / 32] >> element % 32 & 1) != 0;
 }
 
 template <int Bytes, bool InMemory>

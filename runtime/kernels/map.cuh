@@ -12,11 +12,14 @@ UFUNC_DEVICE Index leftover_element(u32 full_blocks, u32 elements_a_thread) {
   return (Index(full_blocks) * (elements_a_thread - 1) + blockIdx.x) * block_threads + threadIdx.x;
 }
 
-template <class Site, class Locals, class Fail>
-UFUNC_DEVICE bool compute_lane(const u8* state, Locals& values, int lane, const Fail& fail) {
-  const int status = values.pass([](auto... arguments) { return Site::body0(arguments...); }, state, lane);
-  if (Site::can_fail && status >= first_failure) fail(status - first_failure);
-  return !(Site::masked || Site::can_fail) || status == stored;
+// Returns whether to store the lane. `element()` gives its number, which only the rare paths need.
+template <class Site, bool CanSearch, class Locals, class Element>
+UFUNC_DEVICE bool compute_lane(const u8* state, Locals& values, int lane, const stop_report& stops,
+                               const Element& element) {
+  const int status =
+      values.pass([](auto... arguments) { return Site::body0(arguments..., CanSearch); }, state, lane);
+  if (Site::can_stop && status >= first_stop) report_stop(stops, element(), status - first_stop);
+  return !(Site::masked || Site::can_stop) || status == stored;
 }
 
 template <class Site, int Lanes, class Parameters>
@@ -51,15 +54,17 @@ UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, 
   u32 skipped = 0;
 #pragma unroll
   for (int lane = 0; lane < Lanes; ++lane) {
-    const auto fail = [&](int site) { report_failure(p.failure, element + lane, site); };
-    if (!compute_lane<Site>(state, values, lane, fail)) skipped |= 1u << lane;
+    if (!compute_lane<Site, false>(state, values, lane, p.stops, [&] { return element + lane; }))
+      skipped |= 1u << lane;
   }
   values.for_each([&](auto& slot, int k) {
     if constexpr (UFUNC_SLOT(slot, is_stored)) {
       u8* const target = p.data[k] + element * UFUNC_SLOT(slot, bytes);
       constexpr int bytes = Lanes * UFUNC_SLOT(slot, bytes);
-      if constexpr (Lanes > 1 && bytes > 16 && bytes % 16 == 0 && bytes <= Site::exchange_bytes)
-        return store_through_warp<Site, bytes>(target, slot.values);
+      if constexpr (Lanes > 1 && bytes > 16 && bytes % 16 == 0 && bytes <= Site::exchange_bytes) {
+        if (!Site::can_stop || __all_sync(~0u, skipped == 0))
+          return store_through_warp<Site, bytes>(target, slot.values);
+      }
       if (Lanes > 1 && skipped == 0) return slot.store_all(target);
 #pragma unroll
       for (int lane = 0; lane < Lanes; ++lane) {
@@ -69,7 +74,8 @@ UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, 
   });
 }
 
-// Every operand is dense, and aligned for vectors.
+// Every operand is dense, and aligned for vectors. It never resumes elements and never searches a snapshot.
+// The code for those would slow a binary search by 7% and by 15% on an H200, even where it is not run.
 template <class Site>
 UFUNC_DEVICE void run_flat(const u8* state, const flat_parameters<Site::parameter_count>& p) {
   constexpr int lanes = Site::flat_lanes;
@@ -121,13 +127,13 @@ UFUNC_DEVICE void find_offsets(const strided_parameters<Operands>& p, u32 first,
 }
 
 template <class Parameters>
-__device__ __noinline__ void report_strided_failure(const Parameters& p, u32 index, int site) {
+__device__ __noinline__ u64 strided_element(const Parameters& p, u32 index) {
   u64 element = 0;
   for (int axis = p.rank - 1; axis >= 0; --axis) {
     element += index % p.axes[axis].extent * p.element_steps[axis];
     index /= p.axes[axis].extent;
   }
-  report_failure(p.failure, element, site);
+  return element;
 }
 
 template <class Site, int Lanes>
@@ -178,8 +184,9 @@ struct strided_group {
     u32 skipped = 0;
 #pragma unroll
     for (int lane = 0; lane < lanes; ++lane) {
-      const auto fail = [&](int site) { report_strided_failure(p, first + lane * p.lane_step, site); };
-      if (!compute_lane<Site>(state, values, lane, fail)) skipped |= 1u << lane;
+      const auto element = [&] { return strided_element(p, first + lane * p.lane_step); };
+      const bool is_done = Site::can_resume && p.stops.only != nullptr && !is_wanted(p.stops, element());
+      if (is_done || !compute_lane<Site, true>(state, values, lane, p.stops, element)) skipped |= 1u << lane;
     }
     values.for_each([&](auto& slot, int k) {
       if constexpr (UFUNC_SLOT(slot, is_stored)) {

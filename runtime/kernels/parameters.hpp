@@ -15,14 +15,54 @@ constexpr int most_axes = 16;
 constexpr u32 block_threads = 256;
 constexpr u32 warp_threads = 32;
 
-// A failure word starts as all ones. Kernels lower it to element << 16 | failure site, so it ends as the
-// first element in the plan's row-major order.
-constexpr int failure_site_bits = 16;
-constexpr u64 bad_index_site = (1 << failure_site_bits) - 1;
+// Stops are reported by group. An element that is `failed` or `printed` gets a mark in the first plane, and
+// any other in the second.
+enum stop_group : u32 { failed, printed, missed, strayed, uninitialised, needs_cpu, stop_group_count };
 
-struct failure_report {
-  u64* word;
+// A stop's code is its index in the site's list, and then three bits for its group.
+constexpr int stop_group_bits = 3;
+constexpr int stop_code_bits = 20;
+constexpr u32 bad_index_code = ((1 << stop_code_bits) - 1) >> stop_group_bits << stop_group_bits | failed;
+
+// What kernels leave for the host about the elements that stopped. It starts as zeros. Everything is stored
+// inverted, so that zero means nothing.
+struct stop_board {
+  static constexpr u32 stray_slots = 58;
+  static constexpr u32 miss_slots = 4096;
+
+  u64 first[stop_group_count];  // the least element, in the plan's row-major order, and then the stop's code
+  u64 strays[stray_slots];      // addresses, by a hash of their pages; a slot keeps just one
+  u64 misses[miss_slots];       // likewise; a site that cannot miss has no room for them
+};
+
+struct stop_report {
+  stop_board* board;  // null if the call does not wait
+  u64* notice;        // in host memory; it takes the tag and the code of some stop, if there is any
+  u64 tag;
   u64 first_element;
+  const u32* only;  // if not null, the marks of the elements to run
+  u32* marks[2];    // null if elements are not resumed
+};
+
+// The GPU has the host's bytes from `host` on at `host + shift`.
+struct mapping {
+  u64 host;
+  u64 bytes;
+  u64 shift;
+};
+
+// A snapshot also has this many bytes on either side of each mapping, so that one look-up serves the members
+// around an address, and no load can straddle two mappings.
+constexpr u32 snapshot_margin_bytes = 256;
+
+// The part of the image through which bodies reach the runtime.
+struct links {
+  stop_board* board;
+  const mapping* snapshot;  // in rising order of their host addresses
+  mapping largest;          // of those
+  u32 snapshot_count;
+  u8 searches;  // if not, an address that is outside the mapping that was expected for it is a miss
+  u8 holds_back_output;
 };
 
 // n / extent is (high half of n * magic, plus n) >> shift, for n below half the type's range.
@@ -45,7 +85,7 @@ template <int Operands>
 struct flat_parameters {
   u64 count;
   u32 full_blocks;
-  failure_report failure;
+  stop_report stops;
   u8* data[Operands];
 };
 
@@ -60,7 +100,7 @@ struct strided_parameters {
   bool lanes_share_row;
   u32 tiled_operands;   // a bit for each one of which a block soon needs the bytes around what a thread loads
   u32 vector_operands;  // a bit for each one whose lanes are adjacent and aligned in memory
-  failure_report failure;
+  stop_report stops;
   divider<u32> axes[most_axes];
   u64 element_steps[most_axes];  // of a failing element's number
   operand_layout<i32> operands[Operands];
@@ -72,7 +112,7 @@ struct fold_space {
   i32 rank;
   u64 lines;
   u64 length;
-  failure_report failure;
+  stop_report stops;
   divider<u64> axes[most_axes];
 };
 

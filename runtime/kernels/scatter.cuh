@@ -93,10 +93,10 @@ UFUNC_DEVICE void update_target(const Parameters& p, u8* target, const Update& u
 template <class Site>
 UFUNC_DEVICE void scatter_element(const u8* state, const scatter_parameters<Site::parameter_count>& p,
                                   u64 element) {
+  if (Site::can_resume && p.space.stops.only != nullptr && !is_wanted(p.space.stops, element)) return;
   const auto succeeded = [&](int status) {
-    if (Site::can_fail && status >= first_failure)
-      report_failure(p.space.failure, element, status - first_failure);
-    return !Site::can_fail || status == stored;
+    if (Site::can_stop && status >= first_stop) report_stop(p.space.stops, element, status - first_stop);
+    return !Site::can_stop || status == stored;
   };
   i64 offsets[Site::operand_count] = {};
   add_offsets<0, Site::operand_count>(p, 0, p.space.rank, element, offsets);
@@ -111,7 +111,7 @@ UFUNC_DEVICE void scatter_element(const u8* state, const scatter_parameters<Site
           0)))
     return;
   if (row < -p.row_count || row >= p.row_count) {
-    if (p.only_check) report_failure(p.space.failure, element, bad_index_site);
+    if (p.only_check) report_stop(p.space.stops, element, bad_index_code);
     return;
   }
   if (p.only_check) return;

@@ -39,7 +39,7 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
     const i64 stop = start >= 0 && start <= i64(p.space.length) ? stop_of(segment) : -1;
     const bool may_be_empty = p.may_be_empty && !p.numpy_rules;
     if (start < 0 || stop < start || (stop == start && !may_be_empty) || stop > i64(p.space.length)) {
-      report_failure(p.space.failure, 0, bad_index_site);
+      report_stop(p.space.stops, 0, bad_index_code);
     }
   }
 

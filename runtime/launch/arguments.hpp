@@ -9,8 +9,6 @@
 
 namespace ufunc::detail::cuda {
 
-namespace kernels = ufunc_kernels;
-
 // Granlund and Montgomery's round-up method, "Division by invariant integers using multiplication" (1994).
 template <class Unsigned>
 constexpr kernels::divider<Unsigned> make_divider(std::int64_t extent) {
@@ -26,10 +24,10 @@ inline kernels::u8* as_kernel_pointer(const void* address) {
   return static_cast<kernels::u8*>(const_cast<void*>(address));
 }
 
-inline kernels::failure_report failure_report_of(const launch_inputs& inputs,
-                                                 std::int64_t first_element = 0) {
-  return {reinterpret_cast<kernels::u64*>(inputs.failure_word),
-          static_cast<kernels::u64>(inputs.first_element + first_element)};
+inline kernels::stop_report stop_report_of(const launch_inputs& inputs, std::int64_t first_element = 0) {
+  kernels::stop_report report = inputs.stops;
+  report.first_element = static_cast<kernels::u64>(inputs.first_element + first_element);
+  return report;
 }
 
 template <class Offset>

@@ -3,6 +3,7 @@
 
 #include "../driver/device_limits.hpp"
 #include "../kernels/kernel_kind.hpp"
+#include "../kernels/parameters.hpp"
 
 #include <ufunc/detail/seams/backend.hpp>
 
@@ -10,6 +11,8 @@
 #include <cstdint>
 
 namespace ufunc::detail::cuda {
+
+namespace kernels = ufunc_kernels;
 
 // One-dimensional, with ufunc_kernels::block_threads in a block. The shared memory is dynamic.
 struct launch_shape {
@@ -33,9 +36,6 @@ class launch_queue {
   ~launch_queue() = default;
 };
 
-inline constexpr std::uint64_t no_failure = ~std::uint64_t{0};
-failure decode_failure(const gpu_code& code, std::uint64_t word);
-
 // A part of a fold of one line that staging has cut up.
 struct fold_window {
   const std::byte* carry_in = nullptr;  // a scan's or a segment's accumulator so far
@@ -48,11 +48,12 @@ struct fold_window {
 };
 
 struct launch_inputs {
-  // The kernel's first parameter: the state's image, or a pointer to it in GPU memory.
+  // The kernel's first parameter: the image, or a pointer to it in GPU memory.
   const void* state = nullptr;
-  std::uint64_t* failure_word = nullptr;  // in GPU memory; may be null if nothing can fail
-  std::int64_t first_element = 0;         // added to a failing element's number
+  kernels::stop_report stops{};
+  std::int64_t first_element = 0;  // added to the number of an element that stops
   fold_window window{};
+  bool searches = false;  // as in the image's links
 };
 
 // Runs a job of any family. Its `state`, `device` and `stream` are not read.

@@ -71,7 +71,8 @@ std::size_t idle_shared_bytes(const device_limits& gpu, const site& description,
   const double demand = (latency_in_operations + double{code.operations} * work.elements()) *
                         gpu.memory_bytes_a_second / gpu.multiprocessors;
   const bool is_large = blocks >= std::int64_t{128} * gpu.multiprocessors;
-  return gpu.architecture == 90 && is_large && bytes_read >= 32 && demand <= most_demand && !code.has_tables
+  return gpu.architecture == 90 && is_large && bytes_read >= 32 && demand <= most_demand &&
+                 !code.traits.has_tables && !code.traits.looks_up
              ? 38 << 10
              : 0;
 }
@@ -83,7 +84,7 @@ class map_launcher {
       : queue_(queue), description_(description), code_(code), inputs_(inputs) {}
 
   bool try_flat(const plan& loops) {
-    if (!has_flat_kernel(description_)) return false;
+    if (!has_flat_kernel(description_) || inputs_.stops.only != nullptr || inputs_.searches) return false;
     const thread_work work = flat_work(description_, code_.operations);
     kernels::flat_parameters<max_operands> p;
     for (int k = 0; k < loops.operand_count; ++k) {
@@ -92,12 +93,11 @@ class map_launcher {
       p.data[k] = as_kernel_pointer(array.data);
     }
     p.count = static_cast<kernels::u64>(loops.size());
-    p.failure = failure_report_of(inputs_);
+    p.stops = stop_report_of(inputs_);
     const auto [full_blocks, blocks] = blocks_for(loops.size(), work);
     p.full_blocks = static_cast<kernels::u32>(full_blocks);
     const std::size_t shared_bytes =
-        std::max(std::size_t{kernels::block_threads} *
-                     exchange_bytes(description_, code_.failure_site_count > 0, work.lanes),
+        std::max(std::size_t{kernels::block_threads} * exchange_bytes(description_, work.lanes),
                  idle_shared_bytes(queue_.limits(), description_, code_, work, blocks));
     launch_kernel(queue_, code_, kernel_kind::flat, blocks, shared_bytes, inputs_, p);
     return true;
@@ -183,7 +183,7 @@ class map_launcher {
     }
     if (p.lane_step != 1) p.vector_operands = 0;
     p.lanes_share_row &= p.lane_step == 1;
-    p.failure = failure_report_of(inputs_, piece.first_element);
+    p.stops = stop_report_of(inputs_, piece.first_element);
     for (std::size_t axis = 0; axis < static_cast<std::size_t>(loops.rank); ++axis) {
       p.axes[axis] = make_divider<kernels::u32>(loops.shape[axis]);
       p.element_steps[axis] = static_cast<kernels::u64>(piece.element_steps[axis]);

@@ -1,6 +1,7 @@
 // Device memory from our pool, or straight from the driver on a device that has no pools.
 #include "memory.hpp"
 
+#include "kept_boards.hpp"
 #include "stream_order.hpp"
 
 namespace ufunc::detail::cuda {
@@ -86,10 +87,12 @@ memory_totals measure_memory(device& gpu) {
   const std::size_t reserved = pool_attribute(gpu, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
   totals.pooled_bytes = reserved > totals.used_bytes ? reserved - totals.used_bytes : 0;
   for_each_idle_spare(gpu, [&](std::byte* /*data*/) { totals.pooled_bytes += spare_bytes; });
+  totals.pooled_bytes += gpu.boards->idle_bytes();
   return totals;
 }
 
 void trim_pool(device& gpu) {
+  gpu.boards->release();
   for_each_idle_spare(gpu, [](std::byte*& data) {
     if (driver.CtxSynchronize() == CUDA_SUCCESS && driver.MemFree(device_address(data)) == CUDA_SUCCESS)
       data = nullptr;

@@ -34,7 +34,7 @@ void refuse_capture(const char* cause) {
   throw error(
       fmt::format("this call cannot be captured in a CUDA graph, because {}; a graph can hold calls with "
                   "ufunc::out whose operands and tables are all in GPU memory "
-                  "and whose function cannot throw or assert",
+                  "and whose function neither throws, asserts nor follows raw pointers",
                   cause));
 }
 
@@ -58,6 +58,15 @@ mark_pointer stream_marks::mark_of(CUstream stream) {
   auto mark = std::make_shared<stream_mark>(gpu_);
   by_stream_id_[id] = mark;
   return mark;
+}
+
+std::vector<mark_pointer> stream_marks::all() {
+  const std::scoped_lock lock(lock_);
+  std::vector<mark_pointer> alive;
+  for (const auto& [id, mark] : by_stream_id_) {
+    if (mark_pointer held = mark.lock()) alive.push_back(std::move(held));
+  }
+  return alive;
 }
 
 device_storage::device_storage(device& gpu, std::size_t bytes, CUstream stream) : gpu_(gpu) {
@@ -99,6 +108,12 @@ void stream_use::adopt(device_storage& block) {
   if (!mark_) mark_ = gpu_.marks->mark_of(stream_);
   block.legacy_only_.store(false, std::memory_order_relaxed);
   block.writer_ = mark_;
+}
+
+void stream_use::follow_all_streams() {
+  if (stream_ != nullptr && !capturing_ && !mark_) mark_ = gpu_.marks->mark_of(stream_);
+  wait_for(nullptr);
+  for (const mark_pointer& mark : gpu_.marks->all()) wait_for(mark);
 }
 
 void stream_use::add_slowly(device_storage& block, bool is_written) {

@@ -46,6 +46,7 @@ class stream_marks {
   explicit stream_marks(const device& gpu) : gpu_(gpu) {}
 
   mark_pointer mark_of(CUstream stream);
+  std::vector<mark_pointer> all();
 
  private:
   const device& gpu_;
@@ -92,6 +93,9 @@ class stream_use {
     if (stream_ != nullptr || !block.legacy_only_.load(std::memory_order_relaxed))
       add_slowly(block, is_written);
   }
+
+  // Makes the stream wait for our calls in every stream, for when it is not known which arrays it reads.
+  void follow_all_streams();
 
   // For a block that was allocated in this stream.
   void adopt(device_storage& block);

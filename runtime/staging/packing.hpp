@@ -8,10 +8,6 @@
 
 namespace ufunc::detail::cuda {
 
-inline bool is_in_host_memory(const slot& form, const operand& array) {
-  return array.device == on_host && form.kind != slot_kind::coordinate && array.data != nullptr;
-}
-
 // The operands of a plan, and which of them cross the bus.
 struct staged_plan {
   plan loops;

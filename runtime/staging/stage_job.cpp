@@ -16,32 +16,34 @@ constexpr std::size_t most_resident_bytes = std::size_t{16} << 20;
 
 class job_stager {
  public:
-  job_stager(device& gpu, const job& work)
-      : gpu_(gpu), work_(work), stream_(static_cast<CUstream>(work.stream)) {
+  job_stager(device& gpu, const job& work, const launch_inputs& inputs)
+      : gpu_(gpu), work_(work), inputs_(inputs), stream_(static_cast<CUstream>(work.stream)) {
     staged_.loops = *work.loops;
     for (int k = 0; k < work.loops->operand_count; ++k)
       staged_.forms[static_cast<std::size_t>(k)] = slot_of_operand(*work.code->description, k);
     for (std::size_t k = 0; k < count(); ++k) {
-      if (is_in_host_memory(staged_.forms[k], staged_.loops.operands[k])) choose_route(k);
+      if (needs_staging(work, k)) choose_route(k);
     }
     staged_.sent = sent_;
     staged_.fetched = fetched_;
   }
 
-  void run(const launch_inputs& inputs) {
+  void run() {
     const bool is_map = work_.code->description->kind == family::map;
     if (is_map && pipeline_element_bytes(staged_) != 0 &&
         pack_box(staged_, staged_.whole(), nullptr).bytes > small_transfer_bytes) {
-      return run_pipeline(
-          gpu_, stream_, staged_, [&](launch_queue& queue, const plan& part, std::int64_t first_element) {
-            job piece = work_;
-            piece.loops = &part;
-            launch_job(
-                queue, piece,
-                {.state = inputs.state, .failure_word = inputs.failure_word, .first_element = first_element});
-          });
+      return run_pipeline(gpu_, stream_, staged_,
+                          [&](launch_queue& queue, const plan& part, std::int64_t first_element) {
+                            job piece = work_;
+                            piece.loops = &part;
+                            launch_job(queue, piece,
+                                       {.state = inputs_.state,
+                                        .stops = inputs_.stops,
+                                        .first_element = first_element,
+                                        .searches = inputs_.searches});
+                          });
     }
-    run_windows(gpu_, work_, staged_, inputs);
+    run_windows(gpu_, work_, staged_, inputs_);
     if (uses_pinned_) UFUNC_CUDA(StreamSynchronize, stream_);
   }
 
@@ -56,9 +58,9 @@ class job_stager {
     return pack_box(staged_, whole, buffer);
   }
 
-  // A failed element's inputs must survive, for the CPU to repeat it.
+  // The inputs of an element that stops must survive, so that it can be run again.
   bool may_overwrite_input(std::size_t written, const packed_operand& own) {
-    for (std::size_t k = 0; work_.code->gpu->failure_site_count > 0 && k < written; ++k) {
+    for (std::size_t k = 0; work_.code->gpu->stop_count > 0 && k < written; ++k) {
       if ((sent_ >> k & 1) == 0) continue;
       const packed_operand other = packed_alone(k, nullptr).operands[0];
       if (share_bytes(own.host, static_cast<std::int64_t>(own.item_bytes), other.host,
@@ -87,8 +89,8 @@ class job_stager {
       uses_pinned_ = true;
       return;
     }
-    if (form.is_read() || work_.code->description->bodies[0].masked || may_overwrite_input(k, whole))
-      sent_ |= 1U << k;
+    const bool skips_elements = work_.code->description->bodies[0].masked || inputs_.stops.only != nullptr;
+    if (form.is_read() || skips_elements || may_overwrite_input(k, whole)) sent_ |= 1U << k;
     if (form.is_written()) fetched_ |= 1U << k;
   }
 
@@ -101,6 +103,7 @@ class job_stager {
 
   device& gpu_;
   const job& work_;
+  const launch_inputs& inputs_;
   CUstream stream_;
   staged_plan staged_;
   std::uint32_t sent_ = 0;
@@ -113,7 +116,7 @@ class job_stager {
 
 void stage_job(device& gpu, const job& work, const launch_inputs& inputs) {
   if (is_capturing(static_cast<CUstream>(work.stream))) refuse_capture("an operand is in host memory");
-  job_stager(gpu, work).run(inputs);
+  job_stager(gpu, work, inputs).run();
 }
 
 }  // namespace ufunc::detail::cuda

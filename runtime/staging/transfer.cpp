@@ -3,6 +3,7 @@
 
 #include "../memory/stream_order.hpp"
 #include "../stream_queue.hpp"
+#include "pinned_slots.hpp"
 #include "pipeline.hpp"
 
 #include <ufunc/detail/arrays/copy_layout.hpp>
@@ -125,6 +126,34 @@ device_buffer uploaded(device& gpu, const void* from, std::size_t bytes, CUstrea
   device_buffer buffer(gpu, bytes, stream);
   upload(gpu, from, buffer.data(), bytes, stream);
   return buffer;
+}
+
+void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::size_t bytes, CUstream stream) {
+  if (bytes <= small_transfer_bytes) {
+    const host_storage whole(bytes);
+    fill(0, whole.data, bytes);
+    return send_directly(gpu, whole.data, to, bytes, false, stream);
+  }
+  const relaxed_capture_scope relaxed;
+  pinned_slots& slots = *gpu.staging;
+  const std::unique_lock held = slots.lock();
+  const std::size_t most_threads =
+      std::min(static_cast<std::size_t>(thread_count()), pinned_slots::count / 2);
+  const std::size_t piece =
+      std::clamp(bytes / (2 * most_threads), small_transfer_bytes, pinned_slots::slot_bytes);
+  const std::size_t pieces = (bytes + piece - 1) / piece;
+  const std::size_t threads = slots.prepare(std::min(most_threads, pieces));
+  UFUNC_CUDA(StreamSynchronize, stream);
+  // Filling takes several times as long as the bus does, so a thread loses little by waiting for its copy.
+  parallel_for(static_cast<std::int64_t>(pieces), static_cast<int>(threads),
+               [&](std::int64_t index, int thread) {
+                 const context_scope context(gpu);
+                 const pinned_slots::slot& slot = slots[static_cast<std::size_t>(thread)];
+                 const std::size_t offset = static_cast<std::size_t>(index) * piece;
+                 const std::size_t count = std::min(piece, bytes - offset);
+                 fill(offset, slot.data, count);
+                 send_directly(gpu, slot.data, to + offset, count, true, slot.stream);
+               });
 }
 
 void send_box(device& gpu, const packed_box& packed, std::byte* buffer, CUstream stream) {

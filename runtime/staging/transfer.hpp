@@ -5,6 +5,8 @@
 #include "../memory/memory.hpp"
 #include "packing.hpp"
 
+#include <functional>
+
 namespace ufunc::detail::cuda {
 
 // Below this, the driver's own staging is faster than ours.
@@ -15,6 +17,10 @@ void transfer(device& gpu, const plan& loops, std::size_t item_bytes, CUstream s
 
 void upload(device& gpu, const void* from, std::byte* to, std::size_t bytes, CUstream stream);
 device_buffer uploaded(device& gpu, const void* from, std::size_t bytes, CUstream stream);
+
+// Uploads what `fill(offset, to, bytes)` writes, piece by piece; any thread may call it.
+using piece_filler = std::function<void(std::size_t, std::byte*, std::size_t)>;
+void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::size_t bytes, CUstream stream);
 
 // A box's operands, to and from their places in `buffer`.
 void send_box(device& gpu, const packed_box& packed, std::byte* buffer, CUstream stream);

@@ -2,6 +2,6 @@
 
 auto run(int (*callback)(int)) {
   return ufunc::vectorize([callback] UFUNC(int i) {
-    return callback(i);  // error: the function pointer in 'callback'
+    return callback(i);  // error: no function that this call through a pointer may reach
   })(3);
 }

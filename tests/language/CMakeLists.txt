@@ -19,3 +19,16 @@ target_include_directories(test_language PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 if(UFUNC_EIGEN_INCLUDE_DIR)
   target_include_directories(test_language SYSTEM PRIVATE "${UFUNC_EIGEN_INCLUDE_DIR}")
 endif()
+
+add_executable(write_random_graphs write_random_graphs.cpp)
+target_compile_options(write_random_graphs PRIVATE -O0)
+set(UFUNC_GRAPH_SEED 1 CACHE STRING "The seed of the tests' random graphs of objects")
+set(UFUNC_GRAPH_FUNCTIONS 16 CACHE STRING "How many random functions read those graphs; each is a call site to build")
+set(UFUNC_GRAPHS_PER_FUNCTION 4 CACHE STRING "How many graphs each of those functions is run on")
+add_custom_command(OUTPUT random_graphs.inc DEPENDS write_random_graphs VERBATIM
+                   COMMAND write_random_graphs ${UFUNC_GRAPH_SEED} ${UFUNC_GRAPH_FUNCTIONS} random_graphs.inc)
+ufunc_add_test(graphs SOURCES graphs.cpp "${CMAKE_CURRENT_BINARY_DIR}/random_graphs.inc")
+target_compile_definitions(test_graphs PRIVATE UFUNC_GRAPHS_PER_FUNCTION=${UFUNC_GRAPHS_PER_FUNCTION})
+target_include_directories(test_graphs PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
+ufunc_add_test(objects SOURCES objects.cpp rounds.cpp representations.cpp elsewhere.cpp emulator.cpp)

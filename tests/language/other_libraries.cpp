@@ -1,4 +1,5 @@
 // glm, Eigen and Boost.Math, as their packages have them.
+#include "against_plain_loop.hpp"
 #include "against_scalar.hpp"
 
 #include <Eigen/Core>
@@ -33,6 +34,15 @@ TEST_EVERYWHERE("Eigen, 3 and 4 wide") {
                v.normalized().minCoeff();
       },
       1e-5);
+}
+
+TEST_EVERYWHERE("Eigen's dynamic matrices can be read") {
+  const Eigen::MatrixXd weights = Eigen::MatrixXd::NullaryExpr(
+      7, 5, [](Eigen::Index row, Eigen::Index column) { return static_cast<double>(3 * row - column); });
+  const Eigen::VectorXd scale = Eigen::VectorXd::LinSpaced(7, 1, 7);
+  check_against_plain_loop(here, [&] UFUNC(int i) {
+    return weights.col(i % 5).dot(scale) + weights.row(i % 7).sum() + weights(i % 7, 4);
+  });
 }
 
 TEST_EVERYWHERE("Boost.Math") {

@@ -148,7 +148,10 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 }
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes,
                         CUstream, void** parameters, void**) {
-  return call_in_context([&] { reinterpret_cast<ufunc::test::host_kernel>(function)(parameters, blocks, shared_bytes); });
+  return call_in_context([&] {
+    const auto is_gpu_memory = [](const void* address, std::size_t bytes) { return is_on_device(reinterpret_cast<CUdeviceptr>(address), bytes); };
+    if (!reinterpret_cast<ufunc::test::host_kernel>(function)(parameters, blocks, shared_bytes, is_gpu_memory)) std::abort();
+  });
 }
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) { return call([&] { *free = (*total = state().total) - state().used; }); }
 CUresult cuMemAlloc(CUdeviceptr* address, std::size_t bytes) { return call_in_context([&] { return allocate(address, bytes); }); }
@@ -172,6 +175,9 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes,
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void** answers, CUdeviceptr address) {
   return call([&] {
     for (unsigned k = 0; k < count && is_on_device(address, 1); ++k) {
+      const auto& [start, bytes] = *std::prev(state().blocks.upper_bound(address));
+      if (names[k] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) *static_cast<CUdeviceptr*>(answers[k]) = start;
+      if (names[k] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) *static_cast<std::size_t*>(answers[k]) = bytes;
       if (names[k] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(answers[k]) = CU_MEMORYTYPE_DEVICE;
     }
   });

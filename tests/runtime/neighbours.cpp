@@ -144,6 +144,99 @@ TEST_CASE("a call with out can be captured in a graph, and others are refused") 
   CHECK(total.item() == 600'000);
 }
 
+TEST_CASE("a graph can hold references, resident tables and frozen ones") {
+  NEED_GPU();
+  CUstream handle = join_context();
+  const auto stream = ufunc::stream(handle);
+  const std::array<int, 3> small{1, 2, 3};
+  const vector<int> on_host{10, 20, 30};
+  const auto resident = ufunc::to(gpu, vector{100, 200, 300});
+  const auto mixed = ufunc::vectorize([&, span = std::span(resident.data(), 3)] UFUNC(std::size_t i) {
+    static const int thousand = std::stoi("1000");
+    return small[i] + resident[i] + thousand * span.data()[i];
+  });
+  const auto frozen = ufunc::vectorize([&] UFUNC(std::size_t i) { return on_host[i]; }, ufunc::frozen);
+  const auto raw = ufunc::vectorize([items = on_host.data()] UFUNC(std::size_t i) { return items[i]; });
+  const auto indices = ufunc::to(gpu, vector<std::size_t>{2, 0});
+  auto results = ufunc::zeros<int>({2}, gpu);
+  frozen(indices, out(results));
+  CUDA(cuStreamBeginCapture, handle, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  ufunc::add(mixed.lazy(indices), frozen.lazy(indices), out(results), stream);
+  CHECK_FAILS(ufunc::error, "cannot be captured", raw(indices, out(results), stream));
+  CUgraph graph = nullptr;
+  CUgraphExec runnable = nullptr;
+  CUDA(cuStreamEndCapture, handle, &graph);
+  CUDA(cuGraphInstantiate, &runnable, graph, 0);
+  CUDA(cuGraphLaunch, runnable, handle);
+  CUDA(cuStreamSynchronize, handle);
+  CHECK(results.to_vector() == vector{300'333, 100'111});
+}
+
+TEST_CASE("a call that reads tables does not wait, and follows the writes to the arrays that it captures") {
+  NEED_GPU();
+  CUstream first = join_context();
+  CUstream second = join_context();
+  vector<ufunc::array<int>> tables(1, ufunc::zeros<int>({2}, gpu));
+  const vector<int> on_host{1, 2};
+  const auto near = ufunc::vectorize(
+      [&table = tables[0], &on_host] UFUNC(std::size_t i) { return table[i] + on_host[i]; }, ufunc::frozen);
+  const auto far = ufunc::vectorize([&tables] UFUNC(std::size_t i) { return tables[i / 2][i]; });
+  const auto indices = ufunc::to(gpu, vector<std::size_t>{1, 0});
+  auto results = ufunc::zeros<int>({2}, gpu);
+  near(indices, out(results), ufunc::stream(second));
+  slowly(ufunc::to(gpu, vector{50, 60}), out(tables[0]), ufunc::stream(first));
+  near(indices, out(results), ufunc::stream(second));
+  CHECK(DRIVER(cuStreamQuery, second) == CUDA_ERROR_NOT_READY);
+  CHECK(results.to_vector() == vector{62, 51});
+  slowly(ufunc::to(gpu, vector{70, 80}), out(tables[0]), ufunc::stream(first));
+  CHECK(far(indices, ufunc::stream(second)).to_vector() == vector{80, 70});
+}
+
+TEST_CASE("raw pointers may lead to foreign, managed and pinned memory, and from one to another") {
+  NEED_GPU();
+  CUstream stream = join_context();
+  struct link {
+    const int* values;
+  };
+  CUdeviceptr foreign = 0;
+  CUdeviceptr managed = 0;
+  void* pinned = nullptr;
+  CUDA(cuMemAlloc, &foreign, 4096);
+  CUDA(cuMemsetD32, foreign, 7, 1024);
+  CUDA(cuMemAllocManaged, &managed, 4096, CU_MEM_ATTACH_GLOBAL);
+  CUDA(cuMemHostAlloc, &pinned, 4096, 0);
+  const vector<int> on_host{1, 2, 3};
+  link* const links = as_pointer<link>(managed);
+  links[0] = {on_host.data()};
+  links[1] = {static_cast<int*>(pinned)};
+  links[2] = {as_pointer<int>(foreign)};
+  std::fill_n(static_cast<int*>(pinned), 4, 0);
+  const auto follow = ufunc::vectorize([links] UFUNC(int i) { return links[i].values[2]; });
+  CHECK(follow(vector{0, 1}, on(ufunc::cpu)).to_vector() == vector{3, 0});
+  const auto late = slowly(ufunc::full({4}, 40, gpu), ufunc::stream(stream));
+  CUDA(cuMemcpyDtoHAsync, pinned, reinterpret_cast<CUdeviceptr>(late.data()), 16, stream);
+  CHECK(follow(vector{0, 1, 2}, ufunc::stream(stream)).to_vector() == vector{3, 40, 7});
+  CHECK(ufunc::last_run().place == gpu);
+  CHECK(ufunc::vectorize([&item = *as_pointer<int>(foreign)] UFUNC(int i) { return item + i; })(1).item() ==
+        8);
+  CUDA(cuMemFree, foreign);
+  CHECK_FAILS(ufunc::kernel_error, "no memory that it may read", follow(vector{2}));
+  CUDA(cuMemFree, managed);
+  CUDA(cuMemFreeHost, pinned);
+}
+
+TEST_CASE("objects that are larger than the free memory are left to the CPU") {
+  NEED_GPU();
+  const vector<int> large(100 * mebibyte, 3);
+  const auto spread =
+      ufunc::vectorize([items = large.data()] UFUNC(std::int64_t i) { return items[i * 1024]; });
+  const auto indices = ufunc::arange<std::int64_t>(100 * 1024, gpu);
+  CHECK(spread(vector{0}, on(gpu)).item() == 3);
+  const memory_hog hog(128 * mebibyte);
+  CHECK(spread(indices).to_vector() == vector(100 * 1024, 3));
+  CHECK(ufunc::last_run().finished_on_cpu > 0);
+}
+
 TEST_CASE("foreign, managed and pinned memory is used where it lies") {
   NEED_GPU();
   join_context();

@@ -15,6 +15,9 @@ asm(".text\n.local ufunc_switch_fiber\nufunc_switch_fiber:\n"
     "mov %rsp, (%rdi); mov %rsi, %rsp\n"
     "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret\n");
 
+// The bounds of this module, which has the kernels' constant tables.
+extern "C" [[gnu::visibility("hidden")]] const unsigned char __ehdr_start[], _end[];
+
 namespace {
 
 struct {
@@ -30,6 +33,22 @@ struct barrier {
   unsigned alive, waiting, round;
 };
 
+struct stretch {
+  const unsigned char* begin;
+  const unsigned char* end;
+  bool holds(const void* address, size_t bytes = 1) const {
+    return address >= begin && address < end &&
+           bytes <= size_t(end - static_cast<const unsigned char*>(address));
+  }
+};
+
+// Says whether a GPU would have the bytes.
+using memory_test = bool (*)(const void* address, size_t bytes);
+
+unsigned char* const stacks = static_cast<unsigned char*>(aligned_alloc(64, threads* stack_bytes));
+stretch image;
+memory_test is_gpu_memory;
+bool has_faulted;
 void (*kernel)(void**);
 void** parameters;
 unsigned char* shared;
@@ -52,8 +71,7 @@ void wait_at(barrier& at) {
   while (at.round == round) ufunc_switch_fiber(&fibers[threadIdx.x], scheduler);
 }
 
-[[noreturn]] void run_fiber() {
-  kernel(parameters);
+[[noreturn]] void end_fiber() {
   is_done[threadIdx.x] = true;
   --of_block.alive;
   --of_warp[threadIdx.x / 32].alive;
@@ -63,8 +81,26 @@ void wait_at(barrier& at) {
   abort();
 }
 
+[[noreturn]] void run_fiber() {
+  kernel(parameters);
+  end_fiber();
+}
+
+bool is_on_own_stack(const void* address, size_t bytes = 1) {
+  return stretch{stacks + threadIdx.x * stack_bytes, stacks + (threadIdx.x + 1) * stack_bytes}.holds(address,
+                                                                                                     bytes);
+}
+
+// The host could read any address that a kernel forgot to translate, and would hide the fault.
+void check_access(const void* address, size_t bytes) {
+  if (is_on_own_stack(address, bytes) || image.holds(address, bytes) ||
+      stretch{__ehdr_start, _end}.holds(address, bytes) || is_gpu_memory(address, bytes))
+    return;
+  has_faulted = true;
+  end_fiber();
+}
+
 void run_block() {
-  static auto* const stacks = static_cast<unsigned char*>(aligned_alloc(64, threads * stack_bytes));
   of_block = {threads, 0, 0};
   for (unsigned thread = 0; thread < threads; ++thread) {
     of_warp[thread / 32] = {32, 0, 0};
@@ -74,7 +110,7 @@ void run_block() {
     fibers[thread] = top - 8;
   }
   // Backwards in every other block, to show up a missing barrier.
-  while (of_block.alive > 0) {
+  while (of_block.alive > 0 && !has_faulted) {
     for (unsigned turn = 0; turn < threads; ++turn) {
       threadIdx.x = blockIdx.x % 2 == 0 ? turn : threads - 1 - turn;
       if (!is_done[threadIdx.x]) ufunc_switch_fiber(&scheduler, fibers[threadIdx.x]);
@@ -82,8 +118,12 @@ void run_block() {
   }
 }
 
-// Returns false if the kernel wrote past its shared memory.
-bool launch(void (*entry)(void**), void** given, unsigned blocks, unsigned shared_bytes) {
+// Returns false if the kernel wrote past its shared memory, or touched memory that a GPU would not have.
+bool launch(void (*entry)(void**), void** given, size_t image_bytes, unsigned blocks, unsigned shared_bytes,
+            memory_test is_allowed) {
+  image = {static_cast<unsigned char*>(given[0]), static_cast<unsigned char*>(given[0]) + image_bytes};
+  is_gpu_memory = is_allowed;
+  has_faulted = false;
   constexpr unsigned guard_bytes = 4096;
   kernel = entry;
   parameters = given;
@@ -91,7 +131,7 @@ bool launch(void (*entry)(void**), void** given, unsigned blocks, unsigned share
   memset(shared, 0xa5, shared_bytes + guard_bytes);
   gridDim.x = blocks;
   for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) run_block();
-  bool is_intact = true;
+  bool is_intact = !has_faulted;
   for (unsigned at = 0; at < guard_bytes; ++at) is_intact &= shared[shared_bytes + at] == 0xa5;
   free(shared);
   return is_intact;
@@ -111,6 +151,7 @@ unsigned long long exchange(unsigned long long value, const Read& read) {
 
 unsigned char* shared_memory() { return on_host::shared; }
 void __syncthreads() { on_host::wait_at(on_host::of_block); }
+bool __isLocal(const void* address) { return on_host::is_on_own_stack(address); }
 void __threadfence() {}
 // Nothing that a thread waits for can be later than it here.
 void __nanosleep(unsigned) { abort(); }
@@ -149,8 +190,12 @@ T atomicAdd(T* at, T value) {
   return atomicExch(at, T(*at + value));
 }
 template <class T>
-T atomicMin(T* at, T value) {
-  return atomicExch(at, *at < value ? *at : value);
+T atomicMax(T* at, T value) {
+  return atomicExch(at, *at > value ? *at : value);
+}
+template <class T>
+T atomicOr(T* at, T value) {
+  return atomicExch(at, *at | value);
 }
 template <class T>
 T atomicCAS(T* at, T expected, T value) {
@@ -171,12 +216,15 @@ float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 
 }  // namespace
 
-#define UFUNC_KERNEL(site, kind)                                                        \
-  extern "C" bool site##_##kind(void** given, unsigned blocks, unsigned shared_bytes) { \
-    using namespace ufunc_kernels;                                                      \
-    const auto entry = [](void** at) {                                                  \
-      run_##kind<site>(static_cast<site::state*>(at[0])->data(),                        \
-                       *static_cast<kind##_parameters<site::parameter_count>*>(at[1])); \
-    };                                                                                  \
-    return on_host::launch(entry, given, blocks, shared_bytes);                         \
+#define UFUNC_CHECK_ACCESS on_host::check_access
+
+#define UFUNC_KERNEL(site, kind)                                                                 \
+  extern "C" bool site##_##kind(void** given, unsigned blocks, unsigned shared_bytes,            \
+                                on_host::memory_test is_allowed) {                               \
+    using namespace ufunc_kernels;                                                               \
+    const auto entry = [](void** at) {                                                           \
+      run_##kind<site>(static_cast<site::state*>(at[0])->data(),                                 \
+                       *static_cast<kind##_parameters<site::parameter_count>*>(at[1]));          \
+    };                                                                                           \
+    return on_host::launch(entry, given, sizeof(site::state), blocks, shared_bytes, is_allowed); \
   }

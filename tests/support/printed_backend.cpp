@@ -3,9 +3,12 @@
 
 #include "host_module.hpp"
 
-#include <runtime/launch/launch.hpp>
-#include <runtime/state_image.hpp>
-#include <ufunc/detail/arrays/copy_layout.hpp>
+#include <runtime/reads/call_image.hpp>
+#include <runtime/reads/host_memory.hpp>
+#include <runtime/reads/rounds.hpp>
+#include <runtime/reads/stops.hpp>
+
+#include <sys/mman.h>
 
 #include <map>
 #include <mutex>
@@ -14,6 +17,54 @@ namespace ufunc::test {
 namespace {
 
 using namespace detail;
+
+// The allocations, by their starts, and the span operands that staging would have copied.
+struct gpu_memory_map {
+  std::map<std::uintptr_t, std::size_t> allocations;
+  cuda::address_ranges staged;
+
+  cuda::address_range allocation_at(const void* pointer) const {
+    const auto after = allocations.upper_bound(cuda::address_of(pointer));
+    if (after == allocations.begin()) return {};
+    const cuda::address_range found{std::prev(after)->first,
+                                    std::prev(after)->first + std::prev(after)->second};
+    return found.holds(cuda::address_of(pointer)) ? found : cuda::address_range{};
+  }
+};
+
+gpu_memory_map& memory_map() {
+  static auto* const map = new gpu_memory_map;
+  return *map;
+}
+
+bool is_gpu_memory(const void* pointer, std::size_t bytes) {
+  const std::uintptr_t address = cuda::address_of(pointer);
+  return address + bytes <=
+             std::max(memory_map().allocation_at(pointer).end, memory_map().staged.around(address).end) &&
+         address + bytes > address;
+}
+
+// Pages that cannot be read keep it apart from the host's memory, as a GPU's is.
+class emulated_storage final : public storage {
+ public:
+  explicit emulated_storage(std::size_t bytes)
+      : mapped_bytes_(cuda::pages_around({0, bytes + 8}).end + 2 * cuda::page_bytes) {
+    if (bytes > emulator.largest_allocation) throw out_of_device_memory("the emulated GPU is full", bytes, 0);
+    data =
+        static_cast<std::byte*>(mmap(nullptr, mapped_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) +
+        cuda::page_bytes;
+    mprotect(data, mapped_bytes_ - 2 * cuda::page_bytes, PROT_READ | PROT_WRITE);
+    std::memset(data, 0xa5, bytes);
+    memory_map().allocations[cuda::address_of(data)] = bytes;
+  }
+  ~emulated_storage() override {
+    memory_map().allocations.erase(cuda::address_of(data));
+    munmap(data - cuda::page_bytes, mapped_bytes_);
+  }
+
+ private:
+  std::size_t mapped_bytes_;
+};
 
 class host_queue final : public cuda::launch_queue {
  public:
@@ -26,11 +77,13 @@ class host_queue final : public cuda::launch_queue {
     const std::scoped_lock held(lock);
     void*& module = modules[code.module];
     if (module == nullptr) module = load_host_module(code.module->source);
-    const host_kernel kernel =
-        find_host_kernel(module, std::string(code.kernel_prefix) + cuda::kernel_suffix(kind));
+    const host_kernel kernel = find_host_kernel(
+        emulator.edit_source != nullptr ? load_host_module(emulator.edit_source(code.module->source))
+                                        : module,
+        std::string(code.kernel_prefix) + cuda::kernel_suffix(kind));
     if (shape.blocks == 0 || shape.shared_bytes > 48 << 10 ||
-        !kernel(parameters, shape.blocks, shape.shared_bytes)) {
-      throw std::logic_error("a launch that a GPU would refuse");
+        !kernel(parameters, shape.blocks, shape.shared_bytes, is_gpu_memory)) {
+      throw std::logic_error("a launch that a GPU would refuse, or that would fault on one");
     }
   }
 
@@ -44,6 +97,79 @@ class host_queue final : public cuda::launch_queue {
   std::unique_ptr<host_storage> scratch_;
 };
 
+std::uint64_t late_stop = 0;
+
+class host_port final : public cuda::device_port {
+ public:
+  const void* identity() const override { return &emulator; }
+  int ordinal() const override { return 0; }
+  bool is_capturing() const override { return false; }
+  void require_no_capture(const char* /*cause*/) const override {}
+  cuda::pointer_facts classify(const void* pointer) const override {
+    const cuda::address_range found = memory_map().allocation_at(pointer);
+    return {.ordinal = found.bytes() != 0 ? 0 : on_host,
+            .allocation = found.begin,
+            .allocation_bytes = found.bytes()};
+  }
+
+  std::shared_ptr<storage> allocate(std::size_t bytes, lifetime /*how_long*/) override {
+    return std::make_shared<emulated_storage>(bytes);
+  }
+  void will_read(storage* /*owner*/) override {}
+  void will_read_any_array() override {}
+  void upload(const void* from, std::byte* to, std::size_t bytes) override {
+    emulator.uploaded_bytes += bytes;
+    std::memcpy(to, from, bytes);
+  }
+  // The pieces are of an odd size, so that they end inside ranges and margins.
+  void upload(const std::function<void(std::size_t, std::byte*, std::size_t)>& fill, std::byte* to,
+              std::size_t bytes) override {
+    constexpr std::size_t piece = 50'021;
+    emulator.uploaded_bytes += bytes;
+    for (std::size_t at = 0; at < bytes; at += piece) fill(at, to + at, std::min(piece, bytes - at));
+  }
+  void download(const std::byte* from, void* to, std::size_t bytes) override {
+    std::copy_n(from, bytes, static_cast<std::byte*>(to));
+  }
+  void zero(std::byte* data, std::size_t bytes) override { std::memset(data, 0, bytes); }
+  void wait() override { ++emulator.waits; }
+
+  board_memory take_board(std::size_t bytes) override {
+    board_ = std::make_unique<emulated_storage>(bytes);
+    zero(board_->data, bytes);
+    return {board_->data, &notice_};
+  }
+  void set_board_clean(bool /*is_clean*/) override {}
+  std::uint64_t* late_notice() override { return &late_stop; }
+
+  void launch(const job& work, const cuda::launch_inputs& inputs) override {
+    ++emulator.rounds;
+    memory_map().staged = {};
+    for (int k = 0; k < work.loops->operand_count; ++k) {
+      const slot& form = slot_of_operand(*work.code->description, k);
+      if (form.kind == slot_kind::span && (work.code->gpu->unstaged_operands >> k & 1) == 0)
+        memory_map().staged.add(
+            range_of_spans(*work.loops, work.loops->operands[static_cast<std::size_t>(k)], form));
+    }
+    host_queue queue;
+    cuda::launch_job(queue, work, inputs);
+  }
+
+ private:
+  static cuda::address_range range_of_spans(const plan& loops, const operand& array, const slot& form) {
+    cuda::address_range range{cuda::address_of(array.data),
+                              cuda::address_of(array.data + array.span_length * form.item_bytes)};
+    for (std::size_t axis = 0; axis < static_cast<std::size_t>(loops.rank); ++axis) {
+      const std::int64_t reach = array.stride_bytes[axis] * (loops.shape[axis] - 1);
+      (reach < 0 ? range.begin : range.end) += static_cast<std::uintptr_t>(reach);
+    }
+    return range;
+  }
+
+  std::unique_ptr<emulated_storage> board_;
+  std::uint64_t notice_ = 0;
+};
+
 class host_backend final : public backend {
  public:
   gpu_report status(place /*which*/) noexcept override {
@@ -54,62 +180,37 @@ class host_backend final : public backend {
   bool is_open() noexcept override { return true; }
   const char* load(const gpu_code& /*code*/, int /*device*/) override { return nullptr; }
 
-  int locate(const void* pointer) noexcept override {
-    const auto after = blocks_.upper_bound(static_cast<const std::byte*>(pointer));
-    if (after == blocks_.begin()) return on_host;
-    const auto& [start, block] = *std::prev(after);
-    return !block.owner.expired() && pointer < start + block.bytes ? 0 : on_host;
+  int locate(const void* pointer) noexcept override { return host_port().classify(pointer).ordinal; }
+  bool is_managed(const void* /*pointer*/) noexcept override { return false; }
+  bool peek(const void* from, void* to, std::size_t bytes) noexcept override {
+    return cuda::read_host_memory(cuda::address_of(from), to, bytes);
+  }
+  double bytes_to_copy(const record& code, const capture_list& captures, double seconds_saved) override {
+    return cuda::capture_bytes_to_copy(*code.gpu, captures, seconds_saved);
   }
 
   std::shared_ptr<storage> allocate(int /*device*/, std::size_t bytes, stream_handle /*stream*/) override {
-    auto block = std::make_shared<host_storage>(bytes + 8);
-    std::memset(block->data, 0xa5, bytes);
-    std::erase_if(blocks_, [](const auto& entry) { return entry.second.owner.expired(); });
-    blocks_[block->data] = {block, bytes};
-    return block;
+    return std::make_shared<emulated_storage>(bytes);
   }
 
   void copy(const plan& loops, std::size_t item_bytes, stream_handle /*stream*/) override {
+    if (loops.operands[1].device == on_host) synchronize();
     if (loops.operands[0].device != loops.operands[1].device) return copy_on_host(loops, item_bytes);
     host_queue queue;
     cuda::launch_copy(queue, loops, item_bytes);
   }
 
-  failure run(const job& work) override {
-    const gpu_code& code = *work.code->gpu;
-    const host_storage image(code.image_bytes);
-    // Tables are copied, so that a pointer which the image should have had rewritten leads somewhere else.
-    std::vector<std::unique_ptr<host_storage>> tables;
-    cuda::build_state_image(
-        *work.code, work.state, image.data, image.data, [&](const capture& /*step*/, table items) {
-          return static_cast<std::byte*>(
-              std::memcpy(tables.emplace_back(std::make_unique<host_storage>(items.bytes))->data, items.data,
-                          items.bytes));
-        });
-    std::uint64_t word = cuda::no_failure;
-    const cuda::launch_inputs inputs{
-        .state = code.image_in_memory ? static_cast<const void*>(&image.data) : image.data,
-        .failure_word = &word};
-    host_queue queue;
-    job check = work;
-    check.only_check = true;
-    if (work.segments.device != on_host) cuda::launch_job(queue, check, inputs);
-    if (word == cuda::no_failure) cuda::launch_job(queue, work, inputs);
-    return cuda::decode_failure(code, word);
+  outcome run(const job& work) override {
+    synchronize();
+    host_port port;
+    return cuda::run_rounds(port, work);
   }
 
   void wait_for(stream_handle /*stream*/) override {}
-  void synchronize() override {}
+  void synchronize() override { cuda::raise_late_stop(&late_stop); }
   memory_report memory(int /*device*/) override { return {}; }
   void release_memory() override {}
   std::string diagnose() override { return {}; }
-
- private:
-  struct allocation {
-    std::weak_ptr<storage> owner;
-    std::size_t bytes;
-  };
-  std::map<const std::byte*, allocation> blocks_;
 };
 
 }  // namespace

@@ -10,4 +10,14 @@ namespace ufunc::test {
 // Null if it cannot work here.
 detail::backend* printed_backend();
 
+// What the emulated GPU has been asked to do, and its size. Tests may set them.
+struct emulator_figures {
+  int rounds = 0;  // of launches
+  int waits = 0;
+  std::size_t uploaded_bytes = 0;  // for captures
+  std::size_t largest_allocation = ~std::size_t{0};
+  std::string (*edit_source)(const std::string&) = nullptr;  // to plant a fault in the kernels
+};
+inline emulator_figures emulator;
+
 }  // namespace ufunc::test

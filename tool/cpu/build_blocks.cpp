@@ -1,10 +1,11 @@
 // The steps from a call site's bodies to its CPU blocks.
 #include "build_blocks.hpp"
 
-#include "../extract_site.hpp"
 #include "../ir/passes.hpp"
+#include "../sites/site_module.hpp"
 #include "block_loops.hpp"
 #include "program_link.hpp"
+#include "vector_calls.hpp"
 
 #include <fmt/format.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -17,7 +18,7 @@ namespace {
 // The estimates are rough, and a scalar loop has no lanes that idle.
 constexpr float least_gain = 1.15F;
 
-std::string in_words(const obstacle& found, file_facts& facts) {
+std::string in_words(const obstacle& found, const site_facts& facts) {
   for (const llvm::DILocation* frame = found.at != nullptr ? found.at->getDebugLoc().get() : nullptr;
        frame != nullptr; frame = frame->getInlinedAt()) {
     if (!facts.is_library(frame->getFilename()) && frame->getLine() != 0) {
@@ -31,15 +32,21 @@ std::string in_words(const obstacle& found, file_facts& facts) {
 // Whether each instruction set gets vectors.
 using lane_choices = std::array<bool, detail::isa_count>;
 
+// Its name is not final until the module is assembled.
+struct made_block {
+  Function* run = nullptr;
+  float cycles = 0;
+  bool is_firm = false;
+};
+using made_blocks = std::array<made_block, detail::isa_count>;
+
 class body_builder {
  public:
   body_builder(Function& entry, const site_body& body, StringRef own_features)
       : entry_(entry), body_(body), own_features_(own_features), scalar_(scalar_cycles(entry)) {}
 
-  // The blocks are still in the site's own module. Follows `choices`, or else makes them. Returns the words
-  // for --report.
-  std::string build(std::array<built_block, detail::isa_count>& blocks, file_facts& facts,
-                    std::optional<lane_choices>& choices) {
+  // Follows `choices`, or else makes them. Returns the words for --report.
+  std::string build(made_blocks& blocks, const site_facts& facts, std::optional<lane_choices>& choices) {
     const bool is_bound = choices.has_value();
     if (!is_bound) choices.emplace();
     const auto prepared = body_.serial ? obstacle{nullptr, "its order"} : make_lane_function(entry_, body_);
@@ -51,8 +58,8 @@ class body_builder {
       bool& pays = (*choices)[index];
       if (!is_bound || !analysis || analysis->is_exact())
         pays = analysis && form.cycles * least_gain < scalar_.cost + 1;
-      blocks[index] = pays ? built_block{vector_block(*analysis, set, form), form.cycles, scalar_.is_firm}
-                           : built_block{scalar_block(index), scalar_.cost, scalar_.is_firm};
+      blocks[index] = pays ? made_block{vector_block(*analysis, set, form), form.cycles, scalar_.is_firm}
+                           : made_block{scalar_block(index), scalar_.cost, scalar_.is_firm};
       widths.push_back(pays ? fmt::format("{} lanes with {}", form.lanes, set.name)
                             : fmt::format("scalar with {}, where masks would not pay", set.name));
     }
@@ -95,33 +102,47 @@ class body_builder {
   std::array<Function*, 2> ranges_{};
 };
 
+// Returns the words for --report.
+std::string vectorise(site_module& site, std::vector<made_blocks>& bodies) {
+  std::string words;
+  std::optional<lane_choices> first_choices;
+  for (const auto [entry, body] : llvm::zip(site.entries, site.facts.bodies)) {
+    body_builder builder(*entry, body, site.facts.cpu_features);
+    // A map's two bodies serve different layouts, which must get the same bits.
+    const std::string report = builder.build(bodies.emplace_back(), site.facts, first_choices);
+    if (site.facts.kind != detail::family::map) first_choices.reset();
+    if (bodies.size() == 1) words = report;
+    if (bodies.size() == 2 && is_fold(site.facts.kind))
+      words = fmt::format("elements: {}; function: {}", words, report);
+    entry->setLinkage(Function::InternalLinkage);
+  }
+  run_passes(*site.module, "elim-avail-extern,globaldce");
+  return words;
+}
+
 }  // namespace
 }  // namespace cpu
 
-built_blocks build_blocks(const site& call_site, file_facts& facts) {
-  Function& run = *call_site.bodies.front().run;
-  const extracted_site copy = extract_site(call_site, call_site.bodies.size());
-  cpu::share_with_program(*copy.module, run);
-  simplify(*copy.module);
-  cpu::share_function_addresses(*copy.module, *run.getParent());
-
+built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps) {
+  site_module site(site_bitcode);
+  Module& module = *site.module;
+  const std::string& name = site.facts.name;
+  steps.run(step::cpu_optimise, name, module, [&] {
+    run_passes(module, "globaldce");
+    cpu::share_with_program(module, site.facts.cpu_features);
+    simplify(module);
+    cpu::share_function_addresses(module);
+    for (Function* entry : site.entries) cpu::pass_wide_vectors_in_memory(*entry, site.facts.cpu_features);
+  });
   built_blocks built;
-  std::vector<Function*> exports;
-  std::optional<cpu::lane_choices> first_choices;
-  for (const auto [entry, body] : llvm::zip(copy.entries, call_site.bodies)) {
-    cpu::body_builder builder(*entry, body, run.getFnAttribute("target-features").getValueAsString());
-    // A map's two bodies serve different layouts, which must get the same bits.
-    const std::string report = builder.build(built.bodies.emplace_back(), facts, first_choices);
-    if (call_site.kind != detail::family::map) first_choices.reset();
-    if (built.bodies.size() == 1) built.report = report;
-    if (built.bodies.size() == 2 && is_fold(call_site.kind))
-      built.report = fmt::format("elements: {}; function: {}", built.report, report);
-    for (const built_block& block : built.bodies.back()) exports.push_back(cast<Function>(block.run));
-    entry->setLinkage(Function::InternalLinkage);
+  std::vector<cpu::made_blocks> bodies;
+  steps.run(step::cpu_vectorise, name, module, [&] { built.report = cpu::vectorise(site, bodies); });
+  built.assembly = steps.write(step::cpu_assemble, name,
+                               [&] { return cpu::assemble(module, prefix, built.used_symbols); });
+  for (const cpu::made_blocks& of_body : bodies) {
+    for (const auto [made, named] : llvm::zip(of_body, built.bodies.emplace_back()))
+      named = {made.run->getName().str(), made.cycles, made.is_firm};
   }
-  const std::vector<Function*> declared = cpu::add_to_program(*copy.module, exports, *run.getParent());
-  for (std::size_t k = 0; k < declared.size(); ++k)
-    built.bodies[k / detail::isa_count][k % detail::isa_count].run = declared[k];
   return built;
 }
 

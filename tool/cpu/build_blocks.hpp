@@ -1,32 +1,30 @@
 // Makes the CPU blocks of a file's call sites: each body as a loop for SSE2, AVX2 and AVX-512.
 #pragma once
 
-#include "../site.hpp"
+#include "../steps.hpp"
+
+#include <ufunc/detail/seams/record.hpp>
 
 #include <array>
 #include <string>
 #include <vector>
 
-namespace llvm {
-class Constant;
-class Module;
-}  // namespace llvm
-
 namespace ufunc::tool {
 
 struct built_block {
-  llvm::Constant* run = nullptr;  // in the file's module: the address of a detail::block_function
+  std::string symbol;  // of a detail::block_function in the assembly
   float cycles = 0;
   bool is_firm = false;
 };
 
 struct built_blocks {
-  std::vector<std::array<built_block, detail::isa_count>> bodies;  // parallel to site::bodies
+  std::vector<std::array<built_block, detail::isa_count>> bodies;  // parallel to site_facts::bodies
+  std::string assembly;                   // already optimised; all that it defines is local to the file
+  std::vector<std::string> used_symbols;  // of the program's
   std::string report;  // for --report, one line: the vector widths, or the line that kept the site scalar
 };
 
-// Adds the blocks to the file's module, already optimised. Call it before any LLVM pass has run on that
-// module, and while the sites' `run` functions are still in it. The program must link -lmvec and -lm.
-built_blocks build_blocks(const site& call_site, file_facts& facts);
+// The names of all that the assembly defines start with `prefix`. The program must link -lmvec and -lm.
+built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps);
 
 }  // namespace ufunc::tool

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../ir/ir.hpp"
-#include "../site.hpp"
+#include "../sites/site_facts.hpp"
 
 #include <variant>
 

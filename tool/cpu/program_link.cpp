@@ -2,10 +2,10 @@
 #include "program_link.hpp"
 
 #include "../ir/passes.hpp"
+#include "../sites/site_module.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 namespace ufunc::tool::cpu {
 namespace {
@@ -13,33 +13,23 @@ namespace {
 // Marks a declaration that stands for the program's function of that name, while the copy still has the name.
 constexpr llvm::StringLiteral program_prefix = "program.";
 
-const Function* original_of(const Function& copy, const Module& program) {
-  const Function* original = program.getFunction(copy.getName());
-  return original != nullptr && !copy.isDeclaration() && !original->isDeclarationForLinker() ? original
-                                                                                             : nullptr;
+Function* declare_original(Function& copy) {
+  return cast<Function>(copy.getParent()
+                            ->getOrInsertFunction((program_prefix + program_name(copy)).str(),
+                                                  copy.getFunctionType(),
+                                                  copy.getAttributes().removeFnAttributes(copy.getContext()))
+                            .getCallee());
 }
 
-Function* declare_original(const Function& original, Module& copy) {
-  return cast<Function>(
-      copy.getOrInsertFunction((program_prefix + original.getName()).str(), original.getFunctionType(),
-                               original.getAttributes().removeFnAttributes(copy.getContext()))
-          .getCallee());
-}
-
-llvm::StringRef features_of(const Function& function) {
-  return function.getFnAttribute("target-features").getValueAsString();
-}
-
-void call_originals(Function& caller, const Function& run) {
+void call_originals(Function& caller) {
   const auto returning = returning_blocks(caller);
   for (auto* call : all_of_kind<llvm::CallBase>(caller)) {
-    const Function* callee = call->getCalledFunction();
-    const Function* original = callee != nullptr ? original_of(*callee, *run.getParent()) : nullptr;
-    if (original == nullptr || original->hasFnAttribute(llvm::Attribute::AlwaysInline)) continue;
-    const bool other_target = !features_of(*original).empty() && features_of(*original) != features_of(run);
-    if (other_target || !returning.contains(call->getParent())) {
-      call->setCalledOperand(declare_original(*original, *caller.getParent()));
-    }
+    Function* callee = call->getCalledFunction();
+    if (callee == nullptr || !callee->hasFnAttribute(defined_attribute) ||
+        callee->hasFnAttribute(must_inline_attribute))
+      continue;
+    if (callee->hasFnAttribute(other_target_attribute) || !returning.contains(call->getParent()))
+      call->setCalledOperand(declare_original(*callee));
   }
 }
 
@@ -67,21 +57,6 @@ void name_symbols(Module& copy, const std::string& prefix) {
   }
 }
 
-// The program's passes cannot see that assembly uses a symbol.
-void keep_used_symbols(Module& copy, Module& program) {
-  std::vector<llvm::GlobalValue*> used;
-  for (llvm::GlobalValue& symbol : copy.global_values()) {
-    if (!symbol.isDeclaration()) continue;
-    symbol.setVisibility(llvm::GlobalValue::DefaultVisibility);
-    symbol.setDSOLocal(false);
-    llvm::GlobalValue* original = program.getNamedValue(symbol.getName());
-    if (original == nullptr || original->isDeclarationForLinker()) continue;
-    if (original->hasPrivateLinkage()) original->setLinkage(llvm::GlobalValue::InternalLinkage);
-    used.push_back(original);
-  }
-  if (!used.empty()) llvm::appendToCompilerUsed(program, used);
-}
-
 // The code generator numbers its labels from 0 in every module.
 std::string with_own_labels(llvm::StringRef assembly, const std::string& prefix) {
   std::string result;
@@ -106,18 +81,13 @@ std::string with_own_labels(llvm::StringRef assembly, const std::string& prefix)
 
 }  // namespace
 
-void share_with_program(Module& copy, const Function& run) {
-  for (llvm::GlobalVariable& variable : copy.globals()) {
-    const llvm::GlobalVariable* original = run.getParent()->getNamedGlobal(variable.getName());
-    if (variable.isDeclaration() || original == nullptr || original->hasPrivateLinkage()) continue;
-    variable.setLinkage(llvm::GlobalValue::AvailableExternallyLinkage);
-    variable.setComdat(nullptr);
-  }
+void share_with_program(Module& copy, StringRef features) {
+  share_constants(copy);
   for (Function& function : copy) {
     if (function.isDeclaration()) continue;
-    call_originals(function, run);
+    call_originals(function);
     // Under -march=native the file may use that machine's intrinsics anywhere.
-    function.addFnAttr("target-features", features_of(run));
+    function.addFnAttr("target-features", features);
     function.setUWTableKind(llvm::UWTableKind::Async);
     for (const auto kind :
          {llvm::Attribute::OptimizeForSize, llvm::Attribute::MinSize, llvm::Attribute::Cold}) {
@@ -126,37 +96,27 @@ void share_with_program(Module& copy, const Function& run) {
   }
 }
 
-void share_function_addresses(Module& copy, const Module& program) {
+void share_function_addresses(Module& copy) {
   for (Function& function : copy) {
-    const Function* original = original_of(function, program);
-    if (original == nullptr || !function.hasAddressTaken()) continue;
-    function.replaceUsesWithIf(declare_original(*original, copy), [](const llvm::Use& use) {
+    if (!function.hasFnAttribute(defined_attribute) || !function.hasAddressTaken()) continue;
+    function.replaceUsesWithIf(declare_original(function), [](const llvm::Use& use) {
       const auto* call = dyn_cast<llvm::CallBase>(use.getUser());
       return call == nullptr || !call->isCallee(&use);
     });
   }
 }
 
-std::vector<Function*> add_to_program(Module& copy, llvm::ArrayRef<Function*> exports, Module& program) {
-  // The length of the assembly so far differs for each call site.
-  const std::string prefix = "ufunc.cpu" + std::to_string(program.getModuleInlineAsm().size()) + ".";
+std::string assemble(Module& copy, const std::string& prefix, std::vector<std::string>& used_symbols) {
   llvm::StripDebugInfo(copy);
-  copy.setModuleInlineAsm("");
   if (llvm::NamedMDNode* flags = copy.getModuleFlagsMetadata()) copy.eraseNamedMetadata(flags);
-  run_passes(copy, "elim-avail-extern,globaldce");
   name_symbols(copy, prefix);
-  keep_used_symbols(copy, program);
-
-  std::vector<Function*> declarations;
-  for (const Function* function : exports) {
-    auto* declared = cast<Function>(
-        program.getOrInsertFunction(function->getName(), function->getFunctionType()).getCallee());
-    declared->setDSOLocal(true);
-    declarations.push_back(declared);
+  for (llvm::GlobalValue& symbol : copy.global_values()) {
+    if (!symbol.isDeclaration()) continue;
+    symbol.setVisibility(llvm::GlobalValue::DefaultVisibility);
+    symbol.setDSOLocal(false);
+    used_symbols.push_back(symbol.getName().str());
   }
-  program.appendModuleInlineAsm(".att_syntax\n.pushsection .text\n" +
-                                with_own_labels(assembly_of(copy), prefix) + ".popsection\n");
-  return declarations;
+  return ".att_syntax\n.pushsection .text\n" + with_own_labels(assembly_of(copy), prefix) + ".popsection\n";
 }
 
 }  // namespace ufunc::tool::cpu

@@ -24,6 +24,9 @@ vector loops. Other files, and the link, go to COMPILER.
   --report              say what was built for each call site
   --require-gpu         fail if GPU kernels cannot be built
   --no-libraries        leave ufunc's libraries out of a link
+  --print-after=STEPS   print each call site after these steps, or after all
+  --time-steps          print the time that each step took
+  --verify-steps        check the IR after each step
   --help, --version
   doctor                report on this machine's CPU, driver and GPUs
 )";
@@ -44,6 +47,12 @@ options parse_options(std::span<char* const> arguments) {
       chosen.require_gpu = true;
     } else if (word == "--no-libraries") {
       chosen.adds_libraries = false;
+    } else if (word == "--time-steps") {
+      chosen.watch.times = true;
+    } else if (word == "--verify-steps") {
+      chosen.watch.verifies = true;
+    } else if (word.consume_front("--print-after=") || word == "--print-after") {
+      chosen.watch.printed |= parse_steps(word == "--print-after" ? "" : word);
     } else if (word.consume_front("--architectures=")) {
       chosen.architectures = word;
     } else {

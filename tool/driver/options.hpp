@@ -1,6 +1,8 @@
 // ufuncc's own options, which come before the compiler.
 #pragma once
 
+#include "../steps.hpp"
+
 #include <runtime/modules/nvrtc.hpp>
 
 #include <span>
@@ -18,6 +20,7 @@ struct options {
   bool report = false;
   bool require_gpu = false;
   bool adds_libraries = true;  // to a link; CMake adds them itself
+  step_watch watch;
   std::vector<std::string> command;
 };
 

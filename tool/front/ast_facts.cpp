@@ -17,10 +17,10 @@
 namespace ufunc::tool {
 namespace {
 
-using pointer_role = pointer_field::role;
+using detail::capture_kind;
 
-// Pointers in an array's later elements are not listed, and so cannot be followed.
-constexpr std::uint64_t most_array_elements = 256;
+// Pointers in an array's later elements are not listed, so kernels look up what they lead to.
+constexpr std::uint64_t most_array_pointers = 256;
 
 bool holds_lambda(const clang::Stmt* statement) {
   return statement != nullptr &&
@@ -44,6 +44,11 @@ bool is_made_from_closure(clang::QualType type) {
          (instance != nullptr && llvm::any_of(instance->getTemplateArgs().asArray(), is_closure_argument));
 }
 
+bool is_named(const clang::CXXRecordDecl* record, llvm::StringRef name) {
+  return record != nullptr && record->getIdentifier() != nullptr && name.ends_with(record->getName()) &&
+         record->getQualifiedNameAsString() == name;
+}
+
 // The library's own members mean nothing to the user.
 std::string member_name(const std::string& outer, const clang::FieldDecl& field) {
   const clang::RecordDecl& owner = *field.getParent();
@@ -56,13 +61,15 @@ std::string member_name(const std::string& outer, const clang::FieldDecl& field)
 
 }  // namespace
 
-const object_layout* ast_facts::layout_of(clang::QualType type) {
+int ast_facts::layout_of(clang::QualType type) {
   clang::ASTContext& context = compiler_.getASTContext();
   type = type.getCanonicalType().getUnqualifiedType();
-  if (type->isIncompleteType() || type->isFunctionType()) return nullptr;
-  const auto [entry, is_new] = layouts_.try_emplace(type.getAsOpaquePtr());
-  object_layout& layout = entry->second;
-  if (!is_new) return &layout;
+  if (type->isIncompleteType() || type->isFunctionType() || type->isVariablyModifiedType()) return no_layout;
+  const auto [entry, is_new] =
+      layout_of_type_.try_emplace(type.getAsOpaquePtr(), static_cast<int>(layouts_.size()));
+  if (!is_new) return entry->second;
+  object_layout& layout = layouts_.emplace_back();
+  layout.is_promised = is_named(type->getAsCXXRecordDecl(), "ufunc::detail::promised");
   const bool is_reference = type->isReferenceType();
   layout.bytes = is_reference ? sizeof(void*)
                               : static_cast<std::uint64_t>(context.getTypeSizeInChars(type).getQuantity());
@@ -70,25 +77,30 @@ const object_layout* ast_facts::layout_of(clang::QualType type) {
                          ? alignof(void*)
                          : static_cast<std::uint64_t>(context.getTypeAlignInChars(type).getQuantity());
   add_pointers(layout, type, 0, "");
-  return &layout;
+  return entry->second;
 }
 
 void ast_facts::add_pointers(object_layout& layout, clang::QualType type, std::uint64_t offset,
                              const std::string& name) {
   clang::ASTContext& context = compiler_.getASTContext();
   if (type->isReferenceType() || type->isPointerType()) {
-    const object_layout* target = type->isReferenceType() ? layout_of(type->getPointeeType()) : nullptr;
-    layout.pointers.push_back({.kind = target != nullptr ? pointer_role::reference : pointer_role::other,
+    const int target = type->isReferenceType() ? layout_of(type->getPointeeType()) : no_layout;
+    layout.pointers.push_back({.kind = target != no_layout ? capture_kind::object : capture_kind::pointee,
                                .offset = offset,
                                .name = name,
-                               .type_name = type.getAsString(),
                                .target = target});
   } else if (const clang::ConstantArrayType* array = context.getAsConstantArrayType(type)) {
-    const object_layout* item = layout_of(array->getElementType());
-    for (std::uint64_t i = 0;
-         !item->pointers.empty() && i < std::min(array->getZExtSize(), most_array_elements); ++i) {
-      add_pointers(layout, array->getElementType(), offset + i * item->bytes,
+    const object_layout& item = this->layout(layout_of(array->getElementType()));
+    const bool is_outermost =
+        layout.arrays.empty() || !layout.arrays.back().holds(static_cast<std::int64_t>(offset));
+    if (is_outermost) layout.arrays.push_back({offset, array->getZExtSize() * item.bytes});
+    // The item's own layout is not yet complete if the item refers to this array.
+    const std::size_t before = layout.pointers.size();
+    for (std::uint64_t i = 0; i < array->getZExtSize(); ++i) {
+      add_pointers(layout, array->getElementType(), offset + i * item.bytes,
                    name + "[" + std::to_string(i) + "]");
+      const std::size_t added = layout.pointers.size() - before;
+      if (added == 0 || added >= most_array_pointers) break;
     }
   } else if (const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl()) {
     if (!record->isUnion() && !add_table(layout, *record, offset, name))
@@ -99,10 +111,7 @@ void ast_facts::add_pointers(object_layout& layout, clang::QualType type, std::u
 void ast_facts::add_members(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset,
                             const std::string& name) {
   const clang::ASTRecordLayout& places = compiler_.getASTContext().getASTRecordLayout(&record);
-  if (places.hasOwnVFPtr()) {
-    layout.pointers.push_back(
-        {.offset = offset, .name = name, .type_name = "the virtual table of " + record.getNameAsString()});
-  }
+  if (places.hasOwnVFPtr()) layout.pointers.push_back({.offset = offset, .name = name});
   for (const clang::CXXBaseSpecifier& base : record.bases()) {
     if (base.isVirtual()) continue;
     const auto base_offset = places.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()).getQuantity();
@@ -112,6 +121,8 @@ void ast_facts::add_members(object_layout& layout, const clang::CXXRecordDecl& r
   for (const clang::FieldDecl* field : record.fields()) {
     clang::QualType type = field->getType();
     std::string own = member_name(name, *field);
+    if (type->isPointerType() && is_named(&record, "ufunc::detail::frozen_function"))
+      type = compiler_.getASTContext().getLValueReferenceType(type->getPointeeType());
     if (capture != nullptr) {
       if (capture->capturesVariable()) own = capture->getCapturedVar()->getNameAsString();
       if (capture->getCaptureKind() == clang::LCK_This) {
@@ -131,26 +142,26 @@ bool ast_facts::add_table(object_layout& layout, const clang::CXXRecordDecl& rec
   if (instance == nullptr) return false;
   const bool is_vector = record.isInStdNamespace() && record.getName() == "vector";
   const bool is_span = record.isInStdNamespace() && record.getName() == "span";
-  const bool is_device_span = record.getQualifiedNameAsString() == "ufunc::device_span";
+  const bool is_device_span = is_named(&record, "ufunc::device_span");
   if (!is_vector && !is_span && !is_device_span) return false;
   const clang::QualType item = instance->getTemplateArgs()[0].getAsType();
   object_layout members;
   add_members(members, record, offset, name);
-  if ((is_vector && item->isBooleanType()) || members.pointers.empty() || layout_of(item) == nullptr)
+  if ((is_vector && item->isBooleanType()) || members.pointers.empty() || layout_of(item) == no_layout)
     return false;
 
-  pointer_field table{.kind = is_device_span ? pointer_role::device_span : pointer_role::span,
+  pointer_field table{.kind = capture_kind::span,
                       .offset = members.pointers[0].offset,
                       .extent_offset = members.pointers[0].offset + sizeof(void*),
                       .name = name,
-                      .type_name = record.getQualifiedNameAsString(),
                       .target = layout_of(item)};
   if (is_vector) {
     if (members.pointers.size() != 3) return false;  // the allocator has pointers of its own
-    table.kind = pointer_role::vector;
+    table.kind = capture_kind::vector;
   } else if (is_span && !instance->getTemplateArgs()[1].getAsIntegral().isAllOnes()) {
-    table.kind = pointer_role::fixed_table;
-    table.table_bytes = instance->getTemplateArgs()[1].getAsIntegral().getZExtValue() * table.target->bytes;
+    table.kind = capture_kind::fixed_table;
+    table.table_bytes =
+        instance->getTemplateArgs()[1].getAsIntegral().getZExtValue() * this->layout(table.target).bytes;
   } else if (table.offset != offset) {
     table.extent_offset = offset;  // older libstdc++ puts the count first
   }
@@ -158,14 +169,14 @@ bool ast_facts::add_table(object_layout& layout, const clang::CXXRecordDecl& rec
   return true;
 }
 
-const object_layout* ast_facts::state_of(const llvm::Function& record_of) {
+int ast_facts::state_of(const llvm::Function& record_of) {
   const auto* declaration =
       llvm::cast<clang::FunctionDecl>(generator_.GetDeclForMangledName(record_of.getName()));
   return layout_of(declaration->getTemplateSpecializationArgs()->get(0).getAsType());
 }
 
 // Clang does not remember the names of function-local statics, but their IR types give their sizes.
-const object_layout* ast_facts::layout_of(const llvm::GlobalVariable& variable) {
+int ast_facts::layout_of(const llvm::GlobalVariable& variable) {
   if (const auto* declared =
           llvm::dyn_cast_or_null<clang::VarDecl>(generator_.GetDeclForMangledName(variable.getName()))) {
     return layout_of(declared->getType());
@@ -184,11 +195,11 @@ const object_layout* ast_facts::layout_of(const llvm::GlobalVariable& variable) 
       }
     }
   }
-  if (variable.isDeclaration()) return nullptr;
-  object_layout& bytes_only = layouts_[&variable];
+  if (variable.isDeclaration()) return no_layout;
+  object_layout& bytes_only = layouts_.emplace_back();
   bytes_only.bytes = variable.getParent()->getDataLayout().getTypeAllocSize(variable.getValueType());
   bytes_only.alignment = variable.getAlign().valueOrOne().value();
-  return &bytes_only;
+  return static_cast<int>(layouts_.size()) - 1;
 }
 
 bool ast_facts::makes_closure(const llvm::Function& function) {

@@ -1,8 +1,9 @@
 // Answers the questions about a file that only Clang's syntax tree can.
 #pragma once
 
-#include "../site.hpp"
+#include "../sites/file_facts.hpp"
 
+#include <deque>
 #include <map>
 
 namespace clang {
@@ -20,13 +21,14 @@ class ast_facts final : public file_facts {
   ast_facts(clang::CompilerInstance& compiler, clang::CodeGenerator& generator)
       : compiler_(compiler), generator_(generator) {}
 
-  const object_layout* state_of(const llvm::Function& record_of) override;
-  const object_layout* layout_of(const llvm::GlobalVariable& variable) override;
+  const object_layout& layout(int index) const override { return layouts_[static_cast<std::size_t>(index)]; }
+  int state_of(const llvm::Function& record_of) override;
+  int layout_of(const llvm::GlobalVariable& variable) override;
   bool makes_closure(const llvm::Function& function) override;
   bool is_library(std::string_view file) override;
 
  private:
-  const object_layout* layout_of(clang::QualType type);
+  int layout_of(clang::QualType type);
   void add_pointers(object_layout& layout, clang::QualType type, std::uint64_t offset,
                     const std::string& name);
   void add_members(object_layout& layout, const clang::CXXRecordDecl& record, std::uint64_t offset,
@@ -36,7 +38,8 @@ class ast_facts final : public file_facts {
 
   clang::CompilerInstance& compiler_;
   clang::CodeGenerator& generator_;
-  std::map<const void*, object_layout> layouts_;  // by canonical type
+  std::deque<object_layout> layouts_;
+  std::map<const void*, int> layout_of_type_;  // by canonical type
   std::map<std::string, bool, std::less<>> libraries_;
 };
 

@@ -79,6 +79,9 @@ void ask_for_raw_ir(clang::CodeGenOptions& options) {
   options.DiscardValueNames = false;
   options.OptimizationLevel = std::max(1U, unsigned{options.OptimizationLevel});
   options.DebugColumnInfo = true;
+  // These label each virtual call and each virtual table with its class.
+  options.WholeProgramVTables = true;
+  options.LTOUnit = true;
   if (options.getDebugInfo() == llvm::codegenoptions::NoDebugInfo) {
     options.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
     options.DebugCompilationDir = "/";  // so that files keep the names that the user gave them

@@ -1,9 +1,10 @@
 // Runs Clang on one file, in this process.
 #pragma once
 
-#include "../site.hpp"
+#include "../sites/file_facts.hpp"
 
 #include <functional>
+#include <memory>
 
 namespace llvm {
 class LLVMContext;

@@ -3,36 +3,35 @@
 
 #include "../front/compile_file.hpp"
 #include "../ir/math_functions.hpp"
+#include "../sites/site_module.hpp"
 
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/Regex.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ufunc::tool {
 namespace {
 
 constexpr std::string_view c_library_source =
 #include "tool/gpu/c_library.ipp.inc"
+#include "tool/gpu/cpp_library.ipp.inc"
     ;
 
 // Spares most files the time to compile it.
 bool is_in_c_library(StringRef name) {
   static const llvm::Regex names(
       "^(c(exp|log|sqrt|proj|a?(sin|cos|tan)h?|abs|arg|pow)[fl]?|__(mul|div)[sdx]c3|memcmp|bcmp|memchr|"
-      "strlen|strcmp|l?l?div|nanf?|feclearexcept|fe[gs]etexceptflag|fegetround)$");
+      "strlen|strn?cmp|strr?chr|wmemcmp|wcslen|l?l?div|nanf?|feclearexcept|fe[gs]etexceptflag|fegetround|"
+      "__dynamic_cast|_ZSt11_Hash_bytesPKvmm|_ZSt18_Rb_tree_(in|de)crementPK?St18_Rb_tree_node_base)$");
   return names.match(name);
 }
 
-// Left to the context, which owns it and lasts as long as the process.
-const Module& c_library(llvm::LLVMContext& context) {
-  static llvm::DenseMap<llvm::LLVMContext*, Module*> compiled;
-  Module*& library = compiled[&context];
-  if (library != nullptr) return *library;
-  library = compile_text(c_library_source, context).release();
+std::string compile_c_library() {
+  llvm::LLVMContext context;
+  const std::unique_ptr<Module> library = compile_text(c_library_source, context);
   for (Function& function : *library)
     function.setAttributes(function.getAttributes().removeFnAttributes(context));
   if (llvm::NamedMDNode* flags = library->getModuleFlagsMetadata()) library->eraseNamedMetadata(flags);
-  return *library;
+  return to_bitcode(*library);
 }
 
 }  // namespace
@@ -42,11 +41,12 @@ bool link_c_library(Module& module) {
     return function.isDeclaration() && !function.use_empty() && is_in_c_library(function.getName());
   };
   if (llvm::none_of(module, is_wanted)) return false;
-  llvm::Linker::linkModules(module, llvm::CloneModule(c_library(module.getContext())),
-                            llvm::Linker::LinkOnlyNeeded);
+  static const std::string library = compile_c_library();
+  llvm::Linker::linkModules(module, from_bitcode(library, module.getContext()), llvm::Linker::LinkOnlyNeeded);
   for (Function& function : module) {
     if (function.isDeclaration() || !is_in_c_library(function.getName())) continue;
     // Under its own name, LLVM would turn its loop back into a call to it.
+    function.addFnAttr(symbol_attribute, function.getName());
     function.setName("c_" + function.getName());
     function.setLinkage(Function::InternalLinkage);
     function.addFnAttr("no-builtins");

@@ -1,11 +1,12 @@
-// The functions of the host's C library that a GPU lacks.
+// The functions of the host's C library, and of its C++ runtime, that a GPU lacks.
 #pragma once
 
 #include "../ir/ir.hpp"
 
 namespace ufunc::tool {
 
-// Gives bodies to the functions of c_library.ipp that the module calls. Returns whether there were any.
+// Gives bodies to the functions of c_library.ipp and cpp_library.ipp that the module calls. Returns whether
+// there were any.
 bool link_c_library(Module& module);
 
 }  // namespace ufunc::tool

@@ -264,7 +264,37 @@ size strlen(const char* text) {
   return length;
 }
 
-int strcmp(const char* a, const char* b) { return memcmp(a, b, strlen(a) + 1); }
+int strncmp(const char* a, const char* b, size count) {
+  for (size i = 0; i < count; ++i) {
+    if (a[i] != b[i] || a[i] == 0) return static_cast<unsigned char>(a[i]) - static_cast<unsigned char>(b[i]);
+  }
+  return 0;
+}
+
+int strcmp(const char* a, const char* b) { return strncmp(a, b, ~size{0}); }
+
+const void* strchr(const char* text, int wanted) { return memchr(text, wanted, strlen(text) + 1); }
+
+const char* strrchr(const char* text, int wanted) {
+  const char* last = nullptr;
+  do {
+    if (*text == static_cast<char>(wanted)) last = text;
+  } while (*text++ != 0);
+  return last;
+}
+
+int wmemcmp(const wchar_t* a, const wchar_t* b, size count) {
+  for (size i = 0; i < count; ++i) {
+    if (a[i] != b[i]) return a[i] < b[i] ? -1 : 1;
+  }
+  return 0;
+}
+
+size wcslen(const wchar_t* text) {
+  size length = 0;
+  while (text[length] != 0) ++length;
+  return length;
+}
 
 struct int_division {
   int quotient, remainder;

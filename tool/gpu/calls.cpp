@@ -1,110 +1,15 @@
 // See calls.hpp.
 #include "calls.hpp"
 
-#include "../extract_site.hpp"
-#include "../ir/math_functions.hpp"
-#include "failures.hpp"
+#include "../ir/passes.hpp"
+#include "stops.hpp"
 
-#include <fmt/format.h>
-#include <llvm/Demangle/Demangle.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/ReplaceConstant.h>
-#include <llvm/Transforms/Utils/CallPromotionUtils.h>
-#include <llvm/Transforms/Utils/Local.h>
 
 namespace ufunc::tool {
 namespace {
-
-bool contains_any(StringRef text, std::initializer_list<StringRef> parts) {
-  return llvm::any_of(parts, [&](StringRef part) { return text.contains(part); });
-}
-
-// Without its parameters and template arguments.
-std::string short_name(StringRef symbol) {
-  llvm::ItaniumPartialDemangler parts;
-  const std::string text = symbol.str();
-  if (parts.partialDemangle(text.c_str()) || !parts.isFunction()) return text;
-  const std::unique_ptr<char, decltype(&std::free)> name(parts.getFunctionName(nullptr, nullptr), &std::free);
-  std::string result;
-  int depth = 0;
-  for (const char* next = name.get(); *next != '\0'; ++next) {
-    const bool is_operator = StringRef(result).rtrim("<>=-").ends_with("operator");
-    if (*next == '<' && !is_operator) ++depth;
-    if (depth == 0) result += *next;
-    if (*next == '>' && depth > 0) --depth;
-  }
-  return result;
-}
-
-refusal refuse_callee(const CallBase& call, StringRef symbol) {
-  const std::string name = short_name(symbol);
-  if (symbol == try_marker) {
-    return {&call, "try and catch cannot run on the GPU",
-            "test for the condition instead, or let the exception reach the caller"};
-  }
-  if (is_ufunc_call(symbol))
-    return {&call, "a ufunc call cannot be made inside a kernel",
-            "call the scalar function, or fuse the two with lazy"};
-  if (contains_any(name, {"operator new", "operator delete", "basic_string::"}) ||
-      llvm::is_contained({"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"},
-                         symbol)) {
-    return {&call, fmt::format("heap allocation ('{}') cannot run on the GPU", name),
-            "use a std::array of a fixed size, or build the data outside the function and capture it"};
-  }
-  if (contains_any(name, {"stream", "std::ios_base", "std::basic_ios", "std::ctype", "std::endl"}) ||
-      llvm::is_contained({"fprintf", "fwrite", "fputs", "fputc", "fflush", "fopen", "fread", "fgets",
-                          "getchar", "read", "write"},
-                         symbol)) {
-    return {&call, fmt::format("input or output ('{}') cannot run on the GPU", name),
-            "use printf for debugging, or return the value"};
-  }
-  if (llvm::is_contained({"rand", "random", "drand48"}, symbol) || name.starts_with("std::random_device")) {
-    return {&call, fmt::format("'{}' has state on the host, so it cannot run on the GPU", name),
-            "make a ufunc::philox(seed, element) inside the function"};
-  }
-  return {&call, fmt::format("'{}' has no definition in this file, so it cannot run on the GPU", name),
-          "define it in a header, as an inline function"};
-}
-
-bool is_on_gpu(const CallBase& call, const Function& callee) {
-  const StringRef name = callee.getName();
-  return !callee.isDeclaration() || callee.isIntrinsic() || name == failure_marker ||
-         (call.getCalledFunction() != nullptr && math_function_of(call) != nullptr) ||
-         llvm::is_contained({"printf", "__printf_chk", "puts", "putchar"}, name);
-}
-
-void check_instruction(pointer_flow& flow, Instruction& instruction) {
-  for (const Value* operand : instruction.operands()) {
-    const auto* variable = dyn_cast<GlobalVariable>(operand);
-    if (variable == nullptr || !variable->isThreadLocal()) continue;
-    throw refusal{
-        &instruction,
-        fmt::format("the thread_local '{}' cannot be used on the GPU", llvm::demangle(variable->getName())),
-        "capture its value"};
-  }
-  if (isa<llvm::AtomicRMWInst>(instruction) || isa<llvm::AtomicCmpXchgInst>(instruction)) {
-    throw refusal{&instruction, "an atomic write to a capture or a global cannot run on the GPU",
-                  "return the value; for a total use reduce, and for a histogram `at`"};
-  }
-  auto* call = dyn_cast<CallBase>(&instruction);
-  if (call == nullptr) return;
-  if (call->isInlineAsm())
-    throw refusal{call, "inline assembly cannot run on the GPU", "write it in plain C++"};
-  if (const auto* direct = dyn_cast<Function>(call->getCalledOperand());
-      direct != nullptr && call->getCalledFunction() == nullptr) {
-    throw refusal{call,
-                  fmt::format("'{}' is called with another type than it has", short_name(direct->getName())),
-                  "remove the cast"};
-  }
-  for (const Function* callee : flow.callees_of(*call)) {
-    if (!is_on_gpu(*call, *callee)) throw refuse_callee(*call, callee->getName());
-    if (!callee->isDeclaration() && callee->isVarArg()) {
-      throw refusal{call,
-                    fmt::format("'{}' takes C's variable arguments, so it cannot run on the GPU",
-                                short_name(callee->getName())),
-                    "make it a variadic template"};
-    }
-  }
-}
 
 void copy_by_value_arguments(CallBase& call) {
   const llvm::DataLayout& layout = call.getModule()->getDataLayout();
@@ -137,25 +42,33 @@ bool reaches(const Function& from, const std::function<bool(const CallBase&)>& i
 
 void spell_out_operands(Module& module) {
   for (auto* call : all_of_kind<CallBase>(module)) copy_by_value_arguments(*call);
+  spell_out_constants(module);
+}
+
+void spell_out_constants(Module& module) {
   std::vector<Constant*> symbols;
   for (llvm::GlobalValue& symbol : module.global_values()) symbols.push_back(&symbol);
   llvm::convertUsersOfConstantsToInstructions(symbols);
 }
 
-void check_callees(pointer_flow& flow) {
-  for (Function* function : flow.functions()) {
-    for (Instruction& instruction : llvm::instructions(*function)) check_instruction(flow, instruction);
+bool add_preheaders(llvm::ArrayRef<Function*> functions) {
+  bool has_changed = false;
+  for (Function* function : functions) {
+    const std::size_t blocks = function->size();
+    if (blocks > 1) run_passes(*function, "loop-simplify");
+    has_changed |= function->size() != blocks;
   }
+  return has_changed;
 }
 
-void resolve_indirect_calls(pointer_flow& flow) {
-  for (Function* function : flow.functions()) {
-    for (auto* call : all_of_kind<CallBase>(*function)) {
-      if (call->getCalledFunction() != nullptr) continue;
-      for (Function* callee : flow.callees_of(*call)) llvm::promoteCallWithIfThenElse(*call, callee);
-      llvm::changeToUnreachable(call);
+std::vector<Function*> functions_called(llvm::ArrayRef<Function*> entries) {
+  llvm::SetVector<Function*> functions(entries.begin(), entries.end());
+  for (std::size_t next = 0; next < functions.size(); ++next) {
+    for (auto* call : all_of_kind<CallBase>(*functions[next])) {
+      if (!call->getCalledFunction()->isDeclaration()) functions.insert(call->getCalledFunction());
     }
   }
+  return {functions.begin(), functions.end()};
 }
 
 void fuse_multiply_adds(Function& function) {
@@ -187,11 +100,11 @@ call_facts study_calls(llvm::ArrayRef<Function*> functions) {
     if (reaches(*function, [&](const CallBase& call) { return call.getCalledFunction() == function; }))
       facts.recursive.insert(function);
   }
-  const auto fails = [&](const CallBase& call) {
-    return callee_name(&call) == failure_marker || facts.recursive.contains(call.getCalledFunction());
+  const auto stops = [&](const CallBase& call) {
+    return callee_name(&call) == stop_marker || facts.recursive.contains(call.getCalledFunction());
   };
   for (const Function* function : functions) {
-    if (reaches(*function, fails)) facts.can_fail.insert(function);
+    if (reaches(*function, stops)) facts.can_stop.insert(function);
   }
   return facts;
 }

@@ -1,26 +1,28 @@
 // The calls that are left in an optimised site.
 #pragma once
 
-#include "pointer_flow.hpp"
-#include "refusal.hpp"
+#include "../ir/ir.hpp"
 
 namespace ufunc::tool {
 
-// Makes the copies that `byval` stands for, and turns constant expressions into instructions.
+// Turns constant expressions over symbols into instructions.
+void spell_out_constants(Module& module);
+
+// Does that, and makes the copies that `byval` stands for.
 void spell_out_operands(Module& module);
 
-// Refuses a call to anything that a GPU does not have, in the user's terms.
-void check_callees(pointer_flow& flow);
+// Gives each loop a block before it, where checks can go. Returns whether anything changed.
+bool add_preheaders(llvm::ArrayRef<Function*> functions);
 
-// Turns each call through a pointer into a choice among direct calls.
-void resolve_indirect_calls(pointer_flow& flow);
+// The definitions that the entries reach, entries first, once all calls are direct.
+std::vector<Function*> functions_called(llvm::ArrayRef<Function*> entries);
 
 // Under fast math: fuses multiplications into additions, since NVRTC is told never to.
 void fuse_multiply_adds(Function& function);
 
 struct call_facts {
   llvm::SmallPtrSet<const Function*, 4> recursive;
-  llvm::SmallPtrSet<const Function*, 8> can_fail;  // by a failure marker, or by going too deep
+  llvm::SmallPtrSet<const Function*, 8> can_stop;  // by a marker, or by going too deep
 };
 
 call_facts study_calls(llvm::ArrayRef<Function*> functions);

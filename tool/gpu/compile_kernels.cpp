@@ -19,29 +19,16 @@ namespace cuda = detail::cuda;
 // compile side by side.
 constexpr std::size_t sites_per_module = 8;
 
-std::string kernels_of(const site& call_site, const lowered_site& lowered) {
-  cuda::kernel_request request{.description = {.kind = call_site.kind, .known = call_site.known},
-                               .image_bytes = lowered.image_bytes,
-                               .image_in_memory = lowered.image_in_memory,
-                               .can_fail = !lowered.failures.empty(),
-                               .operations = lowered.operations,
-                               .name = lowered.name_space};
-  for (const site_body& body : call_site.bodies) {
-    request.description.bodies[static_cast<std::size_t>(request.description.body_count++)] = {
-        .slots = body.slots.data(),
-        .slot_count = static_cast<std::int32_t>(body.slots.size()),
-        .masked = body.masked};
-  }
-  return fmt::format("\n// {}\n{}{}", call_site.name, lowered.cuda, cuda::kernel_source(request));
+std::string name_of(cuda::compile_target target) {
+  return fmt::format("{}_{}", target.is_ptx ? "compute" : "sm", target.architecture);
 }
 
-std::string program_of(std::span<const site> sites, std::span<const lowered_site> lowered,
-                       std::span<const std::size_t> chosen) {
+std::string program_of(std::span<const lowered_site> lowered, std::span<const std::size_t> chosen) {
   std::set<detail::family> families;
   std::string kernels;
   for (const std::size_t index : chosen) {
-    families.insert(sites[index].kind);
-    kernels += kernels_of(sites[index], lowered[index]);
+    families.insert(lowered[index].kind);
+    kernels += lowered[index].cuda;
   }
   return cuda::skeleton_source(families) + std::string(cuda_prelude()) + kernels;
 }
@@ -56,8 +43,18 @@ std::vector<std::size_t> sites_with_kernels(std::span<const lowered_site> lowere
 
 }  // namespace
 
-std::string cuda_program(std::span<const site> sites, std::span<const lowered_site> lowered) {
-  return program_of(sites, lowered, sites_with_kernels(lowered));
+std::string cuda_program(std::span<const lowered_site> lowered) {
+  return program_of(lowered, sites_with_kernels(lowered));
+}
+
+std::string sizes_in_words(std::span<const kernel_module> modules) {
+  std::string text;
+  for (const kernel_module& module : modules) {
+    for (const kernel_image& image : module.images)
+      text += fmt::format("sites {}: {} bytes for {}\n", fmt::join(module.sites, ", "), image.bytes.size(),
+                          name_of(image.target));
+  }
+  return text;
 }
 
 kernel_compiler::kernel_compiler(const options& chosen) {
@@ -76,21 +73,18 @@ kernel_compiler::kernel_compiler(const options& chosen) {
 
 std::string kernel_compiler::targets_in_words() const {
   std::vector<std::string> names;
-  for (const cuda::compile_target target : targets_) {
-    names.push_back(fmt::format("{}_{}", target.is_ptx ? "compute" : "sm", target.architecture));
-  }
+  for (const cuda::compile_target target : targets_) names.push_back(name_of(target));
   return fmt::to_string(fmt::join(names, ", "));
 }
 
-std::vector<kernel_module> kernel_compiler::compile(std::span<const site> sites,
-                                                    std::span<const lowered_site> lowered) const {
+std::vector<kernel_module> kernel_compiler::compile(std::span<const lowered_site> lowered) const {
   std::vector<kernel_module> modules;
   for (const std::size_t index : sites_with_kernels(lowered)) {
     if (modules.empty() || modules.back().sites.size() == sites_per_module) modules.emplace_back();
     modules.back().sites.push_back(index);
   }
   for (kernel_module& module : modules) {
-    module.source = program_of(sites, lowered, module.sites);
+    module.source = program_of(lowered, module.sites);
     module.images.resize(targets_.size());
     module.toolkit_version = nvrtc_->version();
   }
@@ -103,7 +97,7 @@ std::vector<kernel_module> kernel_compiler::compile(std::span<const site> sites,
       throw std::runtime_error(
           fmt::format("NVRTC refused the kernels of {} or of a call after it; this is a bug in ufunc, and "
                       "--emit-cuda prints them:\n{}",
-                      sites[module.sites[0]].name, result.log));
+                      lowered[module.sites[0]].name, result.log));
     }
     module.images[which] = {targets_[which], std::move(result.image)};
   });

@@ -22,7 +22,10 @@ struct kernel_module {
 };
 
 // One program with the kernels of all the sites that have any.
-std::string cuda_program(std::span<const site> sites, std::span<const lowered_site> lowered);
+std::string cuda_program(std::span<const lowered_site> lowered);
+
+// A line for each image.
+std::string sizes_in_words(std::span<const kernel_module> modules);
 
 class kernel_compiler {
  public:
@@ -34,8 +37,7 @@ class kernel_compiler {
   std::string targets_in_words() const;
 
   // Uses several threads, and no IR.
-  std::vector<kernel_module> compile(std::span<const site> sites,
-                                     std::span<const lowered_site> lowered) const;
+  std::vector<kernel_module> compile(std::span<const lowered_site> lowered) const;
 
  private:
   std::optional<detail::cuda::nvrtc> nvrtc_;

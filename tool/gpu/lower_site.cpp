@@ -1,18 +1,23 @@
 // The steps from a call site's host IR to CUDA.
 #include "lower_site.hpp"
 
-#include "../extract_site.hpp"
 #include "../ir/estimate_work.hpp"
+#include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
 #include "c_library.hpp"
 #include "calls.hpp"
-#include "captures.hpp"
-#include "failures.hpp"
-#include "globals.hpp"
+#include "cut_failures.hpp"
+#include "host_state.hpp"
+#include "indirect_calls.hpp"
+#include "obstacles.hpp"
 #include "print/print_site.hpp"
+#include "reads/translate.hpp"
 #include "x86_code.hpp"
 
 #include <runtime/kernels/kernel_shape.hpp>
+#include <runtime/kernels/kernel_source.hpp>
+
+#include <fmt/format.h>
 
 namespace ufunc::tool {
 namespace {
@@ -20,10 +25,21 @@ namespace {
 // What recursion may use of a thread's stack. The driver sets that much aside for every resident thread.
 constexpr std::uint32_t recursion_bytes = 6144;
 
-void optimise(Module& module, const source_map& sources) {
+// Takes out what only the host can do, before the optimiser spreads it around.
+void prepare(Module& module, const source_map& sources) {
+  run_passes(module, "globaldce");
+  share_constants(module);
+  // Else two functions' addresses might be the same, and a comparison of them would not fold.
+  for (Function& function : module) function.setUnnamedAddr(Function::UnnamedAddr::None);
+  stop_at_uninitialised_statics(module);
   cut_failures(module, sources);
   replace_x86_code(module);
   run_passes(module, "globaldce");
+  replace_bookkeeping(module);
+  run_passes(module, "globaldce");
+}
+
+void optimise(Module& module) {
   link_c_library(module);
   simplify(module);
   // LLVM makes calls to bcmp and memchr of its own.
@@ -32,7 +48,7 @@ void optimise(Module& module, const source_map& sources) {
 }
 
 // Room for every function's locals and spilled registers on top of the recursion.
-std::uint32_t stack_needed(llvm::ArrayRef<Function*> functions, const site& call_site) {
+std::uint32_t stack_needed(llvm::ArrayRef<Function*> functions, const site_facts& call_site) {
   std::uint64_t bytes = recursion_bytes + 1024;
   for (Function* function : functions) {
     bytes += std::min(2048U, 64 + 2 * function->getInstructionCount());
@@ -45,7 +61,7 @@ std::uint32_t stack_needed(llvm::ArrayRef<Function*> functions, const site& call
   return static_cast<std::uint32_t>(llvm::alignTo(bytes, 1024));
 }
 
-void check_accumulator(const site& call_site, const Function& entry) {
+void check_accumulator(const site_facts& call_site, const Function& entry) {
   const bool uses_tiles = call_site.kind == detail::family::reduce || call_site.kind == detail::family::scan;
   if (!uses_tiles || call_site.bodies[1].slots[0].item_bytes <= detail::cuda::largest_accumulator) return;
   throw refusal{&entry.front().front(), "a fold of values larger than 4096 bytes cannot run on the GPU",
@@ -62,55 +78,150 @@ void warn_of_long_double(Module& module, const source_map& sources, lowered_site
   }
 }
 
-void lower(const site& call_site, const extracted_site& copy, const source_map& sources, file_facts& facts,
-           lowered_site& lowered) {
-  Module& module = *copy.module;
-  Module& file = *call_site.marker->getModule();
-  const guard_names guards = drop_static_guards(module);
-  optimise(module, sources);
-  check_accumulator(call_site, *copy.entries.back());
-
-  region_table regions(file, facts);
-  name_captured_objects(regions, copy.entries, *call_site.state);
-  spell_out_operands(module);
-  pointer_flow flow(regions, copy.entries, call_site.bodies);
-  check_callees(flow);
-  check_memory_accesses(regions, flow);
-  resolve_indirect_calls(flow);
-  const image_offsets offsets = lay_out_image(regions, file, guards, lowered);
-
-  lowered.failures = number_failures(flow.functions(), sources);
-  const call_facts calls = study_calls(flow.functions());
-  const printed_site printed{.functions = flow.functions(),
-                             .entry_count = copy.entries.size(),
-                             .regions = regions,
-                             .offsets = offsets,
-                             .calls = calls,
-                             .too_deep = lowered.failures.size(),
-                             .recursion_bytes = recursion_bytes};
-  for (Function* function : flow.functions()) {
-    fuse_multiply_adds(*function);
-    if (!calls.recursive.contains(function) || lowered.stack_bytes != 0) continue;
-    lowered.failures.push_back({detail::failure_kind::too_deep,
-                                sources.users_location(*function->getEntryBlock().getTerminator()),
-                                {}});
-    lowered.stack_bytes = stack_needed(flow.functions(), call_site);
+void note_stops(lowered_site& lowered) {
+  using detail::stop_kind;
+  for (const lowered_stop& stop : lowered.stops) {
+    lowered.traits.can_fail |= stop.kind <= stop_kind::bad_index;
+    lowered.traits.can_miss |= stop.kind == stop_kind::missed;
+    lowered.traits.needs_cpu |= stop.kind == stop_kind::needs_cpu;
+    lowered.traits.can_resume |= stop.kind > stop_kind::bad_index;
   }
-  lowered.cuda = print_site(printed, lowered.name_space);
-  for (Function* entry : copy.entries) lowered.operations += estimate_work(*entry, plain_cost).cost;
-  warn_of_long_double(module, sources, lowered);
 }
+
+std::string kernels_of(const site_facts& facts, const lowered_site& lowered) {
+  detail::cuda::kernel_request request{.description = {.kind = facts.kind, .known = facts.known},
+                                       .image_bytes = lowered.image_bytes,
+                                       .can_stop = !lowered.stops.empty(),
+                                       .can_resume = lowered.traits.can_resume,
+                                       .operations = lowered.operations,
+                                       .name = lowered.name_space};
+  for (const site_body& body : facts.bodies) {
+    request.description.bodies[static_cast<std::size_t>(request.description.body_count++)] = {
+        .slots = body.slots.data(),
+        .slot_count = static_cast<std::int32_t>(body.slots.size()),
+        .masked = body.masked};
+  }
+  return detail::cuda::kernel_source(request);
+}
+
+class site_lowering {
+ public:
+  site_lowering(site_module& site, const source_map& sources, lowered_site& lowered)
+      : site_(site), module_(*site.module), facts_(site.facts), sources_(sources), lowered_(lowered) {}
+
+  void run(step_runner& steps) {
+    steps.run(step::gpu_prepare, facts_.name, module_, [&] {
+      drop_cpu_bodies();
+      prepare(module_, sources_);
+    });
+    steps.run(step::gpu_optimise, facts_.name, module_, [&] { optimise(module_); });
+    check_accumulator(facts_, *site_.entries.back());
+    steps.run(step::gpu_resolve_calls, facts_.name, module_, [&] { resolve_calls(); });
+    warn_of_long_double(module_, sources_, lowered_);
+    steps.run(step::gpu_translate, facts_.name, module_, [&] { translate(); });
+    lowered_.cuda = steps.write(step::gpu_print, facts_.name, [&] { return print(); });
+  }
+
+ private:
+  void drop_cpu_bodies() {
+    for (const auto count = static_cast<std::size_t>(detail::gpu_body_count(facts_.kind));
+         site_.entries.size() > count; site_.entries.pop_back())
+      site_.entries.back()->eraseFromParent();
+  }
+
+  void trace_pointers() { flow_.emplace(facts_, site_.entries, lowered_.unstaged_operands); }
+
+  // The code that is sure to be called must be fit for a GPU. A function that is only a guess may not be, and
+  // an element that does reach such a place in it is left to the CPU.
+  void resolve_calls() {
+    spell_out_operands(module_);
+    for (trace_pointers(); resolve_known_calls(*flow_); trace_pointers()) {
+      // A call that was indirect may now be one to the math library.
+      mark_math_pure(module_);
+    }
+    refuse_obstacles(*flow_);
+    if (!has_indirect_calls(*flow_)) return;
+    flow_.reset();
+    const std::unique_ptr<Module> reserve = from_bitcode(site_.bitcode, site_.context);
+    for (std::size_t index = 0; index < facts_.bodies.size(); ++index)
+      reserve->getFunction(fmt::format("body{}", index))->eraseFromParent();
+    keep_call_targets(*reserve, facts_);
+    prepare(*reserve, sources_);
+    guess_calls(module_, *reserve, facts_);
+    mark_math_pure(module_);
+    optimise(module_);
+    spell_out_operands(module_);
+    stop_at_obstacles(module_, site_.entries);
+    trace_pointers();
+  }
+
+  void translate() {
+    for (Function* function : flow_->functions()) fuse_multiply_adds(*function);
+    for (Function* entry : site_.entries) lowered_.operations += estimate_work(*entry, plain_cost).cost;
+    lowered_.unstaged_operands = observed_span_operands();
+    if (add_preheaders(flow_->functions()) || lowered_.unstaged_operands != 0) trace_pointers();
+    offsets_ = translate_accesses(*flow_, site_.entries, facts_, lowered_);
+    lowered_.traits.leaves_spans = facts_.leaves_spans;
+  }
+
+  // Staging would move such a span, so the kernel is given its host address and looks its items up.
+  std::uint32_t observed_span_operands() {
+    const std::uint32_t observed = flow_->observed_spans();
+    for (const auto [k, form] : llvm::enumerate(facts_.bodies.front().slots)) {
+      if ((observed >> k & 1) == 0 || !form.is_written()) continue;
+      throw refusal{
+          &site_.entries.front()->front().front(),
+          "a function that writes through a std::span, and returns its address or compares it with another "
+          "array's, cannot run on the GPU",
+          "pass ufunc::index(axis) to learn the element's position"};
+    }
+    return observed;
+  }
+
+  std::string print() {
+    const std::vector<Function*> functions = functions_called(site_.entries);
+    lowered_.stops = number_stops(functions, sources_);
+    const call_facts calls = study_calls(functions);
+    const printed_site printed{.functions = functions,
+                               .entry_count = site_.entries.size(),
+                               .offsets = offsets_,
+                               .calls = calls,
+                               .too_deep = code_of_stop(lowered_.stops.size(), detail::stop_kind::too_deep),
+                               .recursion_bytes = recursion_bytes};
+    const auto recursive =
+        llvm::find_if(functions, [&](Function* next) { return calls.recursive.contains(next); });
+    if (recursive != functions.end()) {
+      lowered_.stops.push_back({detail::stop_kind::too_deep,
+                                sources_.users_location(*(*recursive)->getEntryBlock().getTerminator()),
+                                {},
+                                {}});
+      lowered_.stack_bytes = stack_needed(functions, facts_);
+    }
+    note_stops(lowered_);
+    return fmt::format("\n{}\n{}{}", as_comment(facts_.name), print_site(printed, lowered_.name_space),
+                       kernels_of(facts_, lowered_));
+  }
+
+  site_module& site_;
+  Module& module_;
+  const site_facts& facts_;
+  const source_map& sources_;
+  lowered_site& lowered_;
+  std::optional<pointer_flow> flow_;
+  image_offsets offsets_;
+};
 
 }  // namespace
 
-lowered_site lower_site(const site& call_site, file_facts& facts, const std::string& name_space) {
-  const extracted_site copy =
-      extract_site(call_site, static_cast<std::size_t>(detail::gpu_body_count(call_site.kind)));
-  const source_map sources(call_site, *copy.module, facts);
+lowered_site lower_site(std::string_view site_bitcode, const std::string& name_space, step_runner& steps) {
+  site_module site(site_bitcode);
+  const source_map sources(site.facts, *site.module);
   lowered_site lowered;
+  lowered.name = site.facts.name;
+  lowered.kind = site.facts.kind;
   lowered.name_space = name_space;
   try {
-    lower(call_site, copy, sources, facts, lowered);
+    site_lowering(site, sources, lowered).run(steps);
   } catch (const refusal& refused) {
     lowered = {};
     lowered.refusal = sources.explain(refused);
@@ -119,9 +230,12 @@ lowered_site lower_site(const site& call_site, file_facts& facts, const std::str
 }
 
 std::string_view cuda_prelude() {
+  // clang-format off
   return
 #include "tool/gpu/print/prelude.cuh.inc"
+#include "tool/gpu/print/host_reads.cuh.inc"
       ;
+  // clang-format on
 }
 
 }  // namespace ufunc::tool

@@ -1,7 +1,9 @@
 // From a call site's host IR to header-free CUDA C++.
 #pragma once
 
-#include "../site.hpp"
+#include "../ir/constant_words.hpp"
+#include "../sites/site_facts.hpp"
+#include "../steps.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -27,39 +29,40 @@ struct problem {
   bool is_error = false;  // the chain passes through a function marked UFUNC, so the build must fail
 };
 
-struct lowered_failure {
-  detail::failure_kind kind = detail::failure_kind::thrown;
+struct lowered_stop {
+  detail::stop_kind kind = detail::stop_kind::thrown;
   source_location location;
   std::string text;
+  std::string guard;  // the symbol, for a static that is not initialised
 };
 
-// The fields of detail::capture.
 struct lowered_capture {
-  detail::capture_kind kind = detail::capture_kind::object;
-  std::uint32_t pointer_offset = 0;
-  std::uint32_t extent_offset = 0;
-  std::uint32_t image_offset = 0;
-  std::uint64_t bytes = 0;
-  llvm::Function* address = nullptr;  // for a global: `const void* ()`, already added to the file's module
+  detail::capture form;  // but for its address
   std::string name;
+  std::string symbol = {};                   // of a global, in the program
+  std::vector<constant_word> contents = {};  // of a constant that the program does not have
 };
 
+// Most of it becomes a detail::gpu_code.
 struct lowered_site {
   std::optional<problem> refusal;  // if set, nothing else is
   std::vector<problem> warnings;
-  // The bodies, in their namespace, as kernel_source.hpp wants them. They follow the prelude.
-  std::string cuda;
+  std::string name;  // of the user's function
+  detail::family kind = detail::family::map;
+  std::string cuda;  // the bodies and the kernels; they follow the skeletons and the prelude
   std::string name_space;
-  std::vector<lowered_failure> failures;
+  std::vector<lowered_stop> stops;
   std::vector<lowered_capture> captures;
+  std::int32_t snapshot_promise = detail::no_capture;
   std::uint32_t image_bytes = 0;
+  std::uint32_t links_at = detail::not_in_image;
+  std::uint32_t unstaged_operands = 0;
   std::uint32_t stack_bytes = 0;
-  bool image_in_memory = false;
   float operations = 0;
+  detail::gpu_traits traits;
 };
 
-// Call it before any LLVM pass has run on the file's module.
-lowered_site lower_site(const site& call_site, file_facts& facts, const std::string& name_space);
+lowered_site lower_site(std::string_view site_bitcode, const std::string& name_space, step_runner& steps);
 
 // What printed code needs before it, once in a source. It compiles under NVRTC, with --fmad=false and
 // --device-int128, and for the host, with -ffp-contract=off. Its names are in namespace ufunc_prelude.

@@ -1,8 +1,8 @@
 // See refusal.hpp.
 #include "refusal.hpp"
 
-#include "../extract_site.hpp"
-#include "../find_sites.hpp"
+#include "../sites/find_sites.hpp"
+#include "../sites/site_module.hpp"
 
 #include <llvm/IR/DebugInfoMetadata.h>
 
@@ -36,8 +36,7 @@ const Instruction* some_caller(const Function& function, llvm::SmallPtrSetImpl<c
 
 }  // namespace
 
-source_map::source_map(const site& call_site, Module& module, file_facts& facts)
-    : site_(call_site), facts_(facts) {
+source_map::source_map(const site_facts& facts, Module& module) : facts_(facts) {
   for (const Function& function : module) {
     if (function.hasFnAttribute(marked_attribute)) marked_.insert(function.getSubprogram());
   }
@@ -62,7 +61,7 @@ source_location source_map::users_location(const Instruction& instruction) const
   for (const llvm::DILocation* frame : frames_of(instruction)) {
     if (!facts_.is_library(frame->getFilename())) return location_of(*frame);
   }
-  return site_.location;
+  return facts_.location;
 }
 
 problem source_map::explain(const refusal& refused) const {

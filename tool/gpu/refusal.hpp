@@ -16,7 +16,7 @@ struct refusal {
 class source_map {
  public:
   // Before inlining, while the functions still carry their marks.
-  source_map(const site& call_site, Module& module, file_facts& facts);
+  source_map(const site_facts& facts, Module& module);
 
   bool is_in_users_code(const Instruction& instruction) const;
   // The innermost place in the user's own code that leads to the instruction.
@@ -27,8 +27,7 @@ class source_map {
   // From the instruction out to a body, through inlined calls and real ones.
   std::vector<const llvm::DILocation*> frames_of(const Instruction& instruction) const;
 
-  const site& site_;
-  file_facts& facts_;
+  const site_facts& facts_;
   llvm::SmallPtrSet<const llvm::DISubprogram*, 4> marked_;
 };
 

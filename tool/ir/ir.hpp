@@ -68,6 +68,31 @@ inline void replace_and_erase(Instruction* old, Value* replacement) {
   old->eraseFromParent();
 }
 
+// Calls `visit(scalar, offset)` for each part of a constant that is not zero or undefined.
+inline void for_each_scalar(Constant& value, std::uint64_t offset, const llvm::DataLayout& layout,
+                            llvm::function_ref<void(Constant&, std::uint64_t)> visit) {
+  Type* const type = value.getType();
+  if (value.isNullValue() || isa<llvm::UndefValue>(value)) return;
+  if (!type->isAggregateType() && !type->isVectorTy()) return visit(value, offset);
+  auto* as_struct = dyn_cast<llvm::StructType>(type);
+  for (unsigned k = 0; Constant* part = value.getAggregateElement(k); ++k) {
+    const std::uint64_t within = as_struct != nullptr ? layout.getStructLayout(as_struct)->getElementOffset(k)
+                                                      : k * layout.getTypeAllocSize(part->getType());
+    for_each_scalar(*part, offset + within, layout, visit);
+  }
+}
+
+// The symbol and the offset from it, if a constant is such an address, as a pointer or as an integer. Else
+// null.
+inline std::pair<llvm::GlobalObject*, std::int64_t> address_in(Constant& value,
+                                                               const llvm::DataLayout& layout) {
+  Value* pointer = llvm::Operator::getOpcode(&value) == Instruction::PtrToInt ? value.getOperand(0) : &value;
+  llvm::APInt offset(64, 0);
+  if (pointer->getType()->isPointerTy())
+    pointer = pointer->stripAndAccumulateConstantOffsets(layout, offset, true);
+  return {dyn_cast<llvm::GlobalObject>(pointer), offset.getSExtValue()};
+}
+
 // A function that the tool uses as a marker: it returns, and touches no memory that IR can name.
 inline Function* declare_marker(Module& module, StringRef name, Type* result,
                                 llvm::ArrayRef<Type*> parameters, llvm::MemoryEffects effects) {

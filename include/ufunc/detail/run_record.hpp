@@ -12,6 +12,7 @@ enum class cause : std::uint8_t {
   requested,
   target_variable,
   operand_on_gpu,
+  capture_on_gpu,
   too_small,
   cpu_is_faster,
   gpu_is_faster,
@@ -27,6 +28,7 @@ struct run_record {
   cause why = cause::no_call_yet;
   float cpu_seconds = 0;
   float gpu_seconds = 0;
+  std::int64_t finished_on_cpu = 0;  // if not 0, the detail says why
   const char* detail_source = nullptr;
   char detail[1000]{};  // a copy, since the library that holds the source may be unloaded
 
@@ -46,12 +48,13 @@ inline std::string estimates_in_words(const run_record& run) {
   return text.data();
 }
 
-inline std::string in_words(const run_record& run) {
+inline std::string cause_in_words(const run_record& run) {
   switch (run.why) {
     case cause::no_call_yet: return "this thread has made no call";
     case cause::requested: return "ufunc::on asked for it";
     case cause::target_variable: return "UFUNC_TARGET asked for it";
     case cause::operand_on_gpu: return "an operand is in GPU memory";
+    case cause::capture_on_gpu: return "the function reads GPU memory";
     case cause::too_small: return "the data is on the host, and the call is too small for a GPU to pay";
     case cause::cpu_is_faster:
       return "the data is on the host, and the CPU is faster" + estimates_in_words(run);
@@ -63,6 +66,12 @@ inline std::string in_words(const run_record& run) {
     case cause::gpu_memory_full: return "the GPU's memory is full, and the data is on the host";
   }
   return {};
+}
+
+inline std::string in_words(const run_record& run) {
+  if (run.finished_on_cpu == 0) return cause_in_words(run);
+  return message(cause_in_words(run), "; the CPU finished ", run.finished_on_cpu,
+                 run.finished_on_cpu == 1 ? " element" : " elements", ": ", &run.detail[0]);
 }
 
 }  // namespace ufunc::detail

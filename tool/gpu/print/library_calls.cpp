@@ -2,6 +2,7 @@
 #include "expressions.hpp"
 
 #include "../../ir/math_functions.hpp"
+#include "../stops.hpp"
 
 #include <fmt/format.h>
 
@@ -15,23 +16,28 @@ std::string call_text(StringRef name, llvm::ArrayRef<std::string> arguments) {
 }
 
 std::string math_call(const CallBase& call, const math_function& known, leaves arguments) {
+  const StringRef name = known.name;
+  const bool changes_only_sign = name == "fabs" || name == "copysign";
   Type* type = nullptr;
   for (const llvm::Use& argument : call.args()) {
     Type* given = argument->getType()->getScalarType();
     std::string& text = arguments[argument.getOperandNo()];
     if (given->isIntegerTy()) text = as_signed(text, given);
     if (given->isFloatingPointTy() && type == nullptr) type = given;
+    if (!changes_only_sign) text = as_number(text, given);
   }
-  const StringRef name = known.name;
-  const bool is_float = type_name(type) == "float";
+  if (changes_only_sign && (type->isHalfTy() || type->isX86_FP80Ty()))
+    return call_text(type_name(type) + "::" + name.str(), arguments);
+  const bool is_float = arithmetic_type(type) == "float";
   if (known.writes_memory && type->isX86_FP80Ty() && (name == "modf" || name == "sincos")) {
-    return call_text("long_double_" + name.str(), arguments);
+    return wrapped(call_text("long_double_" + name.str(), arguments), call.getType());
   }
-  if (name == "nexttoward") return call_text("next_toward", arguments);
+  if (name == "nexttoward") return wrapped(call_text("next_toward", arguments), type);
   for (const llvm::Use& argument : call.args()) {
     std::string& text = arguments[argument.getOperandNo()];
     if (argument->getType()->isPointerTy())
-      text = fmt::format("({}*){}", name == "frexp" || name == "remquo" ? "int" : type_name(type), text);
+      text =
+          fmt::format("({}*){}", name == "frexp" || name == "remquo" ? "int" : arithmetic_type(type), text);
   }
   if (type->isFloatTy() && name == "erfc") return call_text("short_erfc", arguments);
   const bool has_fast_form = llvm::is_contained(
@@ -77,6 +83,10 @@ std::string lane_call(const CallBase& call, const leaves& x) {
   const intrinsic::ID id = call.getIntrinsicID();
   Type* type = call.getArgOperand(0)->getType()->getScalarType();
   if (integer_template(id) != nullptr) return integer_call(id, type, x);
+  leaves numbers = x;
+  for (const llvm::Use& argument : call.args())
+    numbers[argument.getOperandNo()] =
+        as_number(x[argument.getOperandNo()], argument->getType()->getScalarType());
   const auto is_less = [&](bool has_sign, std::size_t a, std::size_t b) {
     return has_sign ? as_signed(x[a], type) + " < " + as_signed(x[b], type) : x[a] + " < " + x[b];
   };
@@ -95,11 +105,11 @@ std::string lane_call(const CallBase& call, const leaves& x) {
     case intrinsic::abs:
       return wrapped(
           fmt::format("{} < 0 ? 0 - {} : {}", as_signed(x[0], type), as_unsigned(x[0], type), x[0]), type);
-    case intrinsic::minimum: return call_text("least_or_nan", x);
-    case intrinsic::maximum: return call_text("greatest_or_nan", x);
-    case intrinsic::powi: return wrapped(call_text("whole_power", x), type);
+    case intrinsic::minimum: return wrapped(call_text("least_or_nan", numbers), type);
+    case intrinsic::maximum: return wrapped(call_text("greatest_or_nan", numbers), type);
+    case intrinsic::powi: return wrapped(call_text("whole_power", numbers), type);
     case intrinsic::is_fpclass:
-      return fmt::format("is_in_class({}, {}, {})", x[0], x[1],
+      return fmt::format("is_in_class({}, {}, {})", numbers[0], x[1],
                          type->isHalfTy() ? "0x1p-14f" : (type->isFloatTy() ? "0x1p-126f" : "0x1p-1022"));
     case intrinsic::ptrmask: return fmt::format("pointer(u64({}) & {})", x[0], x[1]);
     case intrinsic::canonicalize:
@@ -159,6 +169,8 @@ leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments
     return x;
   };
   if (call.arg_empty()) throw unknown_construct{fmt::format("the intrinsic '{}'", callee_name(&call).str())};
+  if (StringRef name = callee_name(&call); name.consume_front(prelude_prefix))
+    return {call_text(name, lane(0))};
   if (const auto* memory = dyn_cast<llvm::MemIntrinsic>(&call)) return {memory_call(*memory, lane(0))};
   if (!isa<llvm::IntrinsicInst>(call) && math_function_of(call) == nullptr)
     return {print_call(call, lane(0))};
@@ -171,7 +183,7 @@ leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments
   for (std::size_t index = 0; index < lanes && call.getType()->isStructTy(); ++index) {
     const leaves x = lane(index);
     if (checked == nullptr) {
-      result.push_back(call_text("fraction_of", x));
+      result.push_back(wrapped(call_text("fraction_of", as_number(x[0], type)), type));
     } else {
       const char* sign = checked->getBinaryOp() == Instruction::Mul
                              ? "*"
@@ -180,8 +192,9 @@ leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments
     }
   }
   for (std::size_t index = 0; index < lanes; ++index) {
-    result.push_back(call.getIntrinsicID() == intrinsic::frexp ? call_text("exponent_of", lane(index))
-                                                               : lane_call(call, lane(index)));
+    result.push_back(call.getIntrinsicID() == intrinsic::frexp
+                         ? call_text("exponent_of", as_number(lane(index)[0], type))
+                         : lane_call(call, lane(index)));
   }
   return result;
 }

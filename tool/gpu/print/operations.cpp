@@ -9,7 +9,9 @@ namespace {
 
 std::string binary(const Instruction& instruction, const std::string& a, const std::string& b) {
   Type* type = instruction.getType()->getScalarType();
-  const auto plain = [&](const char* sign) { return wrapped(fmt::format("{} {} {}", a, sign, b), type); };
+  const auto plain = [&](const char* sign) {
+    return wrapped(fmt::format("{} {} {}", as_number(a, type), sign, as_number(b, type)), type);
+  };
   const auto without_sign = [&](const char* sign) {
     return wrapped(fmt::format("{} {} {}", as_unsigned(a, type), sign, b), type);
   };
@@ -39,7 +41,10 @@ std::string binary(const Instruction& instruction, const std::string& a, const s
     case Instruction::FDiv:
       return type->isFloatTy() && instruction.hasApproxFunc() ? fmt::format("fast_divide({}, {})", a, b)
                                                               : plain("/");
-    default: return fmt::format("fmod{}({}, {})", type_name(type) == "float" ? "f" : "", a, b);
+    default:
+      return wrapped(fmt::format("fmod{}({}, {})", arithmetic_type(type) == "float" ? "f" : "",
+                                 as_number(a, type), as_number(b, type)),
+                     type);
   }
 }
 
@@ -73,14 +78,16 @@ std::string comparison(const llvm::CmpInst& test, const std::string& a, const st
                                               "!({0} > {1})",
                                               "{0} != {1}",
                                               "true"};
-  return fmt::format(fmt::runtime(forms[test.getPredicate()]), a, b);
+  return fmt::format(fmt::runtime(forms[test.getPredicate()]), as_number(a, type), as_number(b, type));
 }
 
-std::string conversion(const llvm::CastInst& change, const std::string& value) {
+std::string conversion(const llvm::CastInst& change, const std::string& given) {
   Type* from = change.getSrcTy()->getScalarType();
+  const std::string value = as_number(given, from);
   Type* to = change.getDestTy()->getScalarType();
   const auto converted = [&](const std::string& source) {
-    return wrapped(fmt::format("{}({})", type_name(to), source), to);
+    return wrapped(
+        fmt::format("{}({})", to->isFloatingPointTy() ? arithmetic_type(to) : type_name(to), source), to);
   };
   switch (change.getOpcode()) {
     case Instruction::Trunc:

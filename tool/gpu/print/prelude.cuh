@@ -15,11 +15,18 @@ using pointer = u8*;
 
 struct context {
   pointer state;
-  int status = 0;  // 2 + the failure site, once there is one
+  bool can_search;
+  int status = 0;  // 2 + a stop's code, once there is one
   i64 stack_top = 0;
+  pointer own = nullptr;  // the variables of which each element has its own
 };
 
 #define UFUNC_INLINE static __device__ __forceinline__
+
+// The tests' emulator defines this, to fail an access to memory that a GPU would not have.
+#ifndef UFUNC_CHECK_ACCESS
+#define UFUNC_CHECK_ACCESS(address, bytes)
+#endif
 
 // Memory is read and written as whatever type the instruction had. Neither compiler may assume otherwise:
 // NVRTC does not, and the tests pass -fno-strict-aliasing.
@@ -56,6 +63,7 @@ UFUNC_INLINE To bit_cast(From value) {
 template <class T, int Alignment = sizeof(T), int Bytes = sizeof(T)>
 UFUNC_INLINE T load(const u8* from) {
   if constexpr (Alignment >= Bytes && Bytes == sizeof(T)) {
+    UFUNC_CHECK_ACCESS(from, Bytes);
     return *reinterpret_cast<const T*>(from);
   } else {
     constexpr int step = (Alignment | Bytes) & -(Alignment | Bytes);
@@ -76,6 +84,7 @@ struct same {
 template <class T, int Alignment = sizeof(T), int Bytes = sizeof(T)>
 UFUNC_INLINE void store(u8* to, typename same<T>::type value) {
   if constexpr (Alignment >= Bytes && Bytes == sizeof(T)) {
+    UFUNC_CHECK_ACCESS(to, Bytes);
     *reinterpret_cast<T*>(to) = value;
   } else {
     constexpr int step = (Alignment | Bytes) & -(Alignment | Bytes);
@@ -90,14 +99,14 @@ template <class Word>
 UFUNC_INLINE void copy_bytes(u8* to, const u8* from, u64 bytes) {
   const u64 whole = bytes / sizeof(Word) * sizeof(Word);
   for (u64 at = 0; at < whole; at += sizeof(Word)) store<Word>(to + at, load<Word>(from + at));
-  for (u64 at = whole; at < bytes; ++at) to[at] = from[at];
+  for (u64 at = whole; at < bytes; ++at) store<u8>(to + at, load<u8>(from + at));
 }
 
 template <class Word>
 UFUNC_INLINE void move_bytes(u8* to, const u8* from, u64 bytes) {
   if (to <= from) return copy_bytes<Word>(to, from, bytes);
   const u64 whole = bytes / sizeof(Word) * sizeof(Word);
-  for (u64 at = bytes; at > whole; --at) to[at - 1] = from[at - 1];
+  for (u64 at = bytes; at > whole; --at) store<u8>(to + at - 1, load<u8>(from + at - 1));
   for (u64 at = whole; at > 0; at -= sizeof(Word))
     store<Word>(to + at - sizeof(Word), load<Word>(from + at - sizeof(Word)));
 }
@@ -106,7 +115,7 @@ template <class Word>
 UFUNC_INLINE void set_bytes(u8* to, u8 value, u64 bytes) {
   const u64 whole = bytes / sizeof(Word) * sizeof(Word);
   for (u64 at = 0; at < whole; at += sizeof(Word)) store<Word>(to + at, Word(value * 0x0101010101010101ull));
-  for (u64 at = whole; at < bytes; ++at) to[at] = value;
+  for (u64 at = whole; at < bytes; ++at) store<u8>(to + at, value);
 }
 
 UFUNC_INLINE i64 stack_position() {
@@ -295,10 +304,36 @@ UFUNC_INLINE float fast_sin(float x) { return sinf(x); }
 UFUNC_INLINE float fast_cos(float x) { return cosf(x); }
 #endif
 
-template <class T>
-UFUNC_INLINE float round_to_half(T x) {
-  return half_from_bits(half_bits(x));
-}
+// A type that is computed in another. It keeps its own bits as well, because a union may be carrying some
+// other member in it. The compiler drops whichever of the two is not used.
+template <class Number, class Bits, int Width>
+struct emulated_float {
+  Number number;
+  Bits bits;
+
+  template <class T>
+  UFUNC_INLINE emulated_float nearest(T x) {
+    if constexpr (Width == 16) return from_bits(half_bits(x));
+    if constexpr (Width == 80) return {x, long_double_bits(x)};
+  }
+  UFUNC_INLINE emulated_float from_bits(Bits given) {
+    if constexpr (Width == 16) return {half_from_bits(given), given};
+    if constexpr (Width == 80) return {long_double_from_bits(given), given};
+  }
+
+  UFUNC_INLINE Bits sign_bit() { return Bits(Bits(1) << (Width - 1)); }
+  __device__ __forceinline__ emulated_float operator-() const { return {-number, Bits(bits ^ sign_bit())}; }
+  UFUNC_INLINE emulated_float fabs(emulated_float x) {
+    return {::fabs(x.number), Bits(x.bits & ~sign_bit())};
+  }
+  UFUNC_INLINE emulated_float copysign(emulated_float x, emulated_float sign) {
+    const bool has_minus = Width == 16 ? (sign.bits & sign_bit()) != 0 : is_negative(sign.number);
+    return has_minus ? -fabs(x) : fabs(x);
+  }
+};
+using half_float = emulated_float<float, u16, 16>;
+using long_double = emulated_float<double, u128, 80>;
+
 UFUNC_INLINE float fast_divide(float a, float b) { return a * fast_reciprocal(b); }
 UFUNC_INLINE float fast_tan(float x) { return fast_divide(fast_sin(x), fast_cos(x)); }
 UFUNC_INLINE float fast_exp(float x) { return fast_exp2(x * 1.442695041f); }

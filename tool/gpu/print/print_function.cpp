@@ -1,7 +1,8 @@
 // Each block is a scope after a label. Values that leave their block are declared at the top.
 #include "print_function.hpp"
 
-#include "../failures.hpp"
+#include "../output.hpp"
+#include "../stops.hpp"
 #include "expressions.hpp"
 
 #include <fmt/format.h>
@@ -16,6 +17,17 @@ namespace {
 // gain.
 constexpr unsigned most_inlined_instructions = 600;
 
+refusal refuse_construct(const Instruction* at, const unknown_construct& unknown) {
+  return {at, unknown.what + " cannot be used on the GPU", "write this part in plain C++"};
+}
+
+void check_form(const Instruction& instruction) {
+  if (const auto* local = dyn_cast<llvm::AllocaInst>(&instruction);
+      local != nullptr && !local->isStaticAlloca())
+    throw unknown_construct{"an array whose length is known only at run time"};
+  if (isa<llvm::IndirectBrInst>(instruction)) throw unknown_construct{"a computed goto"};
+}
+
 class function_printer {
  public:
   function_printer(Function& function, bool is_entry, const symbol_names& symbols)
@@ -23,7 +35,8 @@ class function_printer {
         layout_(function.getParent()->getDataLayout()),
         is_entry_(is_entry),
         symbols_(symbols),
-        site_(symbols.site()) {}
+        site_(symbols.site()),
+        pool_(symbols.pool()) {}
 
   printed_function print() {
     const llvm::ReversePostOrderTraversal<Function*> order(&function_);
@@ -42,7 +55,7 @@ class function_printer {
       return {is_entry_ ? "" : result_struct() + signature + ";\n",
               fmt::format("{} {{\n{}{}{}}}\n", signature, prologue(), top_, body_)};
     } catch (const unknown_construct& unknown) {
-      throw refusal{current, unknown.what + " cannot be used on the GPU", "write this part in plain C++"};
+      throw refuse_construct(current, unknown);
     }
   }
 
@@ -78,6 +91,7 @@ class function_printer {
         parameters.push_back(type_name(part.type) + " " + text);
       }
     }
+    if (is_entry_) parameters.emplace_back("bool can_search = true");
     const bool is_inlined = is_entry_ && function_.getInstructionCount() <= most_inlined_instructions;
     return fmt::format("static __device__ {} {} {}({})", is_inlined ? "__forceinline__" : "__noinline__",
                        is_entry_ ? "int" : result_type(function_), symbols_.name_of(function_),
@@ -91,8 +105,11 @@ class function_printer {
 
   std::string prologue() const {
     if (is_entry_) {
-      return site_.calls.recursive.empty() ? "  [[maybe_unused]] context thread{pointer(state)};\n"
-                                           : "  context thread{pointer(state), 0, stack_position()};\n";
+      std::string text = "  [[maybe_unused]] context thread{pointer(state), can_search};\n";
+      if (!site_.calls.recursive.empty()) text += "  thread.stack_top = stack_position();\n";
+      if (symbols_.own_bytes() != 0)
+        text += fmt::format("  alignas(8) u8 own[{}] = {{}};\n  thread.own = own;\n", symbols_.own_bytes());
+      return text;
     }
     if (!site_.calls.recursive.contains(&function_)) return {};
     return fmt::format(
@@ -106,10 +123,9 @@ class function_printer {
 
   void declare(const Instruction& instruction) {
     if (is_annotation(instruction)) return;
+    check_form(instruction);
     const leaves& names = name(instruction, "value");
     if (const auto* local = dyn_cast<llvm::AllocaInst>(&instruction)) {
-      if (!local->isStaticAlloca())
-        throw unknown_construct{"an array whose length is known only at run time"};
       top_ += fmt::format("  alignas({}) u8 {}[{}];\n", local->getAlign().value(), names[0],
                           std::max<std::uint64_t>(1, *local->getAllocationSize(layout_)));
     } else if (is_declared_at_top(instruction)) {
@@ -146,8 +162,8 @@ class function_printer {
   void note_line(const Instruction& instruction) {
     const llvm::DILocation* line = instruction.getDebugLoc();
     if (line == nullptr || line->getLine() == 0 || line->getFilename().contains("include/ufunc/")) return;
-    std::string place =
-        fmt::format("// {}:{}", llvm::sys::path::filename(line->getFilename()).str(), line->getLine());
+    std::string place = as_comment(
+        fmt::format("{}:{}", llvm::sys::path::filename(line->getFilename()).str(), line->getLine()));
     if (place != last_place_) statement(last_place_ = std::move(place));
   }
 
@@ -191,7 +207,7 @@ class function_printer {
       return statement(jump(from, *branch->getSuccessor(branch->isConditional() ? 1 : 0)));
     }
     const auto* choice = dyn_cast<llvm::SwitchInst>(&end);
-    if (choice == nullptr) throw unknown_construct{"a computed goto"};
+    if (choice == nullptr) throw unknown_construct{fmt::format("the instruction '{}'", end.getOpcodeName())};
     for (const auto& next : choice->cases()) {
       statement(fmt::format("if ({} == {}) {}", operand(choice->getCondition())[0],
                             operand(const_cast<llvm::ConstantInt*>(next.getCaseValue()))[0],
@@ -202,10 +218,11 @@ class function_printer {
 
   void print_call(const CallBase& call) {
     const Function& callee = *call.getCalledFunction();
-    if (callee.getName() == failure_marker) {
+    if (callee.getName() == stop_marker) {
       return statement(fmt::format("thread.status = {};",
                                    2 + cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue()));
     }
+    if (callee.getName() == can_search_marker) return define(call, {"thread.can_search"});
     if (callee.isDeclaration()) return define(call, print_library_call(call, operands(call.args())));
     leaves arguments{"thread"};
     for (const leaves& argument : operands(call.args())) llvm::append_range(arguments, argument);
@@ -217,7 +234,7 @@ class function_printer {
       for (std::size_t k = 0; k < count; ++k) results.push_back(fmt::format("{}.part{}", whole, k));
     }
     define(call, results);
-    if (site_.calls.can_fail.contains(&callee)) statement("if (thread.status != 0) " + leave());
+    if (site_.calls.can_stop.contains(&callee)) statement("if (thread.status != 0) " + leave());
   }
 
   void print(const Instruction& instruction) {
@@ -251,6 +268,39 @@ class function_printer {
 };
 
 }  // namespace
+
+std::optional<refusal> why_unprintable(Instruction& instruction) {
+  if (is_annotation(instruction)) return std::nullopt;
+  const auto stand_ins_for = [&](Type* type) {
+    leaves texts;
+    for (const leaf& part : leaves_of(type, instruction.getModule()->getDataLayout()))
+      texts.push_back(type_name(part.type));
+    return texts;
+  };
+  try {
+    check_form(instruction);
+    stand_ins_for(instruction.getType());
+    if (instruction.isTerminator() || isa<llvm::PHINode>(instruction) || isa<llvm::AllocaInst>(instruction) ||
+        isa<llvm::FenceInst>(instruction))
+      return std::nullopt;
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    std::vector<leaves> operands;
+    for (const Value* operand : call != nullptr ? call->args() : std::as_const(instruction).operands())
+      operands.push_back(stand_ins_for(operand->getType()));
+    if (call != nullptr) {
+      if (isa<llvm::IntrinsicInst>(call) || is_output(*call)) print_library_call(*call, operands);
+    } else if (const auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
+      print_load(*load, {});
+    } else if (const auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
+      print_store(*store, operands[0], {});
+    } else {
+      print_operation(instruction, operands);
+    }
+  } catch (const unknown_construct& unknown) {
+    return refuse_construct(&instruction, unknown);
+  }
+  return std::nullopt;
+}
 
 printed_function print_function(Function& function, bool is_entry, const symbol_names& symbols) {
   return function_printer(function, is_entry, symbols).print();

@@ -1,6 +1,7 @@
 // Prints one function.
 #pragma once
 
+#include "../refusal.hpp"
 #include "values.hpp"
 
 namespace ufunc::tool::print {
@@ -9,6 +10,9 @@ struct printed_function {
   std::string declaration;  // with the struct that it returns, if it has several leaves; empty for an entry
   std::string definition;
 };
+
+// Whether printing the instruction would be refused.
+std::optional<refusal> why_unprintable(Instruction& instruction);
 
 printed_function print_function(Function& function, bool is_entry, const symbol_names& symbols);
 

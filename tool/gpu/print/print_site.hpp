@@ -3,19 +3,21 @@
 #pragma once
 
 #include "../calls.hpp"
-#include "../captures.hpp"
+#include "../reads/image.hpp"
 
 namespace ufunc::tool {
 
 struct printed_site {
   llvm::ArrayRef<Function*> functions;  // the entries first
   std::size_t entry_count;
-  region_table& regions;
   const image_offsets& offsets;
   const call_facts& calls;
-  std::size_t too_deep;  // the failure site of a recursion that has used `recursion_bytes` of stack
+  std::uint32_t too_deep;  // the code for a recursion that has used `recursion_bytes` of stack
   std::uint32_t recursion_bytes;
 };
+
+// A line comment, whatever the text holds.
+std::string as_comment(StringRef text);
 
 // Throws a refusal for an instruction or a type that it does not know.
 std::string print_site(const printed_site& site, const std::string& name_space);

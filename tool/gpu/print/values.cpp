@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 
 #include <cfloat>
@@ -79,14 +80,23 @@ std::vector<leaf> leaves_of(Type* type, const llvm::DataLayout& layout) {
 
 std::string type_name(Type* scalar) {
   if (scalar->isPointerTy()) return "pointer";
-  if (scalar->isFloatTy() || scalar->isHalfTy()) return "float";
-  if (scalar->isDoubleTy() || scalar->isX86_FP80Ty()) return "double";
+  if (scalar->isFloatTy() || scalar->isDoubleTy()) return arithmetic_type(scalar);
+  if (scalar->isHalfTy()) return "half_float";
+  if (scalar->isX86_FP80Ty()) return "long_double";
   if (scalar->isIntegerTy(1)) return "bool";
   if (scalar->isIntegerTy() && scalar->getIntegerBitWidth() <= 128)
     return fmt::format("u{}", container_bits(scalar->getIntegerBitWidth()));
   std::string name;
   llvm::raw_string_ostream(name) << *scalar;
   throw unknown_construct{fmt::format("the type '{}'", scalar->isFP128Ty() ? "__float128" : name)};
+}
+
+std::string arithmetic_type(Type* scalar) {
+  return scalar->isFloatTy() || scalar->isHalfTy() ? "float" : "double";
+}
+
+std::string as_number(const std::string& value, Type* type) {
+  return type->isHalfTy() || type->isX86_FP80Ty() ? value + ".number" : value;
 }
 
 unsigned arithmetic_bits(unsigned bits) { return std::max(32U, container_bits(bits)); }
@@ -103,7 +113,7 @@ std::string as_unsigned(const std::string& value, Type* type) {
 }
 
 std::string wrapped(const std::string& value, Type* type) {
-  if (type->isHalfTy()) return fmt::format("round_to_half({})", value);
+  if (type->isHalfTy() || type->isX86_FP80Ty()) return fmt::format("{}::nearest({})", type_name(type), value);
   if (!type->isIntegerTy()) return value;
   const unsigned bits = type->getIntegerBitWidth();
   if (bits == container_bits(bits)) return value;
@@ -113,53 +123,65 @@ std::string wrapped(const std::string& value, Type* type) {
 std::string bits_of(const std::string& value, Type* type) {
   if (type->isIntegerTy()) return value;
   if (type->isPointerTy()) return fmt::format("u64({})", value);
-  if (type->isHalfTy()) return fmt::format("half_bits({})", value);
-  if (type->isX86_FP80Ty()) return fmt::format("long_double_bits({})", value);
+  if (type->isHalfTy() || type->isX86_FP80Ty()) return value + ".bits";
   return fmt::format("bit_cast<u{}>({})", type->getScalarSizeInBits(), value);
 }
 
 std::string from_bits(const std::string& bits, Type* type) {
   if (type->isIntegerTy()) return wrapped(bits, type);
   if (type->isPointerTy()) return fmt::format("pointer(u64({}))", bits);
-  if (type->isHalfTy()) return fmt::format("half_from_bits({})", bits);
-  if (type->isX86_FP80Ty()) return fmt::format("long_double_from_bits({})", bits);
+  if (type->isHalfTy() || type->isX86_FP80Ty())
+    return fmt::format("{}::from_bits({})", type_name(type), bits);
   return fmt::format("bit_cast<{}>(u{}({}))", type_name(type), type->getScalarSizeInBits(), bits);
 }
 
-// Every name ends in an underscore and a number, as no keyword and none of the prelude's does.
+// Every name is in lower case and ends in an underscore and a number, as no keyword, no macro and none of the
+// prelude's does.
 std::string name_pool::take(StringRef wanted, StringRef otherwise) {
   std::string stem;
   for (const char next : wanted.ltrim("._")
                              .take_while([](char c) { return llvm::isAlnum(c) || c == '_'; })
                              .rtrim("0123456789_")) {
-    if (next != '_' || !stem.ends_with('_')) stem += next;
+    if (next != '_' || !stem.ends_with('_')) stem += llvm::toLower(next);
   }
   if (stem.empty() || llvm::isDigit(stem[0]) || stem.size() > 40) stem = otherwise;
   return fmt::format("{}_{}", stem, counts_[stem]++);
 }
 
 symbol_names::symbol_names(const printed_site& site) : site_(site) {
-  name_pool pool;
   for (const auto [index, function] : llvm::enumerate(site.functions)) {
     const StringRef name =
         function->getSubprogram() != nullptr ? function->getSubprogram()->getName() : function->getName();
-    names_[function] =
-        index < site.entry_count ? fmt::format("body{}", index) : "call_" + pool.take(name, "function");
-  }
-  for (int index = 0; index < site.regions.size(); ++index) {
-    const region& memory = site.regions[index];
-    if (memory.what == region::kind::constant && memory.is_followed)
-      names_[memory.symbol] = "table_" + pool.take(memory.name, "constant");
+    names_[function] = index < site.entry_count ? fmt::format("body{}", index) : pool_.take(name, "function");
+    for (Instruction& instruction : llvm::instructions(*function)) {
+      for (Value* operand : instruction.operands()) {
+        if (!isa<Constant>(operand)) continue;
+        if (auto* variable = dyn_cast<GlobalVariable>(llvm::getUnderlyingObject(operand)))
+          add_global(*variable);
+      }
+    }
   }
 }
 
-std::string symbol_names::address_of(Value& symbol) const {
+void symbol_names::add_global(GlobalVariable& variable) {
+  if (is_element_variable(variable)) {
+    const std::uint64_t bytes =
+        variable.getParent()->getDataLayout().getTypeAllocSize(variable.getValueType());
+    if (own_offsets_.try_emplace(&variable, own_bytes_).second) own_bytes_ += llvm::alignTo(bytes, 8);
+  } else if (variable.hasInitializer() && !names_.contains(&variable)) {
+    names_[&variable] = pool_.take(variable.getName(), "table");
+    tables_.push_back(&variable);
+  }
+}
+
+std::string symbol_names::address_of(const Value& symbol) const {
   if (const auto offset = site_.offsets.find(&symbol); offset != site_.offsets.end()) {
     return offset->second == 0 ? "thread.state" : fmt::format("(thread.state + {})", offset->second);
   }
-  if (isa<GlobalVariable>(symbol) && names_.contains(&symbol))
-    return fmt::format("pointer(&{})", name_of(symbol));
-  return fmt::format("pointer({:#x}ull)", number_for_region(site_.regions.of(symbol)));
+  if (own_offsets_.contains(&symbol)) return fmt::format("(thread.own + {})", own_offsets_.lookup(&symbol));
+  if (!isa<GlobalVariable>(symbol) || !names_.contains(&symbol))
+    throw unknown_construct{"arithmetic on a symbol's address"};
+  return fmt::format("pointer({})", name_of(symbol));
 }
 
 leaves symbol_names::constant(Constant& value) const {
@@ -173,8 +195,12 @@ leaves symbol_names::constant(Constant& value) const {
   if (isa<llvm::GlobalValue>(value)) return {address_of(value)};
   const std::string spelt_type = type_name(type);
   if (const auto* number = dyn_cast<llvm::ConstantInt>(&value)) return {integer_literal(number->getValue())};
-  if (const auto* number = dyn_cast<llvm::ConstantFP>(&value))
-    return {floating_literal(number->getValue(), spelt_type == "float")};
+  if (const auto* number = dyn_cast<llvm::ConstantFP>(&value)) {
+    const std::string literal = floating_literal(number->getValue(), arithmetic_type(type) == "float");
+    if (spelt_type == arithmetic_type(type)) return {literal};
+    return {fmt::format("{}{{{}, {}}}", spelt_type, literal,
+                        integer_literal(number->getValue().bitcastToAPInt()))};
+  }
   if (isa<llvm::UndefValue>(value) || value.isNullValue()) return {spelt_type + "()"};
   if (llvm::Operator::getOpcode(&value) == Instruction::IntToPtr)
     return {from_bits(constant(*cast<Constant>(value.getOperand(0)))[0], type)};

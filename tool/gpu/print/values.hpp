@@ -1,5 +1,5 @@
 // Spells types and values. A vector, an array or a struct is printed as its scalars, its leaves.
-// An integer is unsigned, and zero above its width. A half is a float; a long double is a double.
+// An integer is unsigned, and zero above its width. A half and a long double are classes of the prelude.
 #pragma once
 
 #include "print_site.hpp"
@@ -22,6 +22,10 @@ struct leaf {
 
 std::vector<leaf> leaves_of(Type* type, const llvm::DataLayout& layout);
 std::string type_name(Type* scalar);
+// "float" or "double": the type in which a floating-point one is computed.
+std::string arithmetic_type(Type* scalar);
+// A value in that type.
+std::string as_number(const std::string& value, Type* type);
 
 // The width of the type in which an integer of that many bits is computed.
 unsigned arithmetic_bits(unsigned bits);
@@ -45,11 +49,6 @@ class name_pool {
   llvm::StringMap<int> counts_;
 };
 
-// What a kernel does not follow is given a number for an address, which keeps it distinct and not null.
-inline std::uint64_t number_for_region(int index) {
-  return (std::uint64_t{1} + static_cast<unsigned>(index)) << 32;
-}
-
 // The names of a site's functions and globals.
 class symbol_names {
  public:
@@ -57,12 +56,23 @@ class symbol_names {
 
   const printed_site& site() const { return site_; }
   const std::string& name_of(const Value& symbol) const { return names_.find(&symbol)->second; }
-  std::string address_of(Value& symbol) const;
+  llvm::ArrayRef<GlobalVariable*> tables() const { return tables_; }
+  // Of the variables that each element has of its own.
+  std::uint64_t own_bytes() const { return own_bytes_; }
+  // It has given out the names of the functions and the tables, so each function goes on from a copy of it.
+  const name_pool& pool() const { return pool_; }
   leaves constant(Constant& value) const;
 
  private:
+  void add_global(GlobalVariable& variable);
+  std::string address_of(const Value& symbol) const;
+
   const printed_site& site_;
+  name_pool pool_;
   llvm::DenseMap<const Value*, std::string> names_;
+  std::vector<GlobalVariable*> tables_;
+  llvm::DenseMap<const Value*, std::uint64_t> own_offsets_;
+  std::uint64_t own_bytes_ = 0;
 };
 
 }  // namespace ufunc::tool::print

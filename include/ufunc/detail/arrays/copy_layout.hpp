@@ -54,7 +54,7 @@ struct room_for {
 
 template <class T>
 T read_item(layout array, std::span<const std::int64_t> indices) {
-  array.data = element_address(array, indices);
+  array.data = offset_by(array.data, element_offset(array, indices));
   array.extents = {};
   room_for<T> item;
   if (array.device == on_host) {

@@ -98,9 +98,9 @@ inline std::int64_t checked_index(const char* operation, std::int64_t index, std
   return index < 0 ? index + extent : index;
 }
 
-// With no index, the only element of an array of size 1.
-inline std::byte* element_address(const layout& array, std::span<const std::int64_t> indices) {
-  if (indices.empty() && element_count(array.extents) == 1) return array.data;
+// From `data`. With no index, the only element of an array of size 1.
+inline std::int64_t element_offset(const layout& array, std::span<const std::int64_t> indices) {
+  if (indices.empty() && element_count(array.extents) == 1) return 0;
   if (indices.size() != array.rank()) {
     fail<shape_error>("ufunc: an element of shape ", array.extents, " needs ", array.rank(), " indices, not ",
                       indices.size());
@@ -109,7 +109,17 @@ inline std::byte* element_address(const layout& array, std::span<const std::int6
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
     offset += checked_index("ufunc", indices[axis], axis, array.extents) * array.stride_bytes[axis];
   }
-  return offset_by(array.data, offset);
+  return offset;
+}
+
+// Likewise for a row-major position, which is not checked.
+inline std::int64_t position_offset(const layout& array, std::int64_t position) {
+  std::int64_t offset = 0;
+  for (std::size_t axis = array.rank(); axis > 1; position /= array.extents[axis]) {
+    --axis;
+    offset += position % array.extents[axis] * array.stride_bytes[axis];
+  }
+  return offset + position * array.stride_bytes[0];
 }
 
 inline void require_host_access(const layout& array) {

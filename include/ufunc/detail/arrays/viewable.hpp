@@ -1,7 +1,7 @@
 // The methods that arrays, views and device spans share.
 #pragma once
 
-#include <ufunc/detail/arrays/copy_layout.hpp>
+#include <ufunc/detail/arrays/element_access.hpp>
 #include <ufunc/options.hpp>
 
 namespace ufunc {
@@ -49,7 +49,11 @@ class viewable {
 
   template <std::integral... Indices>
   value_type item(Indices... indices) const {
-    return read_item<value_type>(own(), std::array<std::int64_t, sizeof...(Indices)>{to_int64(indices)...});
+    const std::array<std::int64_t, sizeof...(Indices)> given{to_int64(indices)...};
+    const layout& array = own();
+    if (!is_inside_function()) return read_item<value_type>(array, given);
+    const std::int64_t offset = element_offset(array, given);
+    return *reinterpret_cast<const value_type*>(data_of(array, sizeof(Mutable), reach::anywhere) + offset);
   }
   std::vector<value_type> to_vector(stream_option stream = {}) const {
     return read_all<value_type>(own(), stream.handle);
@@ -122,11 +126,14 @@ class strided : public viewable<Derived, Mutable, Constant> {
   ufunc::shape shape() const&& { return layout_.extents; }
   std::size_t size() const { return static_cast<std::size_t>(element_count(layout_.extents)); }
   // The address of the first element, wherever that is.
-  Mutable* data() { return reinterpret_cast<Mutable*>(layout_.data); }
-  Constant* data() const { return reinterpret_cast<Constant*>(layout_.data); }
+  Mutable* data() { return reinterpret_cast<Mutable*>(data_of(layout_, sizeof(Mutable), reach::anywhere)); }
+  Constant* data() const {
+    return reinterpret_cast<Constant*>(data_of(layout_, sizeof(Mutable), reach::anywhere));
+  }
   ufunc::shape stride_bytes() const { return std::span(layout_.stride_bytes.data(), layout_.rank()); }
 
-  // One element of a host array. The indices are checked, and negative ones count from the end.
+  // One element of a host array, or inside a function of any array. The indices are checked, and negative
+  // ones count from the end.
   template <std::integral... Indices>
   Mutable& operator()(Indices... indices) {
     return *reinterpret_cast<Mutable*>(host_address(indices...));
@@ -139,6 +146,7 @@ class strided : public viewable<Derived, Mutable, Constant> {
  protected:
   explicit strided(detail::layout array) : layout_(std::move(array)) {}
   const detail::layout& layout() const { return layout_; }
+  std::byte* host_data() const { return data_of(layout_, sizeof(Mutable), reach::host); }
 
   detail::layout layout_;
 
@@ -147,8 +155,9 @@ class strided : public viewable<Derived, Mutable, Constant> {
 
   template <class... Indices>
   std::byte* host_address(Indices... indices) const {
-    require_host_access(layout_);
-    return element_address(layout_, std::array<std::int64_t, sizeof...(Indices)>{to_int64(indices)...});
+    std::byte* const first = host_data();
+    return first +
+           element_offset(layout_, std::array<std::int64_t, sizeof...(Indices)>{to_int64(indices)...});
   }
 };
 

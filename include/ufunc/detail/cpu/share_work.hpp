@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ufunc/detail/arrays/layout.hpp>
+#include <ufunc/detail/cpu/current_call.hpp>
 #include <ufunc/detail/cpu/thread_pool.hpp>
 
 #include <ctime>
@@ -52,7 +53,9 @@ inline void share_range(std::int64_t begin, std::int64_t end, double unit_cycles
     grain = divide_up(grain, multiple) * multiple;
     break;
   }
+  host_copies* const copies = copies_of_current_call;
   parallel_for(divide_up(units, grain), threads, [&](std::int64_t task, int /*thread*/) {
+    const current_call_scope scope(copies);
     const std::int64_t first = begin + task * grain;
     function(context, first, end - first > grain ? first + grain : end);
   });

@@ -20,7 +20,8 @@ struct argument {
   slot form;
   role part = role::operand;
   pending missing = pending::nothing;
-  int number = 0;  // among those of its role, from 1
+  bool is_new = false;  // the call has made it, so nothing else can point into it
+  int number = 0;       // among those of its role, from 1
   std::int64_t index_axis = 0;
 
   std::size_t inner_rank() const { return form.kind == slot_kind::span ? 1 : form.core_rank; }

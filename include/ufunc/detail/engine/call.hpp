@@ -30,6 +30,8 @@ struct call {
   layout* offsets = nullptr;  // of std::int64_t, for segments
   bool numpy_rules = false;
 
+  bool has_lazy_indices = false;  // for `at`
+
   const site& description() const { return *code.description; }
 };
 

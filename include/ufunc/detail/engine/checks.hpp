@@ -46,15 +46,20 @@ inline void check_written_memory(const call& work, std::size_t index) {
     fail<shape_error>(work.code.name, ": ", describe(other), ", and ", describe(written),
                       ", are both written, but share memory");
   }
-  for_each_table(work.code, work.state, [&](const capture& step, table items) {
-    const layout bytes = row_major(items.data, {}, items.bytes);
-    if (!share_bytes(bytes, static_cast<std::int64_t>(items.bytes), written.array, written.form.item_bytes,
-                     full_search)) {
-      return;
+}
+
+inline void check_tables(const call& work, const capture_list& captures) {
+  for (const found_capture& table : captures) {
+    if (!is_table(table.form->kind) || table.address == nullptr) continue;
+    const layout bytes = row_major(table.address, {}, table.bytes);
+    for (const argument& written : work.arguments) {
+      if (!is_written_memory(written) || !share_bytes(bytes, static_cast<std::int64_t>(table.bytes),
+                                                      written.array, written.form.item_bytes, full_search))
+        continue;
+      fail<shape_error>(work.code.name, ": ", describe(written), ", shares memory with the captured table '",
+                        table.name, "'; pass the table as a std::span parameter, or capture a copy");
     }
-    fail<shape_error>(work.code.name, ": ", describe(written), ", shares memory with the captured table '",
-                      step.name, "'; pass the table as a std::span parameter, or capture a copy");
-  });
+  }
 }
 
 inline void check_memory(const call& work) {

@@ -18,6 +18,7 @@ inline constexpr double gpu_operations_a_second = 2e13;
 // A staged call's copies, launch and wait, whatever its size.
 inline constexpr double gpu_call_seconds = 40e-6;
 inline constexpr double gpu_start_seconds = 0.3;
+inline constexpr double bus_bytes_a_second = 50e9;
 
 constexpr double clamped(double value, double low, double high) {
   if (value < low) return low;
@@ -40,7 +41,6 @@ inline double cpu_seconds(const call_size& size, int threads) {
 // Threads copy the data through pinned buffers, so they limit it as well as the bus.
 inline double gpu_seconds(const call_size& size, int threads) {
   constexpr double bytes_a_second_a_thread = 5.5e9;
-  constexpr double bus_bytes_a_second = 50e9;
   // Until there are boxes enough to overlap, the copies go at the speed of about two threads.
   const double at_first = clamped(size.bytes, 0, 10e6);
   return gpu_call_seconds + at_first / (clamped(threads, 1, 2) * bytes_a_second_a_thread) +

@@ -1,6 +1,7 @@
 // The steps that calls of every family share, once they have a place.
 #pragma once
 
+#include <ufunc/detail/arrays/element_access.hpp>
 #include <ufunc/detail/engine/placement.hpp>
 #include <ufunc/detail/engine/stand_ins.hpp>
 
@@ -19,8 +20,36 @@ inline void make_results(const call& work, const placement& chosen, const shape&
         allocate(work.code.name, extents, next.form.item_bytes, chosen.result_device, work.settings.stream);
     next.array.portable = portable;
     next.missing = pending::nothing;
+    next.is_new = true;
     if (zeroed) zero_layout(next.array, next.form.item_bytes, work.settings.stream);
   }
+}
+
+// Whether a pointer that the function follows leads into the argument, or to just before or after it.
+inline bool is_pointed_at(const argument& which, const capture_list& captures) {
+  const byte_range range = bytes_spanned(which.array, which.form.item_bytes);
+  for (const found_capture& next : captures) {
+    if (next.form->kind != capture_kind::pointee || next.address == nullptr) continue;
+    const std::int64_t offset = bytes_between(which.array.data, next.address);
+    if (offset >= range.low - which.form.item_bytes && offset <= range.high) return true;
+  }
+  return false;
+}
+
+// On the GPU any output on the host may be read, since a later round fetches host memory after an earlier one
+// has written it. A promise rules that out.
+inline void protect_outputs(const call& work, const placement& chosen, stand_ins& copies,
+                            bool keeps_contents) {
+  if (work.code.gpu == nullptr) return;
+  const gpu_code& code = *work.code.gpu;
+  const bool fetches_later =
+      chosen.device != on_host && code.traits.can_miss && code.snapshot_promise == no_capture;
+  if (!fetches_later && !code.traits.has_tables) return;
+  copies.protect_outputs(
+      [&](const argument& output) {
+        return (fetches_later && output.array.device == on_host) || is_pointed_at(output, chosen.captures);
+      },
+      keeps_contents);
 }
 
 // `run(device)` does the call there. A call that only the cost model sent to the GPU comes back if there is
@@ -36,33 +65,23 @@ void run_where_chosen(const call& work, const placement& chosen, const shape& ex
   run(on_host);
 }
 
-inline job job_for(const call& work, plan& loops, int device) {
-  return {.code = &work.code,
-          .state = work.state,
-          .loops = &loops,
-          .device = device,
-          .stream = work.settings.stream};
+// Does a whole call, in which the function may read any array.
+template <class Run>
+void as_one_call(const call& work, const Run& run) {
+  with_array_access(work.code.name, work.settings.stream, run);
+  if (copies_of_current_call != nullptr && last_run_record.device != on_host)
+    copies_of_current_call->outdate();
 }
 
-// `repeat()` does the failed work again on the CPU, where a throw has an exception to give.
-template <class Repeat>
-[[noreturn, gnu::cold]] void raise_failure(const call& work, const failure_site& where,
-                                           const shape& coordinates, const shape& extents,
-                                           const Repeat& repeat) {
-  if (where.kind == failure_kind::thrown && locate_data(work).gpu_table == nullptr) repeat();
-  std::int64_t element = 0;
-  for (std::size_t axis = 0; axis < extents.size(); ++axis)
-    element = element * extents[axis] + coordinates[axis];
-  std::string what = "it threw an exception, which could not be repeated on the CPU";
-  if (where.kind == failure_kind::assertion) {
-    what = *where.text == '\0' ? "it aborted" : message("the assertion '", where.text, "' failed");
-  } else if (where.kind == failure_kind::too_deep) {
-    what = "its recursion is too deep for a GPU thread's stack; use a loop, or ufunc::on(ufunc::cpu)";
-  }
-  throw kernel_error(
-      message(where.file, ":", where.line, ": ", work.code.name, " failed on the GPU at element ", element,
-              ", index ", coordinates, " of shape ", extents, ": ", what),
-      where.file, where.line, element);
+inline job job_for(const call& work, const placement& chosen, plan& loops, int device) {
+  job task{.code = &work.code,
+           .state = work.state,
+           .loops = &loops,
+           .device = device,
+           .stream = work.settings.stream};
+  task.may_repeat = device != on_host && may_repeat(*work.code.gpu, chosen.captures);
+  if (chosen.why == cause::gpu_is_faster) task.most_fetched_bytes = chosen.cpu_seconds * bus_bytes_a_second;
+  return task;
 }
 
 }  // namespace ufunc::detail

@@ -4,7 +4,7 @@
 #include <ufunc/detail/cpu/reduce_loop.hpp>
 #include <ufunc/detail/cpu/scan_loop.hpp>
 #include <ufunc/detail/cpu/segments_loop.hpp>
-#include <ufunc/detail/engine/dispatch.hpp>
+#include <ufunc/detail/engine/unfinished.hpp>
 
 namespace ufunc::detail {
 
@@ -132,33 +132,38 @@ inline segment_bounds bounds_on(const call& work, int device) {
 
 using cpu_fold = void (*)(const job&);
 
-inline failure fold_on(const call& work, const fold_shape& fold, int device, cpu_fold on_cpu,
-                       axis_order& order) {
-  plan loops;
-  job task = job_for(work, loops, device);
+inline job make_fold_job(plan& loops, const call& work, const placement& chosen, const fold_shape& fold,
+                         int device, axis_order& order) {
+  job task = job_for(work, chosen, loops, device);
   task.kept_rank = make_fold_plan(loops, work, fold, order);
   task.segments = bounds_on(work, device);
-  if (device != on_host) return gpu_backend()->run(task);
-  on_cpu(task);
-  return {};
+  return task;
+}
+
+inline bool overwrites_leaves(const call& work) {
+  for (const argument& leaf : leaves_of(work)) {
+    if (leaf.has_memory() && share_bytes(leaf, work.arguments.back(), quick_search)) return true;
+  }
+  return false;
 }
 
 // A reduction reads many elements for each that it writes, so it is the output that makes way. So it does
-// when `where` may leave a fold empty, which is found out too late.
-inline void protect_fold(const call& work, const fold_shape& fold, stand_ins& copies) {
+// when `where` may leave a fold empty, which is found out too late, and when a scan may have to start again.
+inline void protect_fold(const call& work, const placement& chosen, const fold_shape& fold,
+                         stand_ins& copies) {
   argument& output = work.arguments.back();
   const bool is_scan = work.description().kind == family::scan;
+  const bool may_restart = chosen.device != on_host && may_repeat(*work.code.gpu, chosen.captures);
+  protect_outputs(work, chosen, copies, false);
   bool makes_way = work.is_masked && work.if_empty == empty_fold::is_error;
-  for (const argument& leaf : leaves_of(work)) {
-    makes_way |= !is_scan && leaf.has_memory() && share_bytes(leaf, output, quick_search);
-  }
+  makes_way |= (!is_scan || may_restart) && overwrites_leaves(work);
   makes_way |= work.offsets != nullptr && share_bytes(*work.offsets, sizeof(std::int64_t), output.array,
                                                       output.form.item_bytes, quick_search);
   if (makes_way) copies.replace(output, output.array.device);
   if (is_scan) copies.protect_inputs(&fold.extents);
 }
 
-inline void run_fold(const call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
+inline void fold_elements(const call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
   argument& output = work.arguments.back();
   const std::int64_t results = checked_size(method, fold.result, 1);
   const std::int64_t elements = element_count(fold.extents);
@@ -178,19 +183,34 @@ inline void run_fold(const call& work, const char* method, const fold_shape& fol
 
   stand_ins copies(work);
   copies.gather_on(chosen.device);
-  protect_fold(work, fold, copies);
+  protect_fold(work, chosen, fold, copies);
+  plan loops;
   axis_order order;
-  failure failed;
-  run_where_chosen(work, chosen, fold.extents,
-                   [&](int device) { failed = fold_on(work, fold, device, on_cpu, order); });
-  if (failed.where == nullptr) return copies.write_back();
-  if (failed.where->kind == failure_kind::bad_index)
-    check_offsets(method, bounds_on(work, on_host), fold.length);
-  raise_failure(work, *failed.where, unravel(failed.element, fold.extents, order), fold.extents, [&] {
+  // The bits of a fold depend on its whole tree, so if the CPU is needed it does all of it.
+  const auto fold_on_cpu = [&](const call& on_host_only) {
+    axis_order unused;
+    on_cpu(make_fold_job(loops, on_host_only, chosen, fold, on_host, unused));
+  };
+  outcome ended;
+  run_where_chosen(work, chosen, fold.extents, [&](int device) {
+    if (device == on_host) return fold_on_cpu(work);
+    job task = make_fold_job(loops, work, chosen, fold, device, order);
+    task.can_restart =
+        work.description().kind != family::scan || work.code.gpu->stop_count == 0 || !overwrites_leaves(work);
+    ended = run_to_the_end(work, chosen, task,
+                           [&](const call& moved, const outcome& /*left*/) { fold_on_cpu(moved); });
+  });
+  if (ended.where == nullptr) return copies.write_back();
+  if (ended.where->kind == stop_kind::bad_index) check_offsets(method, bounds_on(work, on_host), fold.length);
+  raise_failure(work, chosen, ended, unravel(ended.element, fold.extents, order), fold.extents, [&] {
     copies.gather_on(on_host);
     copies.replace(output, on_host);
-    fold_on(work, fold, on_host, on_cpu, order);
+    fold_on_cpu(work);
   });
+}
+
+inline void run_fold(const call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
+  as_one_call(work, [&] { fold_elements(work, method, fold, on_cpu); });
 }
 
 inline void run_reduce(call& work) {

@@ -81,12 +81,18 @@ inline void add_loops(plan& loops, std::span<const argument> arguments, const sh
   }
 }
 
-// For a shape that is not empty. Returns the order that it chose.
-inline axis_order make_plan(plan& loops, std::span<const argument> arguments, const shape& extents) {
-  const axis_order order = memory_order(arguments, extents);
+// For a shape that is not empty. Plans in one order number their elements alike.
+inline void make_plan_in_order(plan& loops, std::span<const argument> arguments, const shape& extents,
+                               const axis_order& order) {
   start_plan(loops, arguments);
   add_loops(loops, arguments, extents, order);
   if (loops.rank == 0) add_unit_loop(loops);
+}
+
+// Returns the order that it chose.
+inline axis_order make_plan(plan& loops, std::span<const argument> arguments, const shape& extents) {
+  const axis_order order = memory_order(arguments, extents);
+  make_plan_in_order(loops, arguments, extents, order);
   return order;
 }
 

@@ -1,7 +1,7 @@
 // An elementwise call, from its arguments to its end.
 #pragma once
 
-#include <ufunc/detail/engine/dispatch.hpp>
+#include <ufunc/detail/engine/unfinished.hpp>
 
 namespace ufunc::detail {
 
@@ -20,7 +20,18 @@ namespace ufunc::detail {
   map_on_cpu(work.code, work.state, loops);
 }
 
-inline void run_map(call& work) {
+[[gnu::cold]] inline void finish_elements(const call& work, const shape& extents, const axis_order& order,
+                                          const outcome& ended) {
+  const auto loops = std::make_unique<plan>();
+  make_plan_in_order(*loops, work.arguments, extents, order);
+  if (ended.left == outcome::remainder::all) return map_on_cpu(work.code, work.state, *loops);
+  share_work({loops->size(), 1, false}, [&](std::int64_t begin, std::int64_t end) {
+    for_each_marked_run(*loops, ended.for_cpu, begin, end,
+                        [&](const plan& part) { map_on_cpu(work.code, work.state, part); });
+  });
+}
+
+inline void map_elements(call& work) {
   const char* const name = work.code.name;
   const bool is_masked = work.description().bodies[0].masked;
   const shape extents = settle_shape(name, work.arguments);
@@ -34,19 +45,34 @@ inline void run_map(call& work) {
 
   stand_ins copies(work);
   copies.gather_on(chosen.device, is_masked);
-  copies.protect_inputs(&extents);
+  protect_outputs(work, chosen, copies, is_masked);
   plan loops;
+  job task = job_for(work, chosen, loops, chosen.device);
+  // An element writes a span's items as it goes, so to be repeated the call has to start again from copies.
+  task.can_restart = task.may_repeat;
+  if (task.may_repeat && !task.resumes_elements()) {
+    copies.protect_outputs([](const argument& /*output*/) { return true; }, is_masked);
+    task.restore = [](void* context) { static_cast<const stand_ins*>(context)->restore(); };
+    task.restore_context = &copies;
+  }
+  copies.protect_inputs(&extents);
   const axis_order order = make_plan(loops, work.arguments, extents);
-  failure failed;
+  outcome ended;
   run_where_chosen(work, chosen, extents, [&](int device) {
     if (device == on_host) return map_on_cpu(work.code, work.state, loops);
-    failed = gpu_backend()->run(job_for(work, loops, device));
+    ended = run_to_the_end(work, chosen, task, [&](const call& moved, const outcome& left) {
+      finish_elements(moved, extents, order, left);
+    });
   });
-  if (failed.where != nullptr) {
-    const shape coordinates = unravel(failed.element, extents, order);
-    raise_failure(work, *failed.where, coordinates, extents, [&] { repeat_element(work, coordinates); });
+  if (ended.where != nullptr) {
+    const shape coordinates = unravel(ended.element, extents, order);
+    raise_failure(work, chosen, ended, coordinates, extents, [&] { repeat_element(work, coordinates); });
   }
   copies.write_back();
+}
+
+inline void run_map(call& work) {
+  as_one_call(work, [&] { map_elements(work); });
 }
 
 // Whether every written array is apart from the others, or is exactly one that is only read.
@@ -78,7 +104,7 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   const body& element = code.description->bodies[0];
   if (wanted.is_gpu() || current.log || count > most_elements ||
       loop.cycles * static_cast<float>(count) > most_cycles ||
-      (code.gpu != nullptr && code.gpu->has_tables) ||
+      (code.gpu != nullptr && code.gpu->traits.has_tables) ||
       !are_apart({element.slots, static_cast<std::size_t>(element.slot_count)}, arrays,
                  static_cast<std::size_t>(count))) {
     return false;
@@ -88,11 +114,10 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   } else {
     note_run(code.gpu != nullptr ? placement{} : without_kernel(code.no_gpu_reason));
   }
-  if (loop.is_firm) {
-    loop.run(state, arrays, count, nullptr);
-  } else {
+  with_array_access(code.name, nullptr, [&] {
+    if (loop.is_firm) return loop.run(state, arrays, count, nullptr);
     map_dense(element, loop, state, arrays, count);
-  }
+  });
   return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/cpu/map_loop.hpp>
 #include <ufunc/detail/engine/call.hpp>
-#include <ufunc/detail/engine/captures.hpp>
+#include <ufunc/detail/engine/checks.hpp>
 #include <ufunc/detail/engine/cost_model.hpp>
 #include <ufunc/detail/run_record.hpp>
 
@@ -16,14 +16,13 @@ struct placement {
   const char* no_kernel_reason = "";
   double cpu_seconds = 0;
   double gpu_seconds = 0;
+  capture_list captures = {};
 };
 
 // The GPU on which a call's data lies, if any does.
 struct data_location {
   int device = on_host;
-  const capture* gpu_table = nullptr;
-  int table_device = on_host;
-  double host_table_bytes = 0;
+  cause why = cause::operand_on_gpu;
 
   void add(const char* name, int other) {
     if (other == on_host) return;
@@ -35,21 +34,17 @@ struct data_location {
   }
 };
 
-inline data_location locate_data(const call& work) {
+inline data_location locate_data(const call& work, const capture_list& captures) {
   data_location found;
   for (const argument& next : work.arguments) found.add(work.code.name, next.array.device);
   if (work.offsets != nullptr) found.add(work.code.name, work.offsets->device);
-  for_each_table(work.code, work.state, [&](const capture& step, table items) {
-    const int device = step.kind == capture_kind::vector ? on_host : device_of(items.data);
-    found.add(work.code.name, device);
-    if (device == on_host) {
-      found.host_table_bytes += static_cast<double>(items.bytes);
-    } else {
-      found.gpu_table = &step;
-      found.table_device = device;
-    }
-  });
+  if (found.device == on_host) found.why = cause::capture_on_gpu;
+  for (const found_capture& next : captures) found.add(work.code.name, next.device);
   return found;
+}
+
+inline bool cpu_can_read(const found_capture& which) {
+  return which.device == on_host || which.form->holds_elements || gpu_backend()->is_managed(which.address);
 }
 
 // `elements` is how often the function runs, and `results` the size of a new result.
@@ -85,13 +80,18 @@ inline placement without_kernel(const char* reason) {
   return {.why = cause::no_kernel, .no_kernel_reason = reason};
 }
 
-inline placement by_cost(const call& work, const call_size& size) {
+inline placement by_cost(const call& work, call_size size, const capture_list& captures) {
   if (cpu_seconds(size, 1) < gpu_call_seconds) return {};
   placement chosen{.why = cause::cpu_is_faster,
                    .cpu_seconds = cpu_seconds(size, thread_count()),
                    .gpu_seconds = gpu_seconds(size, thread_count())};
-  if (chosen.cpu_seconds <= chosen.gpu_seconds) return chosen;
   backend* const runtime = gpu_backend();
+  if (chosen.cpu_seconds > chosen.gpu_seconds && runtime != nullptr) {
+    // The CPU reads of a table only what it needs, but all of it has to cross the bus.
+    size.bytes += runtime->bytes_to_copy(work.code, captures, chosen.cpu_seconds - chosen.gpu_seconds);
+    chosen.gpu_seconds = gpu_seconds(size, thread_count());
+  }
+  if (chosen.cpu_seconds <= chosen.gpu_seconds) return chosen;
   if (runtime != nullptr && !runtime->is_open() && !pays_for_start(chosen.cpu_seconds - chosen.gpu_seconds)) {
     chosen.why = cause::not_worth_starting;
     return chosen;
@@ -121,7 +121,7 @@ inline placement on_gpu(const call& work, place which, cause why, const data_loc
             .why = why,
             .result_device = data.device != on_host || is_internal ? device : on_host};
   }
-  if (why != cause::operand_on_gpu && !is_internal) {
+  if (why != data.why && !is_internal) {
     fail<gpu_unavailable>(work.code.name, ": cannot run on the GPU, because it has no kernel: ", reason);
   }
   placement chosen = without_kernel(reason);
@@ -129,30 +129,33 @@ inline placement on_gpu(const call& work, place which, cause why, const data_loc
   return chosen;
 }
 
-inline placement choose_side(const call& work, const data_location& data, std::int64_t elements,
+inline placement choose_side(const call& work, const capture_list& captures, std::int64_t elements,
                              std::int64_t results) {
+  const data_location data = locate_data(work, captures);
   const bool is_explicit = !work.settings.where.is_automatic();
   const place wanted = is_explicit || work.settings.is_internal ? work.settings.where : settings().target;
   const cause why = is_explicit ? cause::requested : cause::target_variable;
   if (wanted.is_cpu()) return {.why = why};
   if (is_explicit) return on_gpu(work, wanted, why, data);
-  if (data.device != on_host)
-    return on_gpu(work, gpu(data.device), wanted.is_gpu() ? why : cause::operand_on_gpu, data);
+  if (data.device != on_host) return on_gpu(work, gpu(data.device), wanted.is_gpu() ? why : data.why, data);
   if (wanted.is_gpu()) return on_gpu(work, gpu, why, data);
   if (work.code.gpu == nullptr || work.settings.is_internal) return without_kernel(work.code.no_gpu_reason);
-  call_size size = size_of_call(work, elements, results);
-  size.bytes += data.host_table_bytes;
-  return by_cost(work, size);
+  return by_cost(work, size_of_call(work, elements, results), captures);
 }
 
 inline placement choose_place(const call& work, std::int64_t elements, std::int64_t results) {
-  const data_location data = locate_data(work);
-  const placement chosen = choose_side(work, data, elements, results);
-  if (data.gpu_table != nullptr && chosen.device != data.table_device) {
-    fail<error>(work.code.name, ": the captured table '", data.gpu_table->name, "' is on ",
-                gpu(data.table_device),
-                ", so the call must run there; capture a std::vector to run it anywhere");
+  capture_list captures(work.code, work.state, work.settings.stream);
+  check_tables(work, captures);
+  placement chosen = choose_side(work, captures, elements, results);
+  for (const found_capture& next : captures) {
+    if (next.device == on_host || next.device == chosen.device) continue;
+    if (chosen.device == on_host && cpu_can_read(next)) continue;
+    fail<error>(work.code.name,
+                is_table(next.form->kind) ? ": the captured table '" : ": what it reads through '", next.name,
+                "' is on ", gpu(next.device),
+                ", so the call must run there; capture a std::vector or a ufunc::array to run it anywhere");
   }
+  chosen.captures = std::move(captures);
   return chosen;
 }
 
@@ -167,6 +170,7 @@ inline void note_run(const placement& chosen) {
   run_record& run = last_run_record;
   run.device = chosen.device;
   run.why = chosen.why;
+  run.finished_on_cpu = 0;
   run.cpu_seconds = static_cast<float>(chosen.cpu_seconds);
   run.gpu_seconds = static_cast<float>(chosen.gpu_seconds);
   if (chosen.why == cause::no_kernel) run.set_detail(chosen.no_kernel_reason);

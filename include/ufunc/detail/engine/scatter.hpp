@@ -2,7 +2,9 @@
 #pragma once
 
 #include <ufunc/detail/cpu/scatter_loop.hpp>
-#include <ufunc/detail/engine/dispatch.hpp>
+#include <ufunc/detail/engine/unfinished.hpp>
+
+#include <optional>
 
 namespace ufunc::detail {
 
@@ -13,19 +15,21 @@ inline void make_index_plan(plan& loops, const call& work, std::size_t first_ind
   make_plan(loops, arguments, extents);
 }
 
-inline void check_indices(const call& work, std::size_t first_index, const shape& extents, int device) {
+inline void check_indices(const call& work, const placement& chosen, std::size_t first_index,
+                          const shape& extents) {
   if (element_count(extents) == 0) return;
-  bool any_on_gpu = false;
-  for (const argument& next : work.arguments.subspan(first_index)) any_on_gpu |= next.array.device != on_host;
+  // A lazy index may read GPU memory through its captures.
+  bool needs_gpu = work.has_lazy_indices && !can_run_on_cpu(chosen, {});
+  for (const argument& next : work.arguments.subspan(first_index)) needs_gpu |= next.array.device != on_host;
   plan loops;
-  job task = job_for(work, loops, device);
+  job task = job_for(work, chosen, loops, chosen.device);
   task.row_count = work.arguments[0].array.extents[0];
   task.only_check = true;
-  failure failed;
-  if (any_on_gpu) {
+  outcome ended;
+  if (needs_gpu) {
     make_index_plan(loops, work, first_index, extents);
-    failed = gpu_backend()->run(task);
-    if (failed.where == nullptr) return;
+    ended = gpu_backend()->run(task);
+    if (ended.where == nullptr) return;
   }
   const auto on_cpu = [&] {
     stand_ins copies(work);
@@ -35,15 +39,15 @@ inline void check_indices(const call& work, std::size_t first_index, const shape
     make_index_plan(loops, work, first_index, extents);
     check_rows_on_cpu(task, work.arguments[0].array.extents);
   };
-  if (failed.where == nullptr) return on_cpu();
+  if (!is_error(chosen, ended)) return on_cpu();
   const shape coordinates =
-      unravel(failed.element, extents, memory_order(work.arguments.subspan(first_index), extents));
-  if (failed.where->kind == failure_kind::bad_index) {
-    if (locate_data(work).gpu_table == nullptr) on_cpu();
+      unravel(ended.element, extents, memory_order(work.arguments.subspan(first_index), extents));
+  if (ended.where->kind == stop_kind::bad_index) {
+    if (can_run_on_cpu(chosen, ended)) on_cpu();
     fail<shape_error>("at: the index at ", coordinates, " is out of range on axis 0 of shape ",
                       work.arguments[0].array.extents);
   }
-  raise_failure(work, *failed.where, coordinates, extents, on_cpu);
+  raise_failure(work, chosen, ended, coordinates, extents, on_cpu);
 }
 
 // The call's shape is that of the indices, and then the target's other axes. Values broadcast to it.
@@ -65,21 +69,30 @@ inline shape shape_of_scatter(const call& work, std::span<argument> values, shap
   return extents;
 }
 
-// Returns the job, whose plan is `loops`.
-inline job make_scatter_job(plan& loops, const call& work, const shape& extents, int device,
-                            axis_order& order) {
+// Returns the job, whose plan is `loops`. It chooses the order of the axes, unless one is given.
+inline job make_scatter_job(plan& loops, const call& work, const placement& chosen, const shape& extents,
+                            int device, std::optional<axis_order>& order) {
   layout& target = work.arguments[0].array;
   const layout whole = target;
   target = selected(whole, 0, 0);
-  order = make_plan(loops, work.arguments, extents);
+  if (!order) order = memory_order(work.arguments, extents);
+  make_plan_in_order(loops, work.arguments, extents, *order);
   target = whole;
-  job task = job_for(work, loops, device);
+  job task = job_for(work, chosen, loops, device);
   task.row_stride_bytes = whole.stride_bytes[0];
   task.row_count = whole.extents[0];
   return task;
 }
 
-inline void run_scatter(call& work) {
+[[gnu::cold]] inline void finish_updates(job task, const outcome& ended) {
+  const plan& loops = *task.loops;
+  for_each_marked_run(loops, ended.for_cpu, 0, loops.size(), [&](const plan& part) {
+    task.loops = &part;
+    scatter_on_cpu(task);
+  });
+}
+
+inline void scatter_elements(call& work) {
   const auto first_index = static_cast<std::size_t>(work.description().bodies[0].slot_count);
   argument& target = work.arguments[0];
   const std::span<argument> indices = work.arguments.subspan(first_index);
@@ -92,25 +105,34 @@ inline void run_scatter(call& work) {
 
   stand_ins copies(work);
   copies.gather_on(chosen.device);
-  check_indices(work, first_index, index_extents, chosen.device);
+  check_indices(work, chosen, first_index, index_extents);
   if (element_count(extents) == 0) return;
+  // A target on the host gets a stand-in on the GPU anyway.
+  if (target.array.device == chosen.device) protect_outputs(work, chosen, copies, true);
   copies.protect_inputs(nullptr);
   append_loop_axes(indices, target.array.rank() - 1);
   plan loops;
-  axis_order order;
-  failure failed;
+  std::optional<axis_order> order;
+  outcome ended;
   run_where_chosen(work, chosen, extents, [&](int device) {
     if (target.array.device != device) copies.replace(target, device);
-    const job task = make_scatter_job(loops, work, extents, device, order);
+    const job task = make_scatter_job(loops, work, chosen, extents, device, order);
     if (device == on_host) return scatter_on_cpu(task);
-    failed = gpu_backend()->run(task);
+    ended = run_to_the_end(work, chosen, task, [&](const call& moved, const outcome& left) {
+      const auto host_loops = std::make_unique<plan>();
+      finish_updates(make_scatter_job(*host_loops, moved, chosen, extents, on_host, order), left);
+    });
   });
-  if (failed.where == nullptr) return copies.write_back();
-  raise_failure(work, *failed.where, unravel(failed.element, extents, order), extents, [&] {
+  if (ended.where == nullptr) return copies.write_back();
+  raise_failure(work, chosen, ended, unravel(ended.element, extents, *order), extents, [&] {
     copies.replace(target, on_host);
     copies.gather_on(on_host);
-    scatter_on_cpu(make_scatter_job(loops, work, extents, on_host, order));
+    scatter_on_cpu(make_scatter_job(loops, work, chosen, extents, on_host, order));
   });
+}
+
+inline void run_scatter(call& work) {
+  as_one_call(work, [&] { scatter_elements(work); });
 }
 
 }  // namespace ufunc::detail

@@ -78,6 +78,22 @@ class stand_ins {
     }
   }
 
+  // The function may read an output through a pointer, and must then see it as it was before the call.
+  // `may_be_read(output)` says which outputs therefore make way.
+  template <class Test>
+  void protect_outputs(const Test& may_be_read, bool keeps_contents) {
+    for (argument& next : work_.arguments) {
+      if (is_written_memory(next) && !next.is_new && !stands_in_for(next) && may_be_read(next))
+        replace(next, next.array.device, keeps_contents);
+    }
+  }
+
+  // Gives each written stand-in the contents that it had at first.
+  void restore() const {
+    for (const auto& [which, home] : homes_)
+      copy_layout(home, which->array, which->form.item_bytes, work_.settings.stream);
+  }
+
   void write_back() {
     for (; !homes_.empty(); homes_.pop_back()) {
       auto& [which, home] = homes_.back();
@@ -91,6 +107,13 @@ class stand_ins {
     argument* which;
     layout home;
   };
+
+  bool stands_in_for(const argument& which) const {
+    for (const original& next : homes_) {
+      if (next.which == &which) return true;
+    }
+    return false;
+  }
 
   const call& work_;
   std::vector<original> homes_;

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace ufunc {
 
@@ -51,6 +52,9 @@ struct segment_bounds {
   }
 };
 
+// A bit for each element of a plan, in its row-major order.
+using element_marks = std::vector<std::uint32_t>;
+
 // Operands may be on the host; those on a GPU are on `device`.
 struct job {
   const record* code;
@@ -67,13 +71,43 @@ struct job {
   std::int64_t row_count = 0;
   // Writes nothing, and fails with `bad_index` if a row or an offset is out of range.
   bool only_check = false;
+
+  // Elements may stop and be run again, so the call has to wait for its kernels.
+  bool may_repeat = false;
+  // A job that cannot be resumed element by element may be run again from its start. If that needs its
+  // written operands put back first, `restore(restore_context)` does so.
+  bool can_restart = true;
+  void (*restore)(void*) = nullptr;
+  void* restore_context = nullptr;
+  const element_marks* only = nullptr;  // the elements to run, if not all
+  double most_fetched_bytes = 1e30;     // beyond this the CPU would be faster
+
+  // Whether an element that stops has changed nothing, so that it can be run again alone.
+  bool resumes_elements() const {
+    const site& description = *code->description;
+    if (description.kind == family::scatter) return !only_check;
+    return description.kind == family::map && !description.writes_spans();
+  }
 };
 
-// The first element, in the plan's row-major order, on which a kernel gave up.
-struct failure {
-  const failure_site* where = nullptr;  // null if none did
+// How a job ended. The GPU has finished it if there is no stop.
+struct outcome {
+  enum class remainder : std::uint8_t { none, marked, all };
+
+  const stop* where = nullptr;  // of the first element, in the plan's row-major order, that is not finished
   std::int64_t element = 0;
+  const char* cause = "";         // why the CPU is needed, if the stop's text does not say
+  std::uintptr_t address = 0;     // that the element could not read, for a miss or a stray
+  bool reads_gpu_memory = false;  // through a pointer that the CPU could not follow
+  // What the CPU can finish. If there is a stop and this is `none`, the call has failed.
+  remainder left = remainder::none;
+  element_marks for_cpu = {};
+  element_marks for_gpu = {};  // to be run again once the CPU has done its part; empty if there are none
+
+  bool has_failed() const { return where != nullptr && left == remainder::none; }
 };
+
+class capture_list;
 
 // Every function may be called from any thread, and throws only the library's errors.
 class backend {
@@ -88,6 +122,13 @@ class backend {
   virtual bool is_open() noexcept = 0;
   // The GPU that holds `pointer`, managed memory included, or on_host. Never loads the driver.
   virtual int locate(const void* pointer) noexcept = 0;
+  virtual bool is_managed(const void* pointer) noexcept = 0;
+  // Copies host memory that may not be there, and returns whether it was.
+  virtual bool peek(const void* from, void* to, std::size_t bytes) noexcept = 0;
+  // The bytes that a call would copy to the GPU for its captures, as far as earlier calls have shown. A
+  // frozen copy is made once, so it counts as none when this call's and the earlier `seconds_saved` would pay
+  // for it.
+  virtual double bytes_to_copy(const record& code, const capture_list& captures, double seconds_saved) = 0;
   // Loads the site's kernels. Returns null, or the reason why they cannot run there.
   virtual const char* load(const gpu_code& code, int device) = 0;
 
@@ -95,9 +136,9 @@ class backend {
   // Copies operand 0 to operand 1, `item_bytes` to an element; at least one is on a GPU. A source with
   // zero strides makes it a fill. On return a host source may be reused and a host target is complete.
   virtual void copy(const plan& loops, std::size_t item_bytes, stream_handle stream) = 0;
-  // Waits only if the site can fail or an output is on the host. If it throws out_of_device_memory, it has
-  // written nothing.
-  virtual failure run(const job& work) = 0;
+  // Waits only if an element may fail or be repeated, or an output is on the host. If it throws
+  // out_of_device_memory, it has written nothing.
+  virtual outcome run(const job& work) = 0;
   // Before a call on host data: waits for the stream, or throws if it is being captured.
   virtual void wait_for(stream_handle stream) = 0;
   virtual void synchronize() = 0;

@@ -40,53 +40,99 @@ struct gpu_module {
   void** loaded;                 // a writable word, at first null, that belongs to the runtime
 };
 
-enum class failure_kind : std::uint8_t { thrown, assertion, too_deep, bad_index };
+enum class stop_kind : std::uint8_t {
+  // These four end the call with an error.
+  thrown,
+  assertion,
+  too_deep,
+  bad_index,
+  printed,        // the element is done, but its output was held back in case it had to run again
+  missed,         // it read host memory that the GPU has no copy of yet
+  strayed,        // it read outside the table or the object that its pointer came from
+  uninitialised,  // it reached a function-local static that the host has not initialised
+  needs_cpu,      // it reached something that only the CPU can do
+};
 
-// A place where a kernel gives up on an element.
-struct failure_site {
-  failure_kind kind;
+// A place where a kernel gives up on an element, and stores nothing for it.
+struct stop {
+  stop_kind kind;
   std::int32_t line;
   const char* file;
-  const char* text;  // an assertion's condition, or empty
+  const char* text;      // an assertion's condition, or a clause that says what happened; it may be empty
+  void (*initialise)();  // of a static, if its initialiser needs nothing from the function around it
 };
 
-// A kernel gets an image of the state: the state's own bytes at offset 0, then a copy of each object that
-// the bodies reach through it. Each capture is one step of building that image, parents first.
+// A capture is a piece of the host's memory that the bodies may read, and that the tool knows how to find.
+// The state and the globals stand alone. Each of the others is behind a pointer in an earlier one, its
+// parent.
 enum class capture_kind : std::uint8_t {
-  object,       // a reference or `this`: copy `bytes` to `image_offset`
-  global,       // likewise, from `address()`
-  vector,       // a table with begin and end pointers: both are rewritten in the image
-  span,         // a table with a pointer and a count of items: the pointer is rewritten in the image
-  fixed_table,  // a table of `bytes` bytes behind a pointer, which is rewritten in the image
-  device_span,  // laid out as a span, and known to be in GPU memory
+  state,
+  global,       // a function too, of which only the address is needed
+  guard,        // the byte that says whether a function-local static is initialised
+  object,       // behind a reference or `this`
+  vector,       // a table with begin and end pointers
+  span,         // a table with a pointer and a count of items
+  fixed_table,  // a table of `bytes` bytes
+  array,        // the elements of a ufunc::array or view, whose layout is at `pointer_offset`
+  pointee,      // behind any other pointer; its size is not known, and the pointer may be wild
 };
+
+constexpr bool is_table(capture_kind kind) {
+  return kind >= capture_kind::vector && kind <= capture_kind::array;
+}
+
+// A kernel's first parameter is the image: the state's bytes, and then what it is told of each capture.
+inline constexpr std::uint32_t not_in_image = ~0U;
+// A larger image is passed in GPU memory.
+inline constexpr std::uint32_t max_image_parameter_bytes = 3072;
+inline constexpr std::int32_t no_capture = -1;
 
 struct capture {
-  capture_kind kind;
-  std::uint32_t pointer_offset;  // in the image
-  std::uint32_t extent_offset;   // in the image: a vector's end pointer or a span's count
-  std::uint32_t image_offset;
-  std::uint64_t bytes;       // of the object, or of one item of a vector or span
-  const void* (*address)();  // initialises the global if it is not yet
-  const char* name;          // as the user wrote it, for messages
+  capture_kind kind = capture_kind::state;
+  bool is_looked_up = false;    // kernels may search the snapshot for it, or for memory around it
+  bool holds_elements = false;  // of a ufunc::array, which a function can read from the CPU wherever it lives
+  std::uint8_t alignment = 1;   // that a pointee must have, for its mapping to be of use
+  std::int32_t parent = no_capture;
+  std::int32_t promise = no_capture;     // the capture that is the frozen function through which it is read
+  std::uint32_t copy_at = not_in_image;  // the place of its bytes from `read_begin` to `read_end`
+  std::uint32_t mapping_at = not_in_image;  // the place of its mapping; a pointee's counts from its start
+  std::uint32_t hint_at = not_in_image;     // the place of the snapshot's mapping that holds its start
+  std::uint32_t address_at = not_in_image;  // the place of its host address
+  std::uint64_t pointer_offset = 0;         // in the parent
+  std::uint64_t extent_offset = 0;          // in the parent: a vector's end pointer or a span's count
+  std::uint64_t bytes = 0;                  // of the object, or of one item of a vector, span or array
+  std::uint64_t read_begin = 0;             // of the part of an object that kernels need
+  std::uint64_t read_end = 0;
+  const void* address = nullptr;  // of a global or a guard
 };
 
-// A larger image is not passed as a kernel's parameter.
-inline constexpr std::uint32_t max_state_parameter_bytes = 2048;
+// What the tool found out about a site's kernels as a whole.
+struct gpu_traits {
+  bool has_tables = false;    // or pointees, among the captures
+  bool looks_up = false;      // kernels search a snapshot of the host's memory
+  bool can_fail = false;      // an element may throw, fail an assertion or recurse too deeply
+  bool can_miss = false;      // an element may need host memory that no capture names
+  bool needs_cpu = false;     // an element may have to be finished on the CPU
+  bool leaves_spans = false;  // the user's code takes a std::span's data(), and so may read past its ends
+  bool can_resume = false;    // an element may stop and later be run again
+};
 
 struct gpu_code {
   const gpu_module* module;
   const char* kernel_prefix;  // a kernel's name is this and a suffix that the skeleton chooses
   void** loaded;              // a writable word, at first null, that belongs to the runtime
-  const failure_site* failure_sites;
-  const capture* captures;
-  std::int32_t failure_site_count;
+  const stop* stops;
+  const capture* captures;           // the state first, and parents before their children
+  const char* const* capture_names;  // as the user wrote them, for messages
+  std::int32_t stop_count;
   std::int32_t capture_count;
+  std::int32_t snapshot_promise;  // the frozen function through which every look-up is made, or no_capture
   std::uint32_t image_bytes;
-  std::uint32_t stack_bytes;  // the stack limit that a recursive function needs, else 0
-  float operations;           // estimate of the GPU's instructions for one element
-  bool image_in_memory;       // the kernel reads the image through a pointer, and follows those in it
-  bool has_tables;            // among the captures
+  std::uint32_t links_at;           // the place in the image of the kernel's links to the runtime
+  std::uint32_t unstaged_operands;  // a bit for each span whose address matters, so that it is looked up
+  std::uint32_t stack_bytes;        // the stack limit that a recursive function needs, else 0
+  float operations;                 // estimate of the GPU's instructions for one element
+  gpu_traits traits;
 };
 
 struct record {

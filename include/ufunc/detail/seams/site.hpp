@@ -114,6 +114,13 @@ struct site {
   std::uint32_t state_bytes = 0;
   std::array<body, max_bodies> bodies{};
 
+  constexpr bool writes_spans() const {
+    for (std::int32_t k = 0; k < bodies[0].slot_count; ++k) {
+      if (bodies[0].slots[k].kind == slot_kind::span && bodies[0].slots[k].is_written()) return true;
+    }
+    return false;
+  }
+
   // Of a fold.
   constexpr const slot& accumulator() const { return bodies[1].slots[0]; }
   constexpr const slot& fold_output() const { return bodies[2].slots[2]; }

@@ -9,6 +9,8 @@
 #define UFUNC [[clang::annotate("ufunc")]]
 // Whatever a function with this mark reaches may use fused multiply-add and approximate math.
 #define UFUNC_DETAIL_FAST_MATH [[clang::annotate("ufunc.fast_math")]]
+// The globals that only functions with this mark reach are covered by a promise.
+#define UFUNC_DETAIL_FROZEN [[clang::annotate("ufunc.frozen")]]
 // Every template that leads to a record sits in this inline namespace, so that files built both ways can
 // share a program without the linker choosing between their copies.
 #define UFUNC_DETAIL_MODE compiled
@@ -18,6 +20,7 @@ extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detai
 #include <ufunc/detail/cpu/portable_block.hpp>
 #define UFUNC
 #define UFUNC_DETAIL_FAST_MATH
+#define UFUNC_DETAIL_FROZEN
 #define UFUNC_DETAIL_MODE header_only
 #endif
 

@@ -107,7 +107,8 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
   call work{.code = code,
             .state = &bound,
             .arguments = arguments,
-            .settings = read_options<scatter_options>(options...)};
+            .settings = read_options<scatter_options>(options...),
+            .has_lazy_indices = is_a<std::remove_const_t<Indices>, lazy_call>};
   UFUNC_DETAIL_ENGINE::run_scatter(work);
 }
 

@@ -43,16 +43,6 @@ struct function_constant {
   }
 };
 
-template <class Function>
-struct fast {
-  template <class... Arguments>
-  UFUNC_DETAIL_FAST_MATH auto operator()(Arguments&&... arguments) const
-      -> std::invoke_result_t<const Function&, Arguments...> {
-    return function(static_cast<Arguments&&>(arguments)...);
-  }
-  Function function;
-};
-
 template <class Result, bool Mutates, class... Parameters>
 struct known_signature {
   static constexpr bool is_known = true;
@@ -84,8 +74,6 @@ template <class Function>
 struct signature<Function> : decltype(detail::signature_of(&Function::operator())){};
 template <auto Function>
 struct signature<function_constant<Function>> : decltype(detail::signature_of(Function)){};
-template <class Function>
-struct signature<fast<Function>> : signature<Function> {};
 
 template <class Function, std::size_t Index>
 using parameter_of = typename signature<Function>::template parameter<Index>;

@@ -1,0 +1,121 @@
+// How an array's accessors find its elements. Outside a ufunc's function they refuse an array that is, or
+// might be, on a GPU. Inside one they work wherever it lives: a function on the CPU gets a copy of a GPU's
+// array, which is made when it is first needed and lasts for the call. ufuncc knows is_inside_function,
+// host_copy_of and data_of by name, and gives kernels and blocks their own.
+#pragma once
+
+#include <ufunc/detail/arrays/copy_layout.hpp>
+#include <ufunc/detail/arrays/overlap.hpp>
+#include <ufunc/detail/cpu/current_call.hpp>
+
+#include <string_view>
+
+namespace ufunc::detail {
+
+class host_copies {
+ public:
+  explicit host_copies(stream_handle stream) : stream_(stream) {}
+  host_copies(const host_copies&) = delete;
+  host_copies& operator=(const host_copies&) = delete;
+  ~host_copies() {
+    for (const entry* next = newest_.load(std::memory_order_acquire); next != nullptr;)
+      delete std::exchange(next, next->older);
+  }
+
+  // Where the copy has the array's first element. The strides stay as they are.
+  std::byte* find_or_make(const layout& array, std::size_t item_bytes) {
+    if (element_count(array.extents) == 0) return nullptr;
+    const byte_range range = bytes_spanned(array, static_cast<std::int64_t>(item_bytes));
+    const std::byte* const low = offset_by(array.data, range.low);
+    const entry* found = find(low, range.high - range.low);
+    if (found == nullptr) found = &make(array, low, range.high - range.low);
+    return found->copy.data + bytes_between(found->original.data, array.data);
+  }
+
+  // A call inside the function may have changed the arrays.
+  void outdate() { generation_.fetch_add(1, std::memory_order_relaxed); }
+
+  // A write to a copy would be lost.
+  void check_unchanged(const char* name) const {
+    for (const entry* next = newest_.load(std::memory_order_acquire); next != nullptr; next = next->older) {
+      if (hash_of(next->copy) == next->hash) continue;
+      fail<error>(name,
+                  ": the function ran on the CPU and wrote to a captured array that is in GPU memory, which "
+                  "is left unchanged; pass the array as `out`, or to a T& parameter");
+    }
+  }
+
+ private:
+  struct entry {
+    const entry* older;
+    int generation;
+    layout original;  // as bytes; it keeps the storage alive, so that no other array gets its address
+    layout copy;
+    std::size_t hash;
+  };
+
+  static std::size_t hash_of(const layout& bytes) {
+    return std::hash<std::string_view>{}(
+        {reinterpret_cast<const char*>(bytes.data), static_cast<std::size_t>(bytes.extents[0])});
+  }
+
+  const entry* find(const std::byte* low, std::int64_t bytes) const {
+    const int generation = generation_.load(std::memory_order_relaxed);
+    for (const entry* next = newest_.load(std::memory_order_acquire); next != nullptr; next = next->older) {
+      const std::int64_t before = bytes_between(next->original.data, low);
+      if (next->generation == generation && before >= 0 && before + bytes <= next->original.extents[0])
+        return next;
+    }
+    return nullptr;
+  }
+
+  const entry& make(const layout& array, const std::byte* low, std::int64_t bytes) {
+    pthread_mutex_lock(&making_);
+    const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> held(&making_, pthread_mutex_unlock);
+    if (const entry* raced = find(low, bytes)) return *raced;
+    layout original = row_major(low, {bytes}, 1);
+    original.device = array.device;
+    original.owner = array.owner;
+    const layout copy = copied_to(original, 1, on_host, stream_);
+    const auto* made = new entry{newest_.load(std::memory_order_relaxed),
+                                 generation_.load(std::memory_order_relaxed), original, copy, hash_of(copy)};
+    newest_.store(made, std::memory_order_release);
+    return *made;
+  }
+
+  stream_handle stream_;
+  // The call's threads read the list without a lock. They add to it under `making_`.
+  std::atomic<const entry*> newest_{nullptr};
+  std::atomic<int> generation_{0};
+  pthread_mutex_t making_ = PTHREAD_MUTEX_INITIALIZER;
+};
+
+// Runs `work`, in which the functions of the call that is named may read any array.
+template <class Work>
+void with_array_access(const char* name, stream_handle stream, const Work& work) {
+  host_copies copies(stream);
+  const current_call_scope scope(&copies);
+  work();
+  copies.check_unchanged(name);
+}
+
+inline bool is_inside_function() { return copies_of_current_call != nullptr; }
+
+[[gnu::noinline]] inline std::byte* host_copy_of(const layout& array, std::size_t item_bytes) {
+  return copies_of_current_call->find_or_make(array, item_bytes);
+}
+
+// What a caller outside a function can do with the address.
+enum class reach : std::uint8_t { host, anywhere };
+
+inline std::byte* data_of(const layout& array, std::size_t item_bytes, reach wanted) {
+  if (array.device == on_host && !array.portable) return array.data;
+  if (!is_inside_function()) {
+    if (wanted == reach::host) require_host_access(array);
+  } else if (array.device != on_host) [[unlikely]] {
+    return host_copy_of(array, item_bytes);
+  }
+  return array.data;
+}
+
+}  // namespace ufunc::detail

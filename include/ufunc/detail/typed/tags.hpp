@@ -1,0 +1,63 @@
+// What the tags of vectorize make of a function.
+#pragma once
+
+#include <ufunc/detail/seams/promise.hpp>
+#include <ufunc/detail/typed/signature.hpp>
+#include <ufunc/options.hpp>
+
+namespace ufunc::detail {
+
+template <class Tag>
+concept tag = std::is_same_v<Tag, fast_math_option> || std::is_same_v<Tag, frozen_option>;
+
+template <class Wanted, class... Tags>
+inline constexpr bool has_tag = (std::is_same_v<Wanted, Tags> || ...);
+
+template <class Function>
+struct fast {
+  template <class... Arguments>
+  UFUNC_DETAIL_FAST_MATH auto operator()(Arguments&&... arguments) const
+      -> std::invoke_result_t<const Function&, Arguments...> {
+    return function(static_cast<Arguments&&>(arguments)...);
+  }
+  Function function;
+};
+
+// The runtime finds the promise at the start of this.
+template <class Function>
+struct promised {
+  template <class Callable>
+  explicit promised(Callable&& callable) : function{std::forward<Callable>(callable)} {}
+
+  mutable promise made;
+  Function function;
+};
+
+// Copies share one function object, so that an address which the GPU has a copy of never gets other contents.
+// ufuncc knows this class and `promised` by name.
+template <class Function>
+class frozen_function {
+ public:
+  template <class Callable>
+    requires(!std::is_same_v<std::remove_cvref_t<Callable>, frozen_function>)
+  explicit frozen_function(Callable&& callable)
+      : owner_(std::make_shared<const promised<Function>>(std::forward<Callable>(callable))),
+        shared_(owner_.get()) {}
+
+  template <class... Arguments>
+  UFUNC_DETAIL_FROZEN auto operator()(Arguments&&... arguments) const
+      -> std::invoke_result_t<const Function&, Arguments...> {
+    return shared_->function(static_cast<Arguments&&>(arguments)...);
+  }
+
+ private:
+  std::shared_ptr<const promised<Function>> owner_;
+  const promised<Function>* shared_;
+};
+
+template <class Function>
+struct signature<fast<Function>> : signature<Function> {};
+template <class Function>
+struct signature<frozen_function<Function>> : signature<Function> {};
+
+}  // namespace ufunc::detail

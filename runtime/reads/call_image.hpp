@@ -1,0 +1,59 @@
+// A kernel's first parameter, and the GPU memory that it leads to. The image holds the state and the small
+// objects as the host has them, pointers and all. For each table it holds a mapping to a copy in GPU memory.
+#pragma once
+
+#include "fetcher.hpp"
+
+namespace ufunc::detail::cuda {
+
+class call_image {
+ public:
+  call_image(device_port& port, const job& work);
+
+  // Reads the host's memory; again after a static has been initialised.
+  void read_host();
+  // Makes the mappings of the host's tables cover these addresses too, if they are near. Returns whether any
+  // grew.
+  bool widen_tables(std::span<const std::uintptr_t> strays);
+
+  // For a site that looks addresses up.
+  fetcher& looked_up() { return fetcher_; }
+  bool reads_gpu_memory() const;
+
+  // Completes the image. The result is valid until the next change.
+  launch_inputs inputs_for(const kernels::stop_report& stops, bool holds_back_output);
+
+ private:
+  // What a table has in GPU memory.
+  struct table_copy {
+    const found_capture* table;
+    address_range range;
+    std::shared_ptr<storage> buffer;
+  };
+
+  template <class T>
+  void put(std::uint32_t offset, const T& value) {
+    if (offset != not_in_image) std::memcpy(bytes_ + offset, static_cast<const void*>(&value), sizeof value);
+  }
+  void read_guards();
+  void map_table(const found_capture& table);
+  void put_mapping(const table_copy& copy);
+
+  device_port& port_;
+  const job& work_;
+  const gpu_code& code_;
+  capture_list captures_;
+  fetcher fetcher_;
+  std::vector<const capture*> initialised_statics_;  // their guards
+  std::vector<table_copy> tables_;
+  int widenings_ = 0;
+  alignas(16) std::array<std::byte, max_image_parameter_bytes> parameter_;
+  std::vector<std::byte> large_image_;
+  std::shared_ptr<storage> large_image_on_gpu_;
+  std::byte* bytes_;  // of the image, in one of those two
+};
+
+// See backend::bytes_to_copy.
+double capture_bytes_to_copy(const gpu_code& code, const capture_list& captures, double seconds_saved);
+
+}  // namespace ufunc::detail::cuda

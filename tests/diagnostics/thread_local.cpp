@@ -1,0 +1,9 @@
+#include <ufunc/ufunc.hpp>
+
+thread_local int scale = 2;
+
+UFUNC int scaled(int i) {
+  return i * scale;  // error: the thread_local 'scale'
+}
+
+auto result = ufunc::vectorize<scaled>()(3);

@@ -1,0 +1,27 @@
+// The vectoriser makes blocks for SSE2, AVX2 and AVX-512, in that order, of two registers' lanes each.
+#include <ufunc/ufunc.hpp>
+
+#include <cmath>
+
+// CPU-VECTORISE-LABEL: after cpu-vectorise: steps_to_one
+// CPU-VECTORISE: phi <8 x i32>
+// CPU-VECTORISE: phi <16 x i32>
+// CPU-VECTORISE: phi <32 x i32>
+UFUNC int steps_to_one(int n) {
+  int steps = 0;
+  for (; n > 1; ++steps) n = n % 2 == 0 ? n / 2 : 3 * n + 1;
+  return steps;
+}
+auto run_loop(const std::vector<int>& x) { return ufunc::vectorize<steps_to_one>()(x); }
+
+// CPU-VECTORISE-LABEL: after cpu-vectorise: wave
+// CPU-VECTORISE: call <2 x double> @_ZGVbN2v_sin
+// CPU-VECTORISE: call <4 x double> @_ZGVdN4v_sin
+// CPU-VECTORISE: call <8 x double> @_ZGVeN8v_sin
+UFUNC double wave(double x) { return 2 * std::sin(x); }
+auto run_math(const std::vector<double>& x) { return ufunc::vectorize<wave>()(x); }
+
+// CPU-VECTORISE-LABEL: after cpu-vectorise: announce
+// CPU-VECTORISE-NOT: x i32>
+UFUNC int announce(int x) { return std::printf("%d", x); }
+auto run_effect(const std::vector<int>& x) { return ufunc::vectorize<announce>()(x); }

@@ -1,0 +1,86 @@
+// See host_state.hpp.
+#include "host_state.hpp"
+
+#include "reads/pointer_flow.hpp"
+#include "stops.hpp"
+
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace ufunc::tool {
+namespace {
+
+ir_builder& start_again(ir_builder& b, Function& function) {
+  function.deleteBody();
+  function.setLinkage(Function::InternalLinkage);
+  b.SetInsertPoint(BasicBlock::Create(function.getContext(), "", &function));
+  return b;
+}
+
+// These are libstdc++'s names.
+bool is_owner_count(const Function& function) { return function.getName().contains("St16_Sp_counted_base"); }
+
+bool depends_on_owner_counts(const Module& module) {
+  return llvm::any_of(module, [](const Function& function) {
+    const StringRef name = function.getName();
+    const bool is_shared_pointer = name.contains("__shared_ptr") || name.contains("__weak_ptr");
+    return (is_owner_count(function) && name.ends_with("C2Ev")) ||
+           (is_shared_pointer && (name.ends_with("E9use_countEv") || name.ends_with("E6uniqueEv")));
+  });
+}
+
+void stop_counting_owners(Function& function) {
+  const StringRef name = function.getName();
+  ir_builder b(function.getContext());
+  if (name.ends_with("_M_add_ref_lock_nothrowEv")) {
+    // The count of owners follows the pointer to the virtual table.
+    start_again(b, function);
+    b.CreateRet(
+        b.CreateIsNotNull(b.CreateLoad(b.getInt32Ty(), byte_offset(b, function.getArg(0), sizeof(void*)))));
+  } else if (name.ends_with("_add_ref_copyEv") || name.ends_with("_weak_add_refEv") ||
+             name.ends_with("_releaseEv")) {
+    start_again(b, function).CreateRetVoid();
+  }
+}
+
+}  // namespace
+
+void stop_at_uninitialised_statics(Module& module) {
+  for (GlobalVariable& guard : module.globals()) {
+    if (!is_guard(guard) || guard.isThreadLocal()) continue;
+    std::vector<llvm::LoadInst*> checks;
+    for (llvm::User* user : guard.users()) {
+      if (auto* check = dyn_cast<llvm::LoadInst>(user)) checks.push_back(check);
+    }
+    for (llvm::LoadInst* check : checks) {
+      check->setAtomic(llvm::AtomicOrdering::NotAtomic);
+      check->setAlignment(llvm::Align(1));
+      // Clang branches first to the initialiser. That stays until unreachable blocks are removed, since it
+      // may hold later guards.
+      auto* branch = cast<llvm::BranchInst>(check->getParent()->getTerminator());
+      ir_builder b(branch);
+      stop_unless(b, b.CreateIsNotNull(check), detail::stop_kind::uninitialised, guard.getName());
+      branch->setCondition(b.getFalse());
+      llvm::ConstantFoldTerminator(branch->getParent());
+    }
+  }
+}
+
+void replace_bookkeeping(Module& module) {
+  const bool may_stop_counting = !depends_on_owner_counts(module);
+  for (Function& function : module) {
+    if (may_stop_counting && is_owner_count(function) && !function.isDeclaration())
+      stop_counting_owners(function);
+  }
+  // This is data_of in element_access.hpp.
+  if (Function* data_of = module.getFunction("_ZN5ufunc6detail7data_ofERKNS0_6layoutEmNS0_5reachE")) {
+    ir_builder b(module.getContext());
+    Function* marker = declare_marker(module, array_data_marker, b.getPtrTy(), {b.getPtrTy(), b.getInt64Ty()},
+                                      llvm::MemoryEffects::argMemOnly(llvm::ModRefInfo::Ref));
+    marker->setWillReturn();
+    start_again(b, *data_of);
+    b.CreateRet(b.CreateCall(marker, {data_of->getArg(0), data_of->getArg(1)}));
+  }
+}
+
+}  // namespace ufunc::tool

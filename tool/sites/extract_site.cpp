@@ -1,0 +1,218 @@
+// See extract_site.hpp.
+#include "extract_site.hpp"
+
+#include "../ir/copy_symbols.hpp"
+#include "site_module.hpp"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/IR/DebugInfo.h>
+
+#include <map>
+#include <set>
+
+namespace ufunc::tool {
+namespace {
+
+// These are in element_access.hpp.
+constexpr llvm::StringLiteral is_inside_function = "_ZN5ufunc6detail18is_inside_functionEv";
+constexpr llvm::StringLiteral host_copy_of = "_ZN5ufunc6detail12host_copy_ofERKNS0_6layoutEm";
+
+// A weak definition may lose to another at link time, so it is not known.
+bool has_known_definition(const llvm::GlobalValue& symbol) {
+  if (symbol.isDeclaration() || llvm::GlobalValue::isInterposableLinkage(symbol.getLinkage())) return false;
+  // A ufunc call inside the function is a site of its own, and stays in the file.
+  if (is_ufunc_call(symbol.getName())) return false;
+  if (symbol.getName() == is_inside_function || symbol.getName() == host_copy_of) return false;
+  const auto* variable = dyn_cast<GlobalVariable>(&symbol);
+  return variable != nullptr ? variable->isConstant() && !variable->isThreadLocal()
+                             : !isa<llvm::GlobalIFunc>(symbol);
+}
+
+StringRef features_of(const Function& function) {
+  return function.getFnAttribute("target-features").getValueAsString();
+}
+
+class site_extractor {
+ public:
+  site_extractor(const found_site& site, file_facts& file, call_target_finder& finder)
+      : site_(site),
+        file_(file),
+        finder_(finder),
+        program_(*site.runs.front()->getParent()),
+        facts_(site.facts) {}
+
+  std::unique_ptr<Module> extract() {
+    auto copy = std::make_unique<Module>("site", program_.getContext());
+    copy->setTargetTriple(program_.getTargetTriple());
+    copy->setDataLayout(program_.getDataLayout());
+    copy->setIsNewDbgInfoFormat(program_.IsNewDbgInfoFormat);
+    copy->addModuleFlag(Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+    facts_.cpu_features = features_of(*site_.runs.front());
+
+    const symbol_set symbols = reached(has_known_definition);
+    copy_symbols(symbols, has_known_definition, *copy, copies_);
+    note_calls();
+    note_symbols(symbols);
+    answer_array_questions(*copy);
+    for (const auto [index, run] : llvm::enumerate(site_.runs))
+      add_entry(*cast<Function>(copies_[run]), index);
+    note_files(*copy);
+    attach_facts(*copy, facts_);
+    return copy;
+  }
+
+ private:
+  symbol_set reached(symbol_test is_open) {
+    symbol_set symbols(site_.runs.begin(), site_.runs.end());
+    for (std::size_t done = 0; done < symbols.size();) {
+      add_symbols_reached(symbols, done, is_open);
+      for (const std::size_t end = symbols.size(); done < end; ++done) {
+        auto* function = dyn_cast<Function>(symbols[done]);
+        if (function != nullptr && is_open(*function)) add_call_targets(*function, symbols);
+      }
+    }
+    return symbols;
+  }
+
+  // No kernel makes the calls on the way to a throw, nor those by which a shared_ptr's last owner frees it.
+  void add_call_targets(Function& function, symbol_set& symbols) {
+    std::optional<block_set> returning;
+    for (Instruction& instruction : llvm::instructions(function)) {
+      auto* call = dyn_cast<CallBase>(&instruction);
+      if (call == nullptr || !call->isIndirectCall() || function.getName().contains("_Sp_counted_base"))
+        continue;
+      if (!returning) returning = returning_blocks(function);
+      if (!returning->contains(call->getParent())) continue;
+      if (!targets_.contains(call)) targets_[call] = finder_.targets_of(*call);
+      for (const call_target& target : targets_[call].targets) {
+        symbols.insert(program_.getFunction(target.function));
+        if (!target.table.empty()) symbols.insert(program_.getNamedGlobal(target.table));
+      }
+    }
+  }
+
+  void note_calls() {
+    for (const auto& [call, targets] : targets_) {
+      cast<CallBase>(copies_[call])
+          ->addFnAttr(llvm::Attribute::get(call->getContext(), targets_attribute,
+                                           std::to_string(facts_.indirect_calls.size())));
+      facts_.indirect_calls.push_back(targets);
+    }
+  }
+
+  void note_symbols(const symbol_set& symbols) {
+    const auto is_frozen = [](const llvm::GlobalValue* symbol) {
+      return isa<Function>(symbol) && cast<Function>(symbol)->hasFnAttribute(frozen_attribute);
+    };
+    const symbol_set unfrozen =
+        llvm::none_of(symbols, is_frozen) ? symbols : reached([&](const llvm::GlobalValue& symbol) {
+          return has_known_definition(symbol) && !is_frozen(&symbol);
+        });
+    add_layout(site_.state_layout);
+    for (llvm::GlobalValue* symbol : symbols) {
+      if (auto* variable = dyn_cast<GlobalVariable>(symbol);
+          variable != nullptr && !has_known_definition(*variable)) {
+        facts_.globals.push_back({variable->getName().str(), add_layout(file_.layout_of(*variable)),
+                                  !unfrozen.contains(variable)});
+      }
+      const auto* original = dyn_cast<Function>(symbol);
+      if (original == nullptr || !has_known_definition(*original)) continue;
+      auto& made = *cast<Function>(copies_[original]);
+      made.addFnAttr(symbol_attribute, original->getName());
+      if (!original->isDeclarationForLinker()) made.addFnAttr(defined_attribute);
+      if (original->hasFnAttribute(llvm::Attribute::AlwaysInline)) made.addFnAttr(must_inline_attribute);
+      if (!features_of(*original).empty() && features_of(*original) != facts_.cpu_features)
+        made.addFnAttr(other_target_attribute);
+      facts_.leaves_spans |= is_users_span_data(made);
+    }
+  }
+
+  bool is_users_span_data(const Function& function) {
+    return function.getName().starts_with("_ZNKSt4span") && function.getName().ends_with("4dataEv") &&
+           llvm::any_of(function.users(), [&](const llvm::User* user) {
+             const auto* call = dyn_cast<CallBase>(user);
+             return call != nullptr && call->getDebugLoc() &&
+                    !file_.is_library(call->getDebugLoc()->getFilename());
+           });
+  }
+
+  // From the file's number for a layout to the site's.
+  int add_layout(int in_file) {
+    if (in_file == no_layout) return no_layout;
+    const auto [entry, is_new] = layouts_.try_emplace(in_file, static_cast<int>(facts_.layouts.size()));
+    if (!is_new) return entry->second;
+    facts_.layouts.emplace_back();
+    object_layout layout = file_.layout(in_file);
+    for (pointer_field& field : layout.pointers) field.target = add_layout(field.target);
+    facts_.layouts[static_cast<std::size_t>(entry->second)] = std::move(layout);
+    return entry->second;
+  }
+
+  // A site is always inside a function, and a host copy is the same for the whole of a call.
+  static void answer_array_questions(Module& copy) {
+    if (Function* question = copy.getFunction(is_inside_function)) {
+      question->setLinkage(Function::InternalLinkage);
+      ir_builder b(BasicBlock::Create(copy.getContext(), "", question));
+      b.CreateRet(b.getTrue());
+    }
+    if (Function* finder = copy.getFunction(host_copy_of)) finder->setOnlyReadsMemory();
+  }
+
+  void add_entry(Function& run, std::size_t index) {
+    const std::size_t slot_count = facts_.bodies[index].slots.size();
+    ir_builder b(run.getContext());
+    const std::vector<Type*> parameters(slot_count + 1, b.getPtrTy());
+    Function* entry =
+        Function::Create(llvm::FunctionType::get(b.getInt1Ty(), parameters, false), Function::ExternalLinkage,
+                         "body" + std::to_string(index), run.getParent());
+    entry->getArg(0)->setName("state");
+    entry->addDereferenceableParamAttr(0, facts_.layouts.front().bytes);
+    b.SetInsertPoint(BasicBlock::Create(run.getContext(), "entry", entry));
+    Value* locals = b.CreateAlloca(llvm::ArrayType::get(b.getPtrTy(), slot_count + 1));
+    for (unsigned k = 0; k < slot_count; ++k) {
+      entry->getArg(k + 1)->setName("local" + std::to_string(k));
+      b.CreateStore(entry->getArg(k + 1), byte_offset(b, locals, k * sizeof(void*)));
+    }
+    llvm::CallInst* call = b.CreateCall(&run, {entry->getArg(0), locals});
+    b.CreateRet(call);
+    // Inlining keeps a callee's lines only if the caller has some.
+    if (llvm::DISubprogram* scope = run.getSubprogram()) {
+      auto* own = llvm::MDNode::replaceWithDistinct(scope->clone());
+      own->replaceRetainedNodes({});
+      entry->setSubprogram(own);
+      call->setDebugLoc(llvm::DILocation::get(run.getContext(), scope->getLine(), 0, own));
+    }
+  }
+
+  void note_files(Module& copy) {
+    llvm::SmallPtrSet<const llvm::DIFile*, 32> files;
+    for (Function& function : copy) {
+      if (const llvm::DISubprogram* source = function.getSubprogram()) files.insert(source->getFile());
+      for (const Instruction& instruction : llvm::instructions(function)) {
+        if (const llvm::DILocation* line = instruction.getDebugLoc()) files.insert(line->getFile());
+      }
+    }
+    std::set<std::string> names;
+    for (const llvm::DIFile* next : files) {
+      if (next != nullptr && file_.is_library(next->getFilename())) names.insert(next->getFilename().str());
+    }
+    facts_.library_files.assign(names.begin(), names.end());
+  }
+
+  const found_site& site_;
+  file_facts& file_;
+  call_target_finder& finder_;
+  Module& program_;
+  site_facts facts_;
+  llvm::ValueToValueMapTy copies_;
+  llvm::MapVector<CallBase*, call_targets> targets_;
+  std::map<int, int> layouts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder) {
+  return site_extractor(site, file, finder).extract();
+}
+
+}  // namespace ufunc::tool

@@ -1,0 +1,12 @@
+// Copies what a call site reaches into a module of its own. Runs before any LLVM pass has touched the file.
+#pragma once
+
+#include "find_call_targets.hpp"
+#include "find_sites.hpp"
+
+namespace ufunc::tool {
+
+// The module is in the file's context. site_module.hpp says what it holds.
+std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder);
+
+}  // namespace ufunc::tool

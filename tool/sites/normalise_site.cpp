@@ -1,0 +1,129 @@
+// See normalise_site.hpp.
+#include "normalise_site.hpp"
+
+#include "../ir/math_functions.hpp"
+#include "sign_of_gamma.hpp"
+#include "site_module.hpp"
+
+#include <llvm/IR/AttributeMask.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+namespace ufunc::tool {
+namespace {
+
+// Attributes that say how the user's command line wanted the code built.
+llvm::AttributeMask build_attributes() {
+  llvm::AttributeMask mask;
+  for (const auto kind :
+       {llvm::Attribute::OptimizeNone, llvm::Attribute::NoInline, llvm::Attribute::OptimizeForSize,
+        llvm::Attribute::MinSize, llvm::Attribute::SanitizeAddress, llvm::Attribute::SanitizeThread,
+        llvm::Attribute::SanitizeMemory, llvm::Attribute::StackProtect, llvm::Attribute::StackProtectStrong,
+        llvm::Attribute::StackProtectReq}) {
+    mask.addAttribute(kind);
+  }
+  for (const char* name :
+       {"target-cpu", "target-features", "tune-cpu", "frame-pointer", "no-builtins", "unsafe-fp-math",
+        "no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math",
+        "denormal-fp-math", "denormal-fp-math-f32", "reciprocal-estimates", "instrument-function-entry",
+        "instrument-function-exit", "instrument-function-entry-inlined"}) {
+    mask.addAttribute(name);
+  }
+  return mask;
+}
+
+template <class FunctionOrCall>
+void allow_all_floats(FunctionOrCall& holder) {
+  holder.removeRetAttr(llvm::Attribute::NoFPClass);
+  for (unsigned index = 0; index < holder.arg_size(); ++index)
+    holder.removeParamAttr(index, llvm::Attribute::NoFPClass);
+}
+
+bool reports_undefined_behaviour(const BasicBlock& block) {
+  return llvm::any_of(block, [](const Instruction& instruction) {
+    return callee_name(&instruction).starts_with("__ubsan_handle") ||
+           callee_name(&instruction) == "llvm.ubsantrap";
+  });
+}
+
+void drop_sanitizer_checks(Function& function) {
+  for (auto* branch : all_of_kind<llvm::BranchInst>(function)) {
+    for (unsigned side = 0; branch->isConditional() && side < 2; ++side) {
+      if (reports_undefined_behaviour(*branch->getSuccessor(side))) {
+        branch->setCondition(llvm::ConstantInt::getBool(function.getContext(), side == 1));
+      }
+    }
+  }
+  for (BasicBlock& block : function) llvm::ConstantFoldTerminator(&block);
+  llvm::removeUnreachableBlocks(function);
+}
+
+void make_exact(Function& function) {
+  for (Instruction* instruction : all_of_kind<Instruction>(function)) {
+    if (isa<llvm::FPMathOperator>(instruction)) instruction->copyFastMathFlags(llvm::FastMathFlags());
+    auto* call = dyn_cast<CallBase>(instruction);
+    if (call == nullptr) continue;
+    allow_all_floats(*call);
+    if (call->getIntrinsicID() != llvm::Intrinsic::fmuladd) continue;
+    ir_builder b(call);
+    replace_and_erase(call,
+                      b.CreateFAdd(b.CreateFMul(call->getArgOperand(0), call->getArgOperand(1), "product"),
+                                   call->getArgOperand(2), "sum"));
+  }
+}
+
+// A callee may serve an exact function of the same site too, so fast math works on copies.
+void allow_fast_math(Function& function, llvm::DenseMap<Function*, Function*>& fast_copies) {
+  for (Instruction& instruction : llvm::instructions(function)) {
+    if (isa<llvm::FPMathOperator>(instruction)) {
+      instruction.setHasAllowContract(true);
+      instruction.setHasAllowReciprocal(true);
+      instruction.setHasApproxFunc(true);
+    }
+    auto* call = dyn_cast<CallBase>(&instruction);
+    Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+    if (callee == nullptr || callee->isDeclaration()) continue;
+    if (!fast_copies.contains(callee)) {
+      llvm::ValueToValueMapTy unused;
+      Function* copy = llvm::CloneFunction(callee, unused);
+      fast_copies[callee] = fast_copies[copy] = copy;
+      allow_fast_math(*copy, fast_copies);
+    }
+    call->setCalledFunction(fast_copies[callee]);
+  }
+}
+
+// The locals become registers only once all of the library's own layers are inlined.
+bool is_library_layer(const Function& function) {
+  return function.getName().starts_with("_ZNK5ufunc6detail") ||
+         function.getName().starts_with("_ZN5ufunc6detail");
+}
+
+}  // namespace
+
+void normalise_site(Module& module) {
+  const llvm::AttributeMask unwanted = build_attributes();
+  std::vector<Function*> fast_roots;
+  for (Function& function : llvm::make_early_inc_range(module)) {
+    function.removeFnAttrs(unwanted);
+    allow_all_floats(function);
+    if (function.isDeclaration()) continue;
+    for (Instruction& instruction : llvm::instructions(function)) instruction.dropDbgRecords();
+    drop_sanitizer_checks(function);
+    make_exact(function);
+    if (is_library_layer(function)) function.addFnAttr(llvm::Attribute::AlwaysInline);
+    if (function.hasFnAttribute(fast_math_attribute)) fast_roots.push_back(&function);
+  }
+  // With -g, each site would carry all of the file's types.
+  const auto has_types = [](const llvm::DICompileUnit* unit) {
+    return unit->getEmissionKind() == unit->FullDebug;
+  };
+  if (llvm::any_of(module.debug_compile_units(), has_types)) llvm::stripNonLineTableDebugInfo(module);
+  spell_out_sign_of_gamma(module);
+  llvm::DenseMap<Function*, Function*> fast_copies;
+  for (Function* root : fast_roots) allow_fast_math(*root, fast_copies);
+  mark_math_pure(module);
+}
+
+}  // namespace ufunc::tool

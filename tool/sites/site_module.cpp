@@ -1,0 +1,44 @@
+// See site_module.hpp.
+#include "site_module.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+
+namespace ufunc::tool {
+namespace {
+
+constexpr const char* facts_metadata = "ufunc.site";
+
+}  // namespace
+
+void attach_facts(Module& module, const site_facts& facts) {
+  llvm::LLVMContext& context = module.getContext();
+  module.getOrInsertNamedMetadata(facts_metadata)
+      ->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, to_text(facts))));
+}
+
+std::string to_bitcode(const Module& module) {
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  // The optimiser's choices follow the order of uses, so keeping it gives the code that the file itself would
+  // give.
+  llvm::WriteBitcodeToFile(module, stream, true);
+  return bitcode;
+}
+
+std::unique_ptr<Module> from_bitcode(StringRef bitcode, llvm::LLVMContext& context) {
+  llvm::Expected<std::unique_ptr<Module>> module = llvm::parseBitcodeFile({bitcode, "site"}, context);
+  if (!module)
+    throw std::runtime_error("a call site's module cannot be read: " + toString(module.takeError()));
+  return std::move(*module);
+}
+
+site_module::site_module(StringRef given) : bitcode(given), module(from_bitcode(given, context)) {
+  llvm::NamedMDNode* attached = module->getNamedMetadata(facts_metadata);
+  facts = facts_from_text(cast<llvm::MDString>(attached->getOperand(0)->getOperand(0))->getString());
+  module->eraseNamedMetadata(attached);
+  for (std::size_t index = 0; index < facts.bodies.size(); ++index)
+    entries.push_back(module->getFunction("body" + std::to_string(index)));
+}
+
+}  // namespace ufunc::tool
