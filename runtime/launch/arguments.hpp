@@ -26,7 +26,8 @@ inline kernels::u8* as_kernel_pointer(const void* address) {
 
 inline kernels::stop_report stop_report_of(const launch_inputs& inputs, std::int64_t first_element = 0) {
   kernels::stop_report report = inputs.stops;
-  report.first_element = static_cast<kernels::u64>(inputs.first_element + first_element);
+  report.first_element =
+      static_cast<kernels::u64>(inputs.first_element) + static_cast<kernels::u64>(first_element);
   return report;
 }
 

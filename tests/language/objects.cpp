@@ -241,7 +241,7 @@ TEST_EVERYWHERE("copies of any length and alignment are made from the host's mem
   const vector<unsigned char> bytes = random_values<unsigned char>(100'000, 0, 256);
   check_against_plain_loop(here, [from = bytes.data()] UFUNC(int x) {
     unsigned char local[700] = {};
-    std::memcpy(local, from + 1021 * x, static_cast<size_t>(11 * x));
+    std::memcpy(local, from + 1021 * x, 11 * static_cast<size_t>(x));
     int whole[12];
     std::memcpy(whole, fibonacci_numbers, sizeof whole);
     whole[x % 12] += local[5 * x];

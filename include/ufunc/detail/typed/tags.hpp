@@ -27,7 +27,7 @@ struct fast {
 template <class Function>
 struct promised {
   template <class Callable>
-  explicit promised(Callable&& callable) : function{std::forward<Callable>(callable)} {}
+  promised(std::in_place_t /*tag*/, Callable&& callable) : function{std::forward<Callable>(callable)} {}
 
   mutable promise made;
   Function function;
@@ -41,7 +41,7 @@ class frozen_function {
   template <class Callable>
     requires(!std::is_same_v<std::remove_cvref_t<Callable>, frozen_function>)
   explicit frozen_function(Callable&& callable)
-      : owner_(std::make_shared<const promised<Function>>(std::forward<Callable>(callable))),
+      : owner_(std::make_shared<const promised<Function>>(std::in_place, std::forward<Callable>(callable))),
         shared_(owner_.get()) {}
 
   template <class... Arguments>
