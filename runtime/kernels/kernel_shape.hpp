@@ -70,9 +70,10 @@ constexpr thread_work flat_work(const site& description, float operations) {
   return work_for(description, operations, 16, 32);
 }
 
-// Some of its operands are likely to be broadcast, and so to bring no bytes.
-constexpr thread_work strided_work(const site& description, float operations) {
-  return work_for(description, operations, 4, 64);
+// Some of its operands are likely to be broadcast, and so to bring no bytes. A body that can be resumed has
+// loads of its own, and each copy of it takes long to build.
+constexpr thread_work strided_work(const site& description, float operations, bool can_resume) {
+  return work_for(description, operations, 4, can_resume ? 32 : 64);
 }
 
 struct fold_work {

@@ -47,11 +47,12 @@ std::string family_facts(const kernel_request& request) {
   const site& description = request.description;
   if (description.kind == family::map) {
     const thread_work flat = flat_work(description, request.operations);
-    const thread_work strided = strided_work(description, request.operations);
+    const thread_work strided = strided_work(description, request.operations, request.can_resume);
     return fmt::format(
         "  static constexpr int flat_lanes = {}, flat_groups = {}, strided_lanes = {}, strided_groups = {};\n"
-        "  static constexpr int exchange_bytes = {};\n",
-        flat.lanes, flat.groups, strided.lanes, strided.groups, exchange_bytes(description, flat.lanes));
+        "  static constexpr int exchange_bytes = {};\n  static constexpr bool resumes_elements = {};\n",
+        flat.lanes, flat.groups, strided.lanes, strided.groups, exchange_bytes(description, flat.lanes),
+        request.can_resume && !description.writes_spans());
   }
   const slot& value = description.bodies[description.kind == family::scatter ? 0 : 1].slots[0];
   const std::string of_value = fmt::format("  static constexpr int value_bytes = {}, value_alignment = {};\n",

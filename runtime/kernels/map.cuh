@@ -12,14 +12,32 @@ UFUNC_DEVICE Index leftover_element(u32 full_blocks, u32 elements_a_thread) {
   return (Index(full_blocks) * (elements_a_thread - 1) + blockIdx.x) * block_threads + threadIdx.x;
 }
 
-// Returns whether to store the lane. `element()` gives its number, which only the rare paths need.
-template <class Site, bool CanSearch, class Locals, class Element>
-UFUNC_DEVICE bool compute_lane(const u8* state, Locals& values, int lane, const stop_report& stops,
+// Returns a bit for each lane that is not to be stored. `element(lane)` gives a lane's number, which only the
+// rare paths need.
+//
+// Where elements can be run again, only one copy of the body is general: it searches the snapshot, notes
+// addresses and stops by itself. In the others a stop takes all of the lanes with it, for the general copy to
+// look into. Code for more would slow a binary search by a fifth, and nearly double the time to build.
+template <class Site, int Lanes, bool IsGeneral, class Locals, class Element>
+UFUNC_DEVICE u32 compute_lanes(const u8* state, Locals& values, const stop_report& stops,
                                const Element& element) {
-  const int status =
-      values.pass([](auto... arguments) { return Site::body0(arguments..., CanSearch); }, state, lane);
-  if (Site::can_stop && status >= first_stop) report_stop(stops, element(), status - first_stop);
-  return !(Site::masked || Site::can_stop) || status == stored;
+  constexpr bool stop_together = Site::resumes_elements && !IsGeneral;
+  const auto body = [](auto... arguments) { return Site::body0(arguments..., !stop_together); };
+  u32 skipped = 0;
+  int stop = 0;
+#pragma unroll
+  for (int lane = 0; lane < Lanes; ++lane) {
+    const int status = values.pass(body, state, lane);
+    if (Site::can_stop && status >= first_stop) {
+      if (!stop_together) report_stop(stops, element(lane), status - first_stop);
+      stop = status;
+    }
+    if ((Site::masked || (Site::can_stop && !stop_together)) && status != stored) skipped |= 1u << lane;
+  }
+  if (!stop_together || stop == 0) return skipped;
+#pragma unroll 1
+  for (int lane = 0; lane < Lanes; ++lane) report_stop(stops, element(lane), stop - first_stop);
+  return ~0u;
 }
 
 template <class Site, int Lanes, class Parameters>
@@ -51,12 +69,8 @@ UFUNC_DEVICE void store_through_warp(u8* target, const u8* values) {
 template <class Site, int Lanes, class Parameters>
 UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, const Parameters& p,
                               u64 element) {
-  u32 skipped = 0;
-#pragma unroll
-  for (int lane = 0; lane < Lanes; ++lane) {
-    if (!compute_lane<Site, false>(state, values, lane, p.stops, [&] { return element + lane; }))
-      skipped |= 1u << lane;
-  }
+  const u32 skipped =
+      compute_lanes<Site, Lanes, false>(state, values, p.stops, [&](int lane) { return element + lane; });
   values.for_each([&](auto& slot, int k) {
     if constexpr (UFUNC_SLOT(slot, is_stored)) {
       u8* const target = p.data[k] + element * UFUNC_SLOT(slot, bytes);
@@ -74,8 +88,7 @@ UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, 
   });
 }
 
-// Every operand is dense, and aligned for vectors. It never resumes elements and never searches a snapshot.
-// The code for those would slow a binary search by 7% and by 15% on an H200, even where it is not run.
+// Every operand is dense, and aligned for vectors.
 template <class Site>
 UFUNC_DEVICE void run_flat(const u8* state, const flat_parameters<Site::parameter_count>& p) {
   constexpr int lanes = Site::flat_lanes;
@@ -180,14 +193,10 @@ struct strided_group {
     });
   }
 
+  template <bool IsGeneral>
   UFUNC_DEVICE void finish(const u8* state, const parameters& p) {
-    u32 skipped = 0;
-#pragma unroll
-    for (int lane = 0; lane < lanes; ++lane) {
-      const auto element = [&] { return strided_element(p, first + lane * p.lane_step); };
-      const bool is_done = Site::can_resume && p.stops.only != nullptr && !is_wanted(p.stops, element());
-      if (is_done || !compute_lane<Site, true>(state, values, lane, p.stops, element)) skipped |= 1u << lane;
-    }
+    const u32 skipped = compute_lanes<Site, lanes, IsGeneral>(
+        state, values, p.stops, [&](int lane) { return strided_element(p, first + lane * p.lane_step); });
     values.for_each([&](auto& slot, int k) {
       if constexpr (UFUNC_SLOT(slot, is_stored)) {
         if (is_vector(p, k) && skipped == 0) return slot.store_all(p.operands[k].data + offsets[k][0]);
@@ -212,11 +221,11 @@ UFUNC_DEVICE void run_full_block(const u8* state, const strided_parameters<Site:
     groups[group].load(p);
   }
 #pragma unroll
-  for (int group = 0; group < Site::strided_groups; ++group) groups[group].finish(state, p);
+  for (int group = 0; group < Site::strided_groups; ++group) groups[group].template finish<false>(state, p);
 }
 
 // Any layout. The host cuts transposed operands into tiles by adding axes, so they need no kernel of their
-// own.
+// own. A launch that needs the general body has no full blocks.
 template <class Site>
 UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::parameter_count>& p) {
   constexpr u32 elements = Site::strided_lanes * Site::strided_groups;
@@ -224,9 +233,11 @@ UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::pa
   strided_group<Site, 1> one;
   one.first = leftover_element<u32>(p.full_blocks, elements);
   if (one.first >= p.count) return;
+  if (Site::resumes_elements && p.stops.only != nullptr && !is_wanted(p.stops, strided_element(p, one.first)))
+    return;
   one.locate(p);
   one.load(p);
-  one.finish(state, p);
+  one.template finish<true>(state, p);
 }
 
 }  // namespace ufunc_kernels

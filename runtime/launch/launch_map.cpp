@@ -84,7 +84,7 @@ class map_launcher {
       : queue_(queue), description_(description), code_(code), inputs_(inputs) {}
 
   bool try_flat(const plan& loops) {
-    if (!has_flat_kernel(description_) || inputs_.stops.only != nullptr || inputs_.searches) return false;
+    if (!has_flat_kernel(description_) || needs_general_body()) return false;
     const thread_work work = flat_work(description_, code_.operations);
     kernels::flat_parameters<max_operands> p;
     for (int k = 0; k < loops.operand_count; ++k) {
@@ -156,7 +156,7 @@ class map_launcher {
 
   void launch_strided(const map_piece& piece) {
     const plan& loops = piece.loops;
-    const thread_work work = strided_work(description_, code_.operations);
+    const thread_work work = strided_work(description_, code_.operations, code_.traits.can_resume);
     kernels::strided_parameters<max_operands> p;
     p.count = static_cast<kernels::u32>(loops.size());
     p.rank = loops.rank;
@@ -189,9 +189,15 @@ class map_launcher {
       p.element_steps[axis] = static_cast<kernels::u64>(piece.element_steps[axis]);
     }
     describe_operands(description_, loops, p.operands);
-    const auto [full_blocks, blocks] = blocks_for(loops.size(), work);
+    const auto [full_blocks, blocks] = needs_general_body()
+                                           ? block_counts{0, divide_up(loops.size(), kernels::block_threads)}
+                                           : blocks_for(loops.size(), work);
     p.full_blocks = static_cast<kernels::u32>(full_blocks);
     launch_kernel(queue_, code_, kernel_kind::strided, blocks, 0, inputs_, p);
+  }
+
+  bool needs_general_body() const {
+    return (inputs_.stops.only != nullptr || inputs_.searches) && !description_.writes_spans();
   }
 
   launch_queue& queue_;

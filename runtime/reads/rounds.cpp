@@ -80,13 +80,13 @@ class round_runner {
 
   // Returns whether there is to be another round. If not, the result is set.
   bool prepare_next_round(const round_stops& stops) {
-    // The flat kernel does not say what it has missed, and no later round uses it.
-    const bool lacks_addresses =
-        pending_.empty() && !image_.looked_up().searches() && stops.has(kernels::missed);
+    const bool was_general = !resumes_ || work_.code->description->kind != family::map || !pending_.empty() ||
+                             image_.looked_up().searches();
     pending_ = either(stops.failed_or_printed, stops.others);
     last_stop_ = earliest(stops, {kernels::failed, kernels::missed, kernels::strayed, kernels::uninitialised,
                                   kernels::needs_cpu, kernels::printed});
-    if (lacks_addresses && stops.misses.empty()) return true;
+    // Only the general body says which elements have stopped, and at what addresses.
+    if (!was_general) return true;
     // A fold goes on with made-up values after a stop, so any other stop may be the result of a miss.
     const char* cause = "";
     if (can_repeat() && ++fetching_rounds_ > most_fetching_rounds) {

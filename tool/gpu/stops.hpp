@@ -14,8 +14,8 @@ inline constexpr llvm::StringLiteral try_marker =
 inline constexpr llvm::StringLiteral prelude_prefix = "ufunc.prelude.";
 // (ptr links, ptr address, i1 is_miss) tells the runtime which address a stop is about.
 inline constexpr llvm::StringLiteral address_marker = "ufunc.prelude.note_address";
-// i1 () is false in the kernel that has no code to search a snapshot.
-inline constexpr llvm::StringLiteral can_search_marker = "ufunc.prelude.can_search";
+// i1 () is false in the copies of a body that neither search the snapshot nor note addresses; see map.cuh.
+inline constexpr llvm::StringLiteral is_general_marker = "ufunc.prelude.is_general";
 
 Value* call_prelude(ir_builder& b, StringRef name, Type* result, llvm::ArrayRef<Value*> arguments,
                     bool is_pure = false);

@@ -90,10 +90,10 @@ static __device__ __noinline__ mapping find_mapping(const links* to, u64 address
 }
 
 // Leaves the begin, the end and the shift of the address's mapping in `found`, and returns whether it has
-// one. A kernel that cannot search does not note the address either: the call alone would cost it 7%.
-UFUNC_INLINE bool look_up(bool can_search, pointer to, pointer found, pointer address, u32 alignment,
+// one.
+UFUNC_INLINE bool look_up(bool is_general, pointer to, pointer found, pointer address, u32 alignment,
                           bool is_miss) {
-  if (is_miss && !can_search) return false;
+  if (is_miss && !is_general) return false;
   const mapping range = find_mapping(reinterpret_cast<const links*>(to), u64(address), alignment, is_miss);
   store<u64>(found, range.host);
   store<u64>(found + 8, range.host + range.bytes);
@@ -109,9 +109,9 @@ static __device__ __noinline__ pointer find_item(pointer to, pointer start, u64 
   return range.bytes != 0 ? pointer(address + range.shift) : nullptr;
 }
 
-UFUNC_INLINE pointer look_up_item(bool can_search, pointer to, pointer start, u64 index, u32 scale,
+UFUNC_INLINE pointer look_up_item(bool is_general, pointer to, pointer start, u64 index, u32 scale,
                                   u32 alignment) {
-  return can_search ? find_item(to, start, index, scale, alignment) : nullptr;
+  return is_general ? find_item(to, start, index, scale, alignment) : nullptr;
 }
 
 }  // namespace ufunc_prelude

@@ -91,7 +91,7 @@ class function_printer {
         parameters.push_back(type_name(part.type) + " " + text);
       }
     }
-    if (is_entry_) parameters.emplace_back("bool can_search = true");
+    if (is_entry_) parameters.emplace_back("bool is_general = true");
     const bool is_inlined = is_entry_ && function_.getInstructionCount() <= most_inlined_instructions;
     return fmt::format("static __device__ {} {} {}({})", is_inlined ? "__forceinline__" : "__noinline__",
                        is_entry_ ? "int" : result_type(function_), symbols_.name_of(function_),
@@ -105,7 +105,7 @@ class function_printer {
 
   std::string prologue() const {
     if (is_entry_) {
-      std::string text = "  [[maybe_unused]] context thread{pointer(state), can_search};\n";
+      std::string text = "  [[maybe_unused]] context thread{pointer(state), is_general};\n";
       if (!site_.calls.recursive.empty()) text += "  thread.stack_top = stack_position();\n";
       if (symbols_.own_bytes() != 0)
         text += fmt::format("  alignas(8) u8 own[{}] = {{}};\n  thread.own = own;\n", symbols_.own_bytes());
@@ -222,7 +222,8 @@ class function_printer {
       return statement(fmt::format("thread.status = {};",
                                    2 + cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue()));
     }
-    if (callee.getName() == can_search_marker) return define(call, {"thread.can_search"});
+    if (callee.getName() == is_general_marker) return define(call, {"thread.is_general"});
+    if (callee.getName() == address_marker) body_ += "    if (thread.is_general)\n  ";
     if (callee.isDeclaration()) return define(call, print_library_call(call, operands(call.args())));
     leaves arguments{"thread"};
     for (const leaves& argument : operands(call.args())) llvm::append_range(arguments, argument);

@@ -87,8 +87,8 @@ class function_translator {
     return b_.CreateAlignedLoad(b_.getInt64Ty(), byte_offset(b_, structure, offset), llvm::Align(8));
   }
   Value* number(Value* pointer) { return b_.CreatePtrToInt(pointer, b_.getInt64Ty()); }
-  Value* can_search() {
-    return call_prelude(b_, can_search_marker.drop_front(prelude_prefix.size()), b_.getInt1Ty(), {}, true);
+  Value* is_general() {
+    return call_prelude(b_, is_general_marker.drop_front(prelude_prefix.size()), b_.getInt1Ty(), {}, true);
   }
   Value* as_global(Value* pointer) { return call_prelude(b_, "as_global", b_.getPtrTy(), {pointer}, true); }
 
@@ -275,7 +275,7 @@ class function_translator {
       const auto [is_near, near] = index_from_start(which, *parts);
       branch_unless(is_near, which);
       Value* far = call_prelude(b_, "look_up_item", b_.getPtrTy(),
-                                {can_search(), image_.links(), byte_offset(b_, parts->start, parts->offset),
+                                {is_general(), image_.links(), byte_offset(b_, parts->start, parts->offset),
                                  b_.CreateSExt(parts->index, b_.getInt64Ty()),
                                  b_.getInt32(static_cast<std::uint32_t>(parts->scale)), alignment});
       miss_unless(b_.CreateIsNotNull(far), which, nullptr);
@@ -288,7 +288,7 @@ class function_translator {
         call_prelude(b_, "is_between", b_.getInt1Ty(), {address, word(cache, 0), word(cache, 8)}, true);
     branch_unless(b_.CreateAnd(is_cached, is_aligned(address, which.alignment)), which);
     miss_unless(call_prelude(b_, "look_up", b_.getInt1Ty(),
-                             {can_search(), image_.links(), cache, address, alignment,
+                             {is_general(), image_.links(), cache, address, alignment,
                               b_.getInt1(!which.is_expected)}),
                 which, nullptr);
     b_.SetInsertPoint(next);

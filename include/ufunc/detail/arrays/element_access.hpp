@@ -18,9 +18,10 @@ class host_copies {
   host_copies(const host_copies&) = delete;
   host_copies& operator=(const host_copies&) = delete;
   ~host_copies() {
-    for (const entry* next = newest_.load(std::memory_order_acquire); next != nullptr;)
-      delete std::exchange(next, next->older);
+    if (!is_empty()) delete_entries();
   }
+
+  bool is_empty() const { return newest_.load(std::memory_order_relaxed) == nullptr; }
 
   // Where the copy has the array's first element. The strides stay as they are.
   std::byte* find_or_make(const layout& array, std::size_t item_bytes) {
@@ -36,7 +37,7 @@ class host_copies {
   void outdate() { generation_.fetch_add(1, std::memory_order_relaxed); }
 
   // A write to a copy would be lost.
-  void check_unchanged(const char* name) const {
+  [[gnu::cold, gnu::noinline]] void check_unchanged(const char* name) const {
     for (const entry* next = newest_.load(std::memory_order_acquire); next != nullptr; next = next->older) {
       if (hash_of(next->copy) == next->hash) continue;
       fail<error>(name,
@@ -53,6 +54,11 @@ class host_copies {
     layout copy;
     std::size_t hash;
   };
+
+  [[gnu::cold, gnu::noinline]] void delete_entries() {
+    for (const entry* next = newest_.load(std::memory_order_acquire); next != nullptr;)
+      delete std::exchange(next, next->older);
+  }
 
   static std::size_t hash_of(const layout& bytes) {
     return std::hash<std::string_view>{}(
@@ -92,11 +98,12 @@ class host_copies {
 
 // Runs `work`, in which the functions of the call that is named may read any array.
 template <class Work>
-void with_array_access(const char* name, stream_handle stream, const Work& work) {
+[[gnu::always_inline]] inline void with_array_access(const char* name, stream_handle stream,
+                                                     const Work& work) {
   host_copies copies(stream);
   const current_call_scope scope(&copies);
   work();
-  copies.check_unchanged(name);
+  if (!copies.is_empty()) copies.check_unchanged(name);
 }
 
 inline bool is_inside_function() { return copies_of_current_call != nullptr; }

@@ -112,12 +112,14 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   if (wanted.is_cpu()) {
     note_run({.why = where.is_cpu() ? cause::requested : cause::target_variable});
   } else {
-    note_run(code.gpu != nullptr ? placement{} : without_kernel(code.no_gpu_reason));
+    note_run(code.gpu != nullptr ? chosen_side{} : without_kernel(code.no_gpu_reason));
   }
-  with_array_access(code.name, nullptr, [&] {
+  const auto run = [&] {
     if (loop.is_firm) return loop.run(state, arrays, count, nullptr);
     map_dense(element, loop, state, arrays, count);
-  });
+  };
+  const bool may_read_arrays = code.gpu == nullptr || code.gpu->traits.looks_up || code.gpu->traits.needs_cpu;
+  may_read_arrays ? with_array_access(code.name, nullptr, run) : run();
   return true;
 }
 

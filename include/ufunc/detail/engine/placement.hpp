@@ -9,14 +9,17 @@
 
 namespace ufunc::detail {
 
-struct placement {
+struct chosen_side {
   int device = on_host;
   cause why = cause::too_small;
   int result_device = on_host;
   const char* no_kernel_reason = "";
   double cpu_seconds = 0;
   double gpu_seconds = 0;
-  capture_list captures = {};
+};
+
+struct placement : chosen_side {
+  capture_list captures;
 };
 
 // The GPU on which a call's data lies, if any does.
@@ -76,15 +79,15 @@ inline const char* why_no_kernel(const record& code, int device) {
   return code.gpu == nullptr ? code.no_gpu_reason : gpu_backend()->load(*code.gpu, device);
 }
 
-inline placement without_kernel(const char* reason) {
+inline chosen_side without_kernel(const char* reason) {
   return {.why = cause::no_kernel, .no_kernel_reason = reason};
 }
 
-inline placement by_cost(const call& work, call_size size, const capture_list& captures) {
+inline chosen_side by_cost(const call& work, call_size size, const capture_list& captures) {
   if (cpu_seconds(size, 1) < gpu_call_seconds) return {};
-  placement chosen{.why = cause::cpu_is_faster,
-                   .cpu_seconds = cpu_seconds(size, thread_count()),
-                   .gpu_seconds = gpu_seconds(size, thread_count())};
+  chosen_side chosen{.why = cause::cpu_is_faster,
+                     .cpu_seconds = cpu_seconds(size, thread_count()),
+                     .gpu_seconds = gpu_seconds(size, thread_count())};
   backend* const runtime = gpu_backend();
   if (chosen.cpu_seconds > chosen.gpu_seconds && runtime != nullptr) {
     // The CPU reads of a table only what it needs, but all of it has to cross the bus.
@@ -112,7 +115,7 @@ inline placement by_cost(const call& work, call_size size, const capture_list& c
   return chosen;
 }
 
-inline placement on_gpu(const call& work, place which, cause why, const data_location& data) {
+inline chosen_side on_gpu(const call& work, place which, cause why, const data_location& data) {
   const int device = require_gpu(which);
   const bool is_internal = work.settings.is_internal;
   const char* reason = why_no_kernel(work.code, device);
@@ -124,13 +127,13 @@ inline placement on_gpu(const call& work, place which, cause why, const data_loc
   if (why != data.why && !is_internal) {
     fail<gpu_unavailable>(work.code.name, ": cannot run on the GPU, because it has no kernel: ", reason);
   }
-  placement chosen = without_kernel(reason);
+  chosen_side chosen = without_kernel(reason);
   if (is_internal) chosen.result_device = device;
   return chosen;
 }
 
-inline placement choose_side(const call& work, const capture_list& captures, std::int64_t elements,
-                             std::int64_t results) {
+inline chosen_side choose_side(const call& work, const capture_list& captures, std::int64_t elements,
+                               std::int64_t results) {
   const data_location data = locate_data(work, captures);
   const bool is_explicit = !work.settings.where.is_automatic();
   const place wanted = is_explicit || work.settings.is_internal ? work.settings.where : settings().target;
@@ -146,7 +149,7 @@ inline placement choose_side(const call& work, const capture_list& captures, std
 inline placement choose_place(const call& work, std::int64_t elements, std::int64_t results) {
   capture_list captures(work.code, work.state, work.settings.stream);
   check_tables(work, captures);
-  placement chosen = choose_side(work, captures, elements, results);
+  const chosen_side chosen = choose_side(work, captures, elements, results);
   for (const found_capture& next : captures) {
     if (next.device == on_host || next.device == chosen.device) continue;
     if (chosen.device == on_host && cpu_can_read(next)) continue;
@@ -155,8 +158,7 @@ inline placement choose_place(const call& work, std::int64_t elements, std::int6
                 "' is on ", gpu(next.device),
                 ", so the call must run there; capture a std::vector or a ufunc::array to run it anywhere");
   }
-  chosen.captures = std::move(captures);
-  return chosen;
+  return {chosen, std::move(captures)};
 }
 
 [[gnu::cold]] inline void log_run(const char* name, const shape& extents) {
@@ -166,7 +168,7 @@ inline placement choose_place(const call& work, std::int64_t elements, std::int6
   static_cast<void>(std::fputs(line.c_str(), stderr));
 }
 
-inline void note_run(const placement& chosen) {
+inline void note_run(const chosen_side& chosen) {
   run_record& run = last_run_record;
   run.device = chosen.device;
   run.why = chosen.why;
@@ -176,7 +178,7 @@ inline void note_run(const placement& chosen) {
   if (chosen.why == cause::no_kernel) run.set_detail(chosen.no_kernel_reason);
 }
 
-inline void note_run(const call& work, const placement& chosen, const shape& extents) {
+inline void note_run(const call& work, const chosen_side& chosen, const shape& extents) {
   if (work.settings.is_internal) return;
   note_run(chosen);
   if (settings().log) log_run(work.code.name, extents);
