@@ -151,6 +151,8 @@ Constant* emit_captures(Module& file, const lowered_site& lowered) {
     writer.set(UFUNC_FIELD(capture, kind), form.kind);
     writer.set(UFUNC_FIELD(capture, is_looked_up), form.is_looked_up);
     writer.set(UFUNC_FIELD(capture, holds_elements), form.holds_elements);
+    writer.set(UFUNC_FIELD(capture, is_sole_target), form.is_sole_target);
+    writer.set(UFUNC_FIELD(capture, guard), form.guard);
     writer.set(UFUNC_FIELD(capture, alignment), form.alignment);
     writer.set(UFUNC_FIELD(capture, parent), form.parent);
     writer.set(UFUNC_FIELD(capture, promise), form.promise);

@@ -51,10 +51,12 @@ UFUNC_DEVICE void add_offsets(const Parameters& p, int first_axis, int end_axis,
   add(first_axis, index);  // 0 if there is no such axis
 }
 
-// A fold's bodies. After a stop they go on with some value, since the result will be thrown away.
+// A fold's bodies. After a stop the kernel goes on, and its result is thrown away. The value that is missing
+// is marked, and never reaches the user's function, which might not end on one that was made up.
 template <class Site, class Parameters>
 struct folder {
   static constexpr int leaf_count = Site::operand_count - 1;
+  static constexpr u8 missing_mark = 0xa7;
   using value = accumulator<Site>;
   using offset_list = i64[Site::operand_count];
   template <int Lanes>
@@ -68,7 +70,24 @@ struct folder {
   UFUNC_DEVICE bool succeeded(int status, u64 line, u64 position) const {
     if (!Site::can_stop || status < first_stop) return true;
     report_stop(p.space.stops, line * p.space.length + position, status - first_stop);
+    __threadfence();
     return false;
+  }
+
+  UFUNC_DEVICE static value missing() {
+    value marked{};
+    *marked.bytes() = missing_mark;
+    if (Site::value_bytes >= 4) *reinterpret_cast<u32*>(marked.bytes()) = missing_mark * 0x01010101u;
+    return marked;
+  }
+
+  // A real value may look the same, but then nothing has stopped.
+  UFUNC_DEVICE bool is_missing(value given) const {
+    if (!Site::can_stop) return false;
+    const bool looks_so = Site::value_bytes >= 4
+                              ? *reinterpret_cast<u32*>(given.bytes()) == missing_mark * 0x01010101u
+                              : *given.bytes() == missing_mark;
+    return looks_so && has_any_stopped(p.space.stops);
   }
 
   template <int First, int End>
@@ -83,19 +102,21 @@ struct folder {
   UFUNC_DEVICE value element(leaves<Lanes>& inputs, int lane, u64 line, u64 position) const {
     value result{};
     const auto body = [&](auto... arguments) { return Site::body0(arguments..., result.bytes()); };
-    succeeded(inputs.pass(body, state, lane), line, position);
-    return result;
+    return succeeded(inputs.pass(body, state, lane), line, position) ? result : missing();
   }
 
   UFUNC_DEVICE value combine(value left, value right, u64 line, u64 position) const {
+    if (is_missing(left) || is_missing(right)) return missing();
     value result;
-    return succeeded(Site::body1(state, left.bytes(), right.bytes(), result.bytes()), line, position) ? result
-                                                                                                      : left;
+    return succeeded(Site::body1(state, left.bytes(), right.bytes(), result.bytes()), line, position)
+               ? result
+               : missing();
   }
 
   UFUNC_DEVICE bool finish(value folded, bool is_present, u8* output, u64 line, u64 position) const {
     u8 present = is_present;
-    return succeeded(Site::body2(state, folded.bytes(), &present, output), line, position);
+    return !is_missing(folded) &&
+           succeeded(Site::body2(state, folded.bytes(), &present, output), line, position);
   }
 
   UFUNC_DEVICE void write_result(const value& folded, bool is_present, u64 line, u64 position) const {

@@ -122,6 +122,13 @@ __device__ __noinline__ void report_stop(const stop_report& report, u64 element,
   *static_cast<volatile u64*>(report.notice) = report.tag << stop_code_bits | code;
 }
 
+__device__ __noinline__ bool has_any_stopped(const stop_report& report) {
+  if (report.board == nullptr) return *static_cast<volatile u64*>(report.notice) != 0;
+  u64 any = 0;
+  for (volatile u64& first : report.board->first) any |= first;
+  return any != 0;
+}
+
 UFUNC_DEVICE bool is_wanted(const stop_report& report, u64 element) {
   element += report.first_element;
   return (report.only[element / 32] >> element % 32 & 1) != 0;

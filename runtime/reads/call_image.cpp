@@ -8,6 +8,9 @@
 namespace ufunc::detail::cuda {
 namespace {
 
+// The allocator keeps smaller blocks when they are freed.
+constexpr std::size_t least_unmapped_bytes = std::size_t{64} << 10;
+
 // A copy starts this far into its buffer, so that the table's first item is aligned, whether or not it is on
 // the host.
 std::size_t lead_of(const found_capture& table, address_range range) {
@@ -67,20 +70,27 @@ void call_image::map_table(const found_capture& table) {
   address_range range = range_to_map(table);
   if (table.device != on_host) {
     // The rest of the allocation costs nothing, and a span's user may read its neighbours.
-    const pointer_facts memory = port_.classify(table.address);
-    if (memory.allocation_bytes != 0 && table.form->kind != capture_kind::array)
+    const pointer_facts memory = table.owner != nullptr && table.owner->bytes != 0
+                                     ? pointer_facts{.allocation = address_of(table.owner->data),
+                                                     .allocation_bytes = table.owner->bytes}
+                                     : port_.classify(table.address);
+    if (memory.allocation_bytes != 0)
       range = {std::min(range.begin, memory.allocation),
                std::max(range.end, memory.allocation + memory.allocation_bytes)};
     port_.will_read(table.owner);
     return put(table.form->mapping_at, kernels::mapping{range.begin, range.bytes(), 0});
   }
+  // A span that no element reads may have outlived its memory.
+  const bool is_borrowed =
+      table.form->kind == capture_kind::span || table.form->kind == capture_kind::fixed_table;
+  if (is_borrowed && range.bytes() >= least_unmapped_bytes && !is_readable(range.end - 1)) return;
   table_copy& copy = tables_.emplace_back(table_copy{&table, range, nullptr});
   frozen_copies* const frozen = frozen_copies::of(captures_, table.form->promise);
   std::unique_lock<std::mutex> held;
   std::shared_ptr<storage>* kept = &copy.buffer;
   if (frozen != nullptr) {
     held = std::unique_lock(frozen->lock);
-    kept = &frozen->devices[port_.identity()].tables[{range.begin, range.end}];
+    kept = &frozen->devices[port_.identity()].tables[{range.begin, range.end, lead_of(table, range)}];
   }
   if (*kept == nullptr) {
     port_.require_no_capture("it reads a table from the host");

@@ -14,7 +14,8 @@ namespace ufunc::detail::cuda {
 
 struct frozen_copies final : promise::copies {
   struct on_device {
-    std::map<std::pair<std::uintptr_t, std::uintptr_t>, std::shared_ptr<storage>> tables;  // by their ranges
+    // By their ranges, and by where they start in their buffers.
+    std::map<std::tuple<std::uintptr_t, std::uintptr_t, std::size_t>, std::shared_ptr<storage>> tables;
     std::shared_ptr<const snapshot> looked_up;
     std::set<const gpu_code*> seeded;     // the sites whose pointers the snapshot has been started from
     std::set<const gpu_code*> searching;  // the sites that need to search it

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <charconv>
 #include <fstream>
+#include <ranges>
 #include <string>
 #include <utility>
 
@@ -79,8 +80,15 @@ memory_areas::memory_areas() {
 address_range memory_areas::near(std::uintptr_t address, std::size_t radius) const {
   const auto area = std::ranges::upper_bound(areas_, address, {}, &address_range::end);
   if (area == areas_.end() || !area->holds(address)) return pages_around({address, address + 1});
-  return pages_around({address - std::min(radius, address - area->begin),
-                       address + std::min(radius + 1, area->end - address)});
+  address_range found = pages_around({address - std::min(radius, address - area->begin),
+                                      address + std::min(radius + 1, area->end - address)});
+  // A file may be mapped with room beyond its end, which cannot be read.
+  if (!is_readable(found.end - 1)) {
+    const auto pages = std::views::iota(address / page_bytes + 1, found.end / page_bytes);
+    found.end = page_bytes * *std::ranges::partition_point(
+                                 pages, [](std::uintptr_t page) { return is_readable(page * page_bytes); });
+  }
+  return found;
 }
 
 }  // namespace ufunc::detail::cuda

@@ -87,7 +87,6 @@ class round_runner {
                                   kernels::needs_cpu, kernels::printed});
     // Only the general body says which elements have stopped, and at what addresses.
     if (!was_general) return true;
-    // A fold goes on with made-up values after a stop, so any other stop may be the result of a miss.
     const char* cause = "";
     if (can_repeat() && ++fetching_rounds_ > most_fetching_rounds) {
       cause = "its pointers led to ever more places in memory";

@@ -112,7 +112,7 @@ TEST_EVERYWHERE("the caller catches the function's own exception, and the next c
   CHECK_THROWS_AS(unwrap(vector{1, 0}), std::bad_optional_access);
 }
 
-TEST_EVERYWHERE("a failed assert or too deep a recursion is a kernel_error") {
+TEST_EVERYWHERE("a failed assert is a kernel_error, and the CPU finishes a deep recursion") {
   const int assert_line = __LINE__ + 2;
   const auto checked = ufunc::vectorize([] UFUNC(int x) {
     assert(x != 13);
@@ -129,7 +129,9 @@ TEST_EVERYWHERE("a failed assert or too deep a recursion is a kernel_error") {
       CHECK(failed.file() == doctest::Contains("captures.cpp"));
       CHECK(failed.what() == doctest::Contains("x != 13"));
     }
-    CHECK_FAILS(ufunc::kernel_error, "too deep", recursive(vector{3, 1'000'000}));
+    CHECK(recursive(vector{3, 5000}).to_vector() == vector{depth_of(3), depth_of(5000)});
+    CHECK(ufunc::last_run().finished_on_cpu == 1);
+    CHECK(ufunc::last_run().reason.c_str() == doctest::Contains("too deep"));
   }
   CHECK(checked(vector{1, 2}).to_vector() == vector{1, 2});
   CHECK(recursive(vector{3, 30}).to_vector() == vector{depth_of(3), depth_of(30)});

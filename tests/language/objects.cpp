@@ -112,6 +112,23 @@ TEST_EVERYWHERE("a reference or a span may be to a part of something larger") {
   check_against_plain_loop(here, [interior] UFUNC(int x) { return interior.data()[(x - 32) * 300]; });
 }
 
+TEST_EVERYWHERE("an index may step over whole objects, and a union's pointer may be copied as bytes") {
+  struct point {
+    int coordinates[3];
+  };
+  const auto points = tabulate(64, [](size_t i) { return point{{static_cast<int>(i), 7, 9}}; });
+  check_against_plain_loop(here,
+                           [&first = points[0]] UFUNC(int i) { return (&first)[i].coordinates[i % 3]; });
+
+  const vector<int> evens(64, 2);
+  const vector<int> odds(64, 3);
+  const std::optional<std::span<const int>> maybe = odds;
+  check_against_plain_loop(here, [&] UFUNC(int i) {
+    const std::array<std::span<const int>, 2> both{evens, *maybe};
+    return both[static_cast<size_t>(i) % 2][static_cast<size_t>(i)];
+  });
+}
+
 TEST_EVERYWHERE("raw pointers lead to the host's memory, to the GPU's, and from elements") {
   struct table {
     const int* values;

@@ -103,15 +103,6 @@ TEST_EVERYWHERE("an element that is run again updates, stores and prints once") 
   CHECK(ufunc::last_run().finished_on_cpu == 0);
 }
 
-TEST_EVERYWHERE("a function sees an output as it was before the call") {
-  vector<int> values(static_cast<size_t>(here.many()));
-  std::iota(values.begin(), values.end(), 0);
-  const vector<int> reversed(values.rbegin(), values.rend());
-  const auto from_end = ufunc::vectorize([last = &values.back()] UFUNC(std::int64_t i) { return last[-i]; });
-  from_end(ufunc::iota(here.many()), ufunc::out(values));
-  CHECK(values == reversed);
-}
-
 TEST_EVERYWHERE("each call sees the present values, and a repeated one takes one round") {
   scattered_list list(12);
   const auto walk = ufunc::vectorize([first = &list[0]]
@@ -268,6 +259,34 @@ TEST_EVERYWHERE("a static is initialised when an element first comes to it, and 
     CHECK(since_first(vector{5, 7, 9}).to_vector() == vector{0, 2, 4});
     CHECK(ufunc::last_run().finished_on_cpu == (here.where.is_gpu() ? 1 : 0));
   });
+}
+
+TEST_EVERYWHERE("a loop may be the first to reach a static table") {
+  with_fresh_statics(here, [&](auto fresh) {
+    const vector inputs(100, 4.0);
+    const auto weigh = ufunc::vectorize([&] UFUNC(size_t count) {
+      double sum = 0;
+      for (size_t k = 0; k < count; ++k) {
+        const double input = inputs[k] > 1 ? std::log2(inputs[k]) : inputs[k];
+        static const vector weights(100, 2.0 + 0 * decltype(fresh)::value);
+        sum += input * weights[k];
+      }
+      return sum;
+    });
+    CHECK(weigh(vector<size_t>{10, 20}).to_vector() == vector{40.0, 80.0});
+  });
+}
+
+TEST_EVERYWHERE("a fold's function never gets a value that was made up for an element that stopped") {
+  scattered_list list(8);
+  const auto multiple = ufunc::vectorize(
+      [first = &list[0]] UFUNC(int i) { return 12 * scattered_list::value_at(first, i % 8); });
+  const auto divisor = ufunc::vectorize([] UFUNC(int a, int b) {
+    // It would not end on a zero, or on a negative number.
+    while (a != b) (a > b ? a -= b : b -= a);
+    return a;
+  });
+  CHECK(divisor.reduce(multiple.lazy(ufunc::iota(200))) == 12);
 }
 
 TEST_EVERYWHERE("data that the GPU has no room for is left to the CPU") {

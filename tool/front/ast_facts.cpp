@@ -103,8 +103,18 @@ void ast_facts::add_pointers(object_layout& layout, clang::QualType type, std::u
       if (added == 0 || added >= most_array_pointers) break;
     }
   } else if (const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl()) {
-    if (!record->isUnion() && !add_table(layout, *record, offset, name))
+    if (record->isUnion()) {
+      // It is not known which member is there, so nothing can be said of what a pointer leads to.
+      object_layout members;
+      add_members(members, *record, offset, name);
+      for (const pointer_field& field : members.pointers) {
+        layout.pointers.push_back({.offset = field.offset, .name = name, .is_in_union = true});
+        if (field.kind == capture_kind::vector)
+          layout.pointers.push_back({.offset = field.extent_offset, .name = name, .is_in_union = true});
+      }
+    } else if (!add_table(layout, *record, offset, name)) {
       add_members(layout, *record, offset, name);
+    }
   }
 }
 
@@ -200,6 +210,13 @@ int ast_facts::layout_of(const llvm::GlobalVariable& variable) {
   bytes_only.bytes = variable.getParent()->getDataLayout().getTypeAllocSize(variable.getValueType());
   bytes_only.alignment = variable.getAlign().valueOrOne().value();
   return static_cast<int>(layouts_.size()) - 1;
+}
+
+bool ast_facts::returns_pointer(const llvm::Function& function) {
+  const auto* declared =
+      llvm::cast<clang::FunctionDecl>(generator_.GetDeclForMangledName(function.getName()));
+  const int result = layout_of(declared->getReturnType().getNonReferenceType());
+  return result != no_layout && !layout(result).pointers.empty();
 }
 
 bool ast_facts::makes_closure(const llvm::Function& function) {

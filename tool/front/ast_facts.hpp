@@ -24,6 +24,7 @@ class ast_facts final : public file_facts {
   const object_layout& layout(int index) const override { return layouts_[static_cast<std::size_t>(index)]; }
   int state_of(const llvm::Function& record_of) override;
   int layout_of(const llvm::GlobalVariable& variable) override;
+  bool returns_pointer(const llvm::Function& function) override;
   bool makes_closure(const llvm::Function& function) override;
   bool is_library(std::string_view file) override;
 

@@ -17,18 +17,6 @@ ir_builder& start_again(ir_builder& b, Function& function) {
   return b;
 }
 
-// These are libstdc++'s names.
-bool is_owner_count(const Function& function) { return function.getName().contains("St16_Sp_counted_base"); }
-
-bool depends_on_owner_counts(const Module& module) {
-  return llvm::any_of(module, [](const Function& function) {
-    const StringRef name = function.getName();
-    const bool is_shared_pointer = name.contains("__shared_ptr") || name.contains("__weak_ptr");
-    return (is_owner_count(function) && name.ends_with("C2Ev")) ||
-           (is_shared_pointer && (name.ends_with("E9use_countEv") || name.ends_with("E6uniqueEv")));
-  });
-}
-
 void stop_counting_owners(Function& function) {
   const StringRef name = function.getName();
   ir_builder b(function.getContext());
@@ -66,10 +54,9 @@ void stop_at_uninitialised_statics(Module& module) {
   }
 }
 
-void replace_bookkeeping(Module& module) {
-  const bool may_stop_counting = !depends_on_owner_counts(module);
+void replace_bookkeeping(Module& module, bool counts_owners) {
   for (Function& function : module) {
-    if (may_stop_counting && is_owner_count(function) && !function.isDeclaration())
+    if (!counts_owners && is_owner_count(function) && !function.isDeclaration())
       stop_counting_owners(function);
   }
   // This is data_of in element_access.hpp.

@@ -12,6 +12,6 @@ void stop_at_uninitialised_statics(Module& module);
 
 // An element that can make no shared_ptr of its own gives up every copy that it makes, and is never the last
 // owner, so it need not count them. An array's accessors get a marker in place of their questions.
-void replace_bookkeeping(Module& module);
+void replace_bookkeeping(Module& module, bool counts_owners);
 
 }  // namespace ufunc::tool

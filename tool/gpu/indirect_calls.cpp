@@ -125,11 +125,13 @@ void guess_call(CallBase& call, const call_targets& guessed) {
   }
   Value* const key = table != nullptr ? table : call.getCalledOperand();
   branch_to_callees(b, call, key, callees);
-  stop_here(b, detail::stop_kind::needs_cpu,
-            guessed.is_virtual
-                ? "it made a virtual call on an object of a class whose code is not in this file"
-                : "it called through a pointer to a function whose code is not in this file",
-            {nullptr, key});
+  stop_here(
+      b, detail::stop_kind::needs_cpu,
+      guessed.is_virtual
+          ? "it made a virtual call on an object of a class that this file neither defines nor constructs"
+          : "it called through a pointer to a function that this file does not define and take the address "
+            "of",
+      {nullptr, key});
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "../ir/estimate_work.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
+#include "argument_addresses.hpp"
 #include "c_library.hpp"
 #include "calls.hpp"
 #include "cut_failures.hpp"
@@ -26,7 +27,7 @@ namespace {
 constexpr std::uint32_t recursion_bytes = 6144;
 
 // Takes out what only the host can do, before the optimiser spreads it around.
-void prepare(Module& module, const source_map& sources) {
+void prepare(Module& module, const source_map& sources, const site_facts& facts) {
   run_passes(module, "globaldce");
   share_constants(module);
   // Else two functions' addresses might be the same, and a comparison of them would not fold.
@@ -35,7 +36,7 @@ void prepare(Module& module, const source_map& sources) {
   cut_failures(module, sources);
   replace_x86_code(module);
   run_passes(module, "globaldce");
-  replace_bookkeeping(module);
+  replace_bookkeeping(module, facts.counts_owners);
   run_passes(module, "globaldce");
 }
 
@@ -112,7 +113,9 @@ class site_lowering {
   void run(step_runner& steps) {
     steps.run(step::gpu_prepare, facts_.name, module_, [&] {
       drop_cpu_bodies();
-      prepare(module_, sources_);
+      prepare(module_, sources_, facts_);
+      if (const auto observed = find_observed_argument(module_, sources_))
+        lowered_.warnings.push_back(sources_.explain(*observed));
     });
     steps.run(step::gpu_optimise, facts_.name, module_, [&] { optimise(module_); });
     check_accumulator(facts_, *site_.entries.back());
@@ -146,7 +149,7 @@ class site_lowering {
     for (std::size_t index = 0; index < facts_.bodies.size(); ++index)
       reserve->getFunction(fmt::format("body{}", index))->eraseFromParent();
     keep_call_targets(*reserve, facts_);
-    prepare(*reserve, sources_);
+    prepare(*reserve, sources_, facts_);
     guess_calls(module_, *reserve, facts_);
     mark_math_pure(module_);
     optimise(module_);
@@ -186,14 +189,14 @@ class site_lowering {
                                .entry_count = site_.entries.size(),
                                .offsets = offsets_,
                                .calls = calls,
-                               .too_deep = code_of_stop(lowered_.stops.size(), detail::stop_kind::too_deep),
+                               .too_deep = code_of_stop(lowered_.stops.size(), detail::stop_kind::needs_cpu),
                                .recursion_bytes = recursion_bytes};
     const auto recursive =
         llvm::find_if(functions, [&](Function* next) { return calls.recursive.contains(next); });
     if (recursive != functions.end()) {
-      lowered_.stops.push_back({detail::stop_kind::too_deep,
+      lowered_.stops.push_back({detail::stop_kind::needs_cpu,
                                 sources_.users_location(*(*recursive)->getEntryBlock().getTerminator()),
-                                {},
+                                "its recursion was too deep for a GPU thread's stack",
                                 {}});
       lowered_.stack_bytes = stack_needed(functions, facts_);
     }

@@ -2,6 +2,7 @@
 #include "output.hpp"
 
 #include "../sites/site_module.hpp"
+#include "calls.hpp"
 #include "stops.hpp"
 
 #include <runtime/kernels/parameters.hpp>
@@ -44,7 +45,7 @@ void hold_back_output(llvm::ArrayRef<Function*> functions, llvm::ArrayRef<Functi
       may_be_repeated |= callee_name(call) == stop_marker && kind_of_stop(*call) > detail::stop_kind::printed;
     }
   }
-  if (prints.empty() || !may_be_repeated) return;
+  if (prints.empty() || (!may_be_repeated && study_calls(functions).recursive.empty())) return;
   ir_builder b(links.getContext());
   GlobalVariable* has_printed = add_element_variable(*links.getParent(), b.getInt8Ty(), "printed");
   for (CallBase* print : prints) {

@@ -15,7 +15,7 @@ namespace {
 
 // These are in element_access.hpp.
 constexpr llvm::StringLiteral is_inside_function = "_ZN5ufunc6detail18is_inside_functionEv";
-constexpr llvm::StringLiteral host_copy_of = "_ZN5ufunc6detail12host_copy_ofERKNS0_6layoutEm";
+constexpr llvm::StringLiteral host_copy_of = "_ZN5ufunc6detail12host_copy_ofERKNS0_6layoutEmNS0_5reachE";
 
 // A weak definition may lose to another at link time, so it is not known.
 bool has_known_definition(const llvm::GlobalValue& symbol) {
@@ -30,6 +30,17 @@ bool has_known_definition(const llvm::GlobalValue& symbol) {
 
 StringRef features_of(const Function& function) {
   return function.getFnAttribute("target-features").getValueAsString();
+}
+
+bool depends_on_owner_counts(const llvm::GlobalValue* symbol) {
+  const StringRef name = symbol->getName();
+  const bool is_shared_pointer = name.contains("__shared_ptr") || name.contains("__weak_ptr");
+  return (isa<Function>(symbol) && is_owner_count(*cast<Function>(symbol)) && name.ends_with("C2Ev")) ||
+         (is_shared_pointer && (name.ends_with("E9use_countEv") || name.ends_with("E6uniqueEv")));
+}
+
+bool is_frozen(const llvm::GlobalValue* symbol) {
+  return isa<Function>(symbol) && cast<Function>(symbol)->hasFnAttribute(frozen_attribute);
 }
 
 class site_extractor {
@@ -101,19 +112,24 @@ class site_extractor {
   }
 
   void note_symbols(const symbol_set& symbols) {
-    const auto is_frozen = [](const llvm::GlobalValue* symbol) {
-      return isa<Function>(symbol) && cast<Function>(symbol)->hasFnAttribute(frozen_attribute);
-    };
     const symbol_set unfrozen =
         llvm::none_of(symbols, is_frozen) ? symbols : reached([&](const llvm::GlobalValue& symbol) {
           return has_known_definition(symbol) && !is_frozen(&symbol);
         });
+    // A virtual table has methods that the site never calls.
+    facts_.counts_owners =
+        llvm::any_of(symbols, depends_on_owner_counts) &&
+        llvm::any_of(reached([](const llvm::GlobalValue& symbol) {
+                       return has_known_definition(symbol) && !symbol.getName().starts_with("_ZTV");
+                     }),
+                     depends_on_owner_counts);
+    keeps_promises_ = !may_read_frozen_results(symbols, unfrozen);
     add_layout(site_.state_layout);
     for (llvm::GlobalValue* symbol : symbols) {
       if (auto* variable = dyn_cast<GlobalVariable>(symbol);
           variable != nullptr && !has_known_definition(*variable)) {
         facts_.globals.push_back({variable->getName().str(), add_layout(file_.layout_of(*variable)),
-                                  !unfrozen.contains(variable)});
+                                  keeps_promises_ && !unfrozen.contains(variable)});
       }
       const auto* original = dyn_cast<Function>(symbol);
       if (original == nullptr || !has_known_definition(*original)) continue;
@@ -127,8 +143,25 @@ class site_extractor {
     }
   }
 
+  // A promise does not cover what another function reads through a pointer that the frozen one has returned,
+  // and after inlining the two cannot be told apart.
+  bool may_read_frozen_results(const symbol_set& symbols, const symbol_set& unfrozen) {
+    const auto applies_function = [](const llvm::GlobalValue* symbol) {
+      return symbol->getName().starts_with("_ZNK5ufunc6detail7applied");
+    };
+    if (facts_.kind == detail::family::map && llvm::count_if(symbols, applies_function) == 1) return false;
+    const auto returns_pointer = [&](llvm::GlobalValue* symbol) {
+      return is_frozen(symbol) && file_.returns_pointer(*cast<Function>(symbol));
+    };
+    const auto makes_pointer = [](llvm::GlobalValue* symbol) {
+      return isa<Function>(symbol) && !all_of_kind<llvm::IntToPtrInst>(*cast<Function>(symbol)).empty();
+    };
+    return llvm::any_of(symbols, returns_pointer) || llvm::any_of(unfrozen, makes_pointer);
+  }
+
   bool is_users_span_data(const Function& function) {
-    return function.getName().starts_with("_ZNKSt4span") && function.getName().ends_with("4dataEv") &&
+    const StringRef name = function.getName();
+    return (name.starts_with("_ZNKSt4span") || name.contains("5ufunc6detail")) && name.ends_with("4dataEv") &&
            llvm::any_of(function.users(), [&](const llvm::User* user) {
              const auto* call = dyn_cast<CallBase>(user);
              return call != nullptr && call->getDebugLoc() &&
@@ -143,6 +176,7 @@ class site_extractor {
     if (!is_new) return entry->second;
     facts_.layouts.emplace_back();
     object_layout layout = file_.layout(in_file);
+    layout.is_promised &= keeps_promises_;
     for (pointer_field& field : layout.pointers) field.target = add_layout(field.target);
     facts_.layouts[static_cast<std::size_t>(entry->second)] = std::move(layout);
     return entry->second;
@@ -207,6 +241,7 @@ class site_extractor {
   llvm::ValueToValueMapTy copies_;
   llvm::MapVector<CallBase*, call_targets> targets_;
   std::map<int, int> layouts_;
+  bool keeps_promises_ = true;
 };
 
 }  // namespace

@@ -18,6 +18,8 @@ class file_facts {
   virtual int state_of(const llvm::Function& record_of) = 0;
   // Of a global or function-local static of the file's module, or no_layout if its type is incomplete.
   virtual int layout_of(const llvm::GlobalVariable& variable) = 0;
+  // Whether its result is a pointer or holds one.
+  virtual bool returns_pointer(const llvm::Function& function) = 0;
   // Whether the function holds a lambda expression, or returns a type that is made from one.
   virtual bool makes_closure(const llvm::Function& function) = 0;
   // Whether a file, named as the line tables name it, is a system header or one of ufunc's.

@@ -48,8 +48,9 @@ void describe(llvm::yaml::IO& io, source_location& where) {
 }
 
 void describe(llvm::yaml::IO& io, pointer_field& field) {
-  map_fields(io, {"kind", "offset", "extent_offset", "table_bytes", "name", "target"}, field.kind,
-             field.offset, field.extent_offset, field.table_bytes, field.name, field.target);
+  map_fields(io, {"kind", "offset", "extent_offset", "table_bytes", "name", "is_in_union", "target"},
+             field.kind, field.offset, field.extent_offset, field.table_bytes, field.name, field.is_in_union,
+             field.target);
 }
 
 void describe(llvm::yaml::IO& io, array_member& array) {
@@ -80,9 +81,10 @@ void describe(llvm::yaml::IO& io, site_body& body) {
 void describe(llvm::yaml::IO& io, site_facts& site) {
   map_fields(io,
              {"kind", "known", "name", "location", "bodies", "layouts", "globals", "indirect_calls",
-              "library_files", "cpu_features", "leaves_spans"},
+              "library_files", "cpu_features", "leaves_spans", "counts_owners"},
              site.kind, site.known, site.name, site.location, site.bodies, site.layouts, site.globals,
-             site.indirect_calls, site.library_files, site.cpu_features, site.leaves_spans);
+             site.indirect_calls, site.library_files, site.cpu_features, site.leaves_spans,
+             site.counts_owners);
 }
 
 }  // namespace

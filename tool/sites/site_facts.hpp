@@ -26,7 +26,8 @@ struct pointer_field {
   std::uint64_t extent_offset = 0;                            // of a vector's end pointer or a span's count
   std::uint64_t table_bytes = 0;                              // of a fixed table
   std::string name;                                           // "weights", "this->table"
-  int target = no_layout;                                     // the layout of the object, or of one item
+  bool is_in_union = false;
+  int target = no_layout;  // the layout of the object, or of one item
 };
 
 struct array_member {
@@ -36,7 +37,7 @@ struct array_member {
   bool holds(std::int64_t at) const { return static_cast<std::uint64_t>(at) - offset < bytes; }
 };
 
-// What is inside a union is not listed, nor are the pointers in a long array's later elements.
+// Every pointer in a union is a pointee. The pointers in a long array's later elements are not listed.
 struct object_layout {
   std::uint64_t bytes = 0;
   std::uint64_t alignment = 1;
@@ -82,7 +83,8 @@ struct site_facts {
   std::vector<call_targets> indirect_calls;  // a call has its index in an attribute
   std::vector<std::string> library_files;  // system headers and ufunc's, as the line tables name them, sorted
   std::string cpu_features;                // of the user's command line
-  bool leaves_spans = false;               // the user's code calls std::span::data
+  bool leaves_spans = false;               // the user's code calls data() of a span or of a view
+  bool counts_owners = false;              // it may make a shared_ptr, or ask how many owners one has
 
   const object_layout& layout(int index) const { return layouts[static_cast<std::size_t>(index)]; }
   bool is_library(std::string_view file) const;

@@ -44,6 +44,11 @@ inline bool is_ufunc_call(std::string_view symbol) {
          symbol.starts_with("_ZN5ufunc6detail8compiled");
 }
 
+// This is libstdc++'s name.
+inline bool is_owner_count(const Function& function) {
+  return function.getName().contains("St16_Sp_counted_base");
+}
+
 // The name that the program has for what a symbol of a site stands for.
 inline StringRef program_name(const llvm::GlobalValue& symbol) {
   const auto* function = dyn_cast<Function>(&symbol);

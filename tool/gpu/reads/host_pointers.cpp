@@ -65,7 +65,7 @@ target_set host_pointers::held_at(const target& place, const Instruction& load, 
   } else if (memory.is_object() && memory.layout != nullptr) {
     return in_object(place, load, is_pointer);
   } else if (is_pointer || memory.layout == nullptr || !memory.layout->pointers.empty()) {
-    found.add({regions_.pointee(place.region, sample_offset(place.at), load)});
+    found.add({regions_.pointee(place.region, sample_offset(place.at), place.at.is_exact(), load)});
   }
   return found;
 }
@@ -108,8 +108,8 @@ target_set host_pointers::in_object(const target& place, const Instruction& load
   const auto other = llvm::find_if(likely, [&](std::int64_t offset) { return !described.contains(offset); });
   const bool is_outside = static_cast<std::uint64_t>(place.at.first) >= layout.bytes;
   if ((likely.empty() || other != likely.end()) && (is_pointer || may_be_raw || is_outside))
-    found.add(
-        {regions_.pointee(place.region, other != likely.end() ? *other : sample_offset(place.at), load)});
+    found.add({regions_.pointee(place.region, other != likely.end() ? *other : sample_offset(place.at),
+                                place.at.is_exact(), load)});
   return found;
 }
 
@@ -117,16 +117,16 @@ target_set host_pointers::elements_at(const target& place, const Instruction& lo
                                       std::uint64_t item_bytes) {
   const region& memory = regions_[place.region];
   target_set found;
-  // An array inside a union may not be there at all, and its layout lists no such pointer.
-  if (memory.what == region::kind::capture && memory.is_object() && memory.layout != nullptr &&
-      place.at.is_exact() && field_at(*memory.layout, place.at.first) != nullptr) {
+  const bool is_described = memory.what == region::kind::capture && memory.is_object() &&
+                            memory.layout != nullptr && place.at.is_exact();
+  const pointer_field* field = is_described ? field_at(*memory.layout, place.at.first) : nullptr;
+  // An array inside a union may not be there at all.
+  if (field != nullptr && !field->is_in_union) {
     found.add(
         {regions_.elements_of_array(place.region, static_cast<std::uint64_t>(place.at.first), item_bytes)});
     return found;
   }
-  found = held_at(place, load, true);
-  for (const target& next : found) regions_[next.region].holds_elements = true;
-  return found;
+  return held_at(place, load, true);
 }
 
 }  // namespace ufunc::tool

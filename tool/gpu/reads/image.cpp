@@ -97,6 +97,7 @@ std::int32_t image_builder::add_capture(int index, lowered_site& lowered) {
   lowered_capture made{.form = {.kind = memory.form,
                                 .is_looked_up = memory.is_looked_up,
                                 .holds_elements = memory.holds_elements,
+                                .is_sole_target = memory.is_sole_target,
                                 .alignment = static_cast<std::uint8_t>(memory.alignment),
                                 .parent = add_capture(memory.parent, lowered),
                                 .pointer_offset = memory.pointer_offset,
@@ -105,6 +106,10 @@ std::int32_t image_builder::add_capture(int index, lowered_site& lowered) {
                                 .read_begin = std::min(memory.read_begin, memory.read_end),
                                 .read_end = memory.read_end},
                        .name = memory.name};
+  if (memory.symbol != nullptr && memory.symbol->getName().starts_with("_ZZ")) {
+    GlobalVariable* guard = module_.getNamedGlobal(("_ZGV" + memory.symbol->getName().drop_front(2)).str());
+    if (guard != nullptr) made.form.guard = add_capture(regions_.of(*guard), lowered);
+  }
   if (memory.promise != index) made.form.promise = add_capture(memory.promise, lowered);
   const auto own = static_cast<std::int32_t>(lowered.captures.size());
   if (memory.promise == index) made.form.promise = own;
@@ -144,6 +149,7 @@ image_offsets image_builder::lay_out(lowered_site& lowered) {
     const bool is_findable = memory.what == region::kind::capture || memory.what == region::kind::constant;
     const bool is_wanted =
         memory.is_looked_up && is_findable && (!memory.is_pointee() || ++pointees <= most_followed_pointees);
+    lowered.traits.reads_anywhere |= pointees > most_followed_pointees;
     if (is_wanted || memory.promise == index) add_capture(index, lowered);
   }
   lowered.snapshot_promise = add_capture(lowered.snapshot_promise, lowered);

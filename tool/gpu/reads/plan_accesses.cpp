@@ -66,12 +66,13 @@ void sort_targets(pointer_flow& flow, access& next) {
 }
 
 // A stop that is not an error does not end the loop, since the element will be run again or finished on the
-// CPU.
+// CPU. But a static's table is not there to be checked until its stop has been passed.
 bool ends_only_at(const llvm::Loop& loop, const BasicBlock& latch) {
   const auto is_repeated = [](const BasicBlock* exit) {
     const Instruction* last = exit->getTerminator()->getPrevNode();
-    return last != nullptr && callee_name(last) == stop_marker &&
-           kind_of_stop(*cast<CallBase>(last)) > detail::stop_kind::bad_index;
+    if (last == nullptr || callee_name(last) != stop_marker) return false;
+    const detail::stop_kind kind = kind_of_stop(*cast<CallBase>(last));
+    return kind > detail::stop_kind::bad_index && kind != detail::stop_kind::uninitialised;
   };
   const auto may_throw = [](const Instruction& instruction) {
     const auto* call = dyn_cast<CallBase>(&instruction);
@@ -133,8 +134,8 @@ struct function_analyses {
 
 class access_planner {
  public:
-  access_planner(pointer_flow& flow, Function& function)
-      : flow_(flow), regions_(flow.regions()), function_(function) {}
+  access_planner(pointer_flow& flow, Function& function, bool may_need_cpu)
+      : flow_(flow), regions_(flow.regions()), function_(function), may_need_cpu_(may_need_cpu) {}
 
   void plan(access& next) {
     sort_targets(flow_, next);
@@ -147,6 +148,7 @@ class access_planner {
       next.hosts.clear();
       return;
     }
+    if (next.hosts.size() == 1) regions_[next.hosts[0].region].is_sole_target = true;
     const bool is_string = isa<CallBase>(next.at) && is_output(*cast<CallBase>(next.at));
     const bool has_one_object = is_sure && !next.may_be_own && next.hosts.size() == 1;
     if (has_one_object && !next.hosts[0].at.is_exact() && !is_inside(next, next.hosts[0]))
@@ -191,8 +193,10 @@ class access_planner {
     if (!memory.is_object()) return false;
     if (memory.form != detail::capture_kind::object) return true;
     if (place.at.is_exact() && next.length == nullptr) return false;
+    // A call that waits in any case need not take the chance. This may be the base of a larger object.
+    if (may_need_cpu_) return false;
     return llvm::any_of(memory.layout->arrays, [&](const array_member& array) {
-      return static_cast<std::uint64_t>(place.at.stride) < array.bytes &&
+      return static_cast<std::uint64_t>(std::max(place.at.stride, place.at.longest_step)) < array.bytes &&
              (array.holds(place.at.first) || array.holds(place.at.first + place.at.stride));
     });
   }
@@ -266,19 +270,26 @@ class access_planner {
   pointer_flow& flow_;
   region_table& regions_;
   Function& function_;
+  bool may_need_cpu_;
   std::optional<function_analyses> analyses_;
 };
 
 }  // namespace
 
 std::vector<access> plan_accesses(pointer_flow& flow) {
+  const bool may_need_cpu = llvm::any_of(flow.functions(), [](Function* function) {
+    return llvm::any_of(llvm::instructions(*function), [](const Instruction& next) {
+      return callee_name(&next) == stop_marker &&
+             kind_of_stop(cast<CallBase>(next)) == detail::stop_kind::needs_cpu;
+    });
+  });
   std::vector<access> planned;
   for (Function* function : flow.functions()) {
     const std::size_t first = planned.size();
     for (BasicBlock* block : llvm::ReversePostOrderTraversal<Function*>(function)) {
       for (Instruction& instruction : *block) llvm::append_range(planned, accesses_of(instruction));
     }
-    access_planner planner(flow, *function);
+    access_planner planner(flow, *function, may_need_cpu);
     for (access& next : llvm::drop_begin(planned, first)) planner.plan(next);
   }
   return planned;

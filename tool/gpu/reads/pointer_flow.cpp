@@ -97,6 +97,7 @@ void pointer_flow::add_slots(Function& entry, const site_body& body, std::uint32
     int local = regions_.add({.what = is_span ? region::kind::span_items : region::kind::local});
     if (form.kind != detail::slot_kind::coordinate && form.is_read())
       contents_[local][anywhere].targets = in_elements;
+    if (is_span && form.is_written()) written_spans_ |= 1U << k;
     if (form.is_written()) outputs_.push_back(local);
     if (is_span) {
       operand_of_items_[local] = static_cast<unsigned>(k);
@@ -199,9 +200,10 @@ void pointer_flow::visit_call(CallBase& call) {
     const auto* item_bytes = dyn_cast<llvm::ConstantInt>(call.getArgOperand(1));
     for (const target& place : targets_of(call.getArgOperand(0))) {
       const bool is_described = item_bytes != nullptr && !regions_[place.region].is_own();
-      merge(values_[&call], (is_described ? host_.elements_at(place, call, item_bytes->getZExtValue())
-                                          : word_at(place, call, true))
-                                .unsure());
+      const target_set elements = is_described ? host_.elements_at(place, call, item_bytes->getZExtValue())
+                                               : word_at(place, call, true);
+      for (const target& next : elements) regions_[next.region].holds_elements = true;
+      merge(values_[&call], elements.unsure());
     }
     return;
   }
@@ -299,10 +301,14 @@ std::uint32_t pointer_flow::observed_spans() {
       if (!isa<llvm::ICmpInst>(instruction) && instruction.getOpcode() != Instruction::Sub) continue;
       const target_set left = targets_of(instruction.getOperand(0));
       const target_set right = targets_of(instruction.getOperand(1));
-      const bool is_two_spans =
-          spans_in(left) != 0 && spans_in(right) != 0 && (spans_in(left) & spans_in(right)) == 0;
-      if (is_two_spans || llvm::any_of(right, is_hosts)) observed |= spans_in(left);
-      if (is_two_spans || llvm::any_of(left, is_hosts)) observed |= spans_in(right);
+      // A written span shares no memory with another span, wherever the two lie. Nor is it told apart from
+      // the host's memory where both sides may be either, as in a loop over one or the other.
+      const std::uint32_t spans = spans_in(left) | spans_in(right);
+      const std::uint32_t common = spans_in(left) & spans_in(right);
+      if (spans_in(left) != 0 && spans_in(right) != 0 && common == 0 && (spans & written_spans_) == 0)
+        observed |= spans;
+      if (llvm::any_of(right, is_hosts)) observed |= spans_in(left) & ~(common & written_spans_);
+      if (llvm::any_of(left, is_hosts)) observed |= spans_in(right) & ~(common & written_spans_);
     }
   }
   return observed;

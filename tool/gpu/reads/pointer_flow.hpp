@@ -58,6 +58,7 @@ class pointer_flow {
   std::map<int, std::map<std::int64_t, cell>> contents_;  // of the element's own regions, by offset
   std::map<int, unsigned> operand_of_items_;
   std::vector<int> outputs_;
+  std::uint32_t written_spans_ = 0;
   llvm::SmallPtrSet<const BasicBlock*, 16> loop_heads_;
   bool changed_ = true;
 };

@@ -124,10 +124,12 @@ int region_table::elements_of_array(int parent, std::uint64_t offset, std::uint6
                 .holds_elements = true});
 }
 
-int region_table::pointee(int parent, std::int64_t offset, const Instruction& load) {
+int region_table::pointee(int parent, std::int64_t offset, bool is_exact, const Instruction& load) {
   const auto at = static_cast<std::uint64_t>(offset);
-  if (const auto known = children_.find({parent, at, capture_kind::pointee}); known != children_.end())
+  if (const auto known = children_.find({parent, at, capture_kind::pointee}); known != children_.end()) {
+    (*this)[known->second].is_sample |= !is_exact;
     return known->second;
+  }
   int chain = 0;
   bool is_cycle = false;
   for (int above = parent; (*this)[above].is_pointee(); above = (*this)[above].parent, ++chain)
@@ -138,7 +140,13 @@ int region_table::pointee(int parent, std::int64_t offset, const Instruction& lo
       pointee_count_ >= most)
     return beyond((*this)[parent].promise);
   ++pointee_count_;
-  return child(parent, at, {.form = capture_kind::pointee, .found_by = &load});
+  return child(parent, at, {.form = capture_kind::pointee, .found_by = &load, .is_sample = !is_exact});
+}
+
+bool region_table::has_known_start(int index) {
+  const region& memory = (*this)[index];
+  return memory.what != region::kind::beyond && memory.what != region::kind::unknown && !memory.is_sample &&
+         (memory.parent == no_region || has_known_start(memory.parent));
 }
 
 int region_table::beyond(int promise) {

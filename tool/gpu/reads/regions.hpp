@@ -38,13 +38,15 @@ struct region {
   std::uint64_t pointer_offset = 0;  // in the parent
   std::uint64_t extent_offset = 0;
   const Instruction* found_by = nullptr;  // the load that first led to a pointee
-  bool holds_elements = false;            // of a ufunc::array
+  bool is_sample = false;  // a pointee that stands for others too, as the first of an array of pointers does
+  bool holds_elements = false;  // of a ufunc::array
   int depth = 0;
   std::string name = {};
 
   // What the site's accesses need.
   bool is_read_directly = false;  // from a copy that is all its own
   bool is_looked_up = false;
+  bool is_sole_target = false;  // of some access
   std::uint64_t read_begin = ~std::uint64_t{0};
   std::uint64_t read_end = 0;
 
@@ -75,7 +77,9 @@ class region_table {
   int elements_of_array(int parent, std::uint64_t offset, std::uint64_t item_bytes);
   // What any other pointer in the parent leads to. The runtime follows a few of these, to learn which memory
   // the function starts from and whether that is a GPU's; the rest are `beyond`.
-  int pointee(int parent, std::int64_t offset, const Instruction& load);
+  int pointee(int parent, std::int64_t offset, bool is_exact, const Instruction& load);
+  // Whether the runtime can tell, before the launch, where all pointers to it start from.
+  bool has_known_start(int index);
   int beyond(int promise);
   int unknown();
 

@@ -16,6 +16,7 @@ struct offsets {
   std::int64_t last = 0;
   std::int64_t stride = 0;
   bool is_bounded = true;
+  std::int64_t longest_step = 0;  // of the indices that have no bounds
 
   bool operator==(const offsets&) const = default;
   bool is_exact() const { return stride == 0; }
@@ -28,12 +29,16 @@ struct offsets {
   offsets plus(std::int64_t bytes) const {
     constexpr std::int64_t most = std::int64_t{1} << 56;
     if (bytes < -most || bytes > most || first < -most || last > most) return {0, 0, 1, false};
-    return {first + bytes, last + bytes, stride, is_bounded};
+    return {first + bytes, last + bytes, stride, is_bounded, longest_step};
   }
 
   offsets plus(const offsets& more) const {
     const offsets start = plus(more.first);
-    if (!is_bounded || !more.is_bounded) return start.plus_any_multiple_of(more.stride);
+    if (!is_bounded || !more.is_bounded) {
+      offsets sum = start.plus_any_multiple_of(more.stride);
+      if (!more.is_bounded) sum.longest_step = std::max(longest_step, more.stride);
+      return sum;
+    }
     return {start.first, start.last + (more.last - more.first), std::gcd(start.stride, more.stride),
             start.is_bounded};
   }
@@ -48,7 +53,7 @@ struct offsets {
   }
 
   offsets plus_any_multiple_of(std::int64_t bytes) const {
-    return {first, first, std::gcd(stride, bytes), false};
+    return {first, first, std::gcd(stride, bytes), false, longest_step};
   }
 
   offsets joined(const offsets& other) const {
@@ -57,7 +62,7 @@ struct offsets {
       return {std::min(first, other.first), std::max(last, other.last), common, true};
     // The first offset stays while the stride does, so that a pointer which moves back in a loop settles.
     const std::int64_t start = !is_bounded && common == stride ? first : std::min(first, other.first);
-    return {start, start, common, false};
+    return {start, start, common, false, std::max(longest_step, other.longest_step)};
   }
 };
 

@@ -434,6 +434,10 @@ image_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> e
   lowered.snapshot_promise = promise_of_look_ups(accesses, flow.regions());
   lowered.traits.looks_up =
       llvm::any_of(accesses, [](const access& next) { return next.way == access::route::looked_up; });
+  lowered.traits.reads_anywhere = llvm::any_of(accesses, [&](const access& next) {
+    return llvm::any_of(next.hosts,
+                        [&](const target& place) { return !flow.regions().has_known_start(place.region); });
+  });
   std::optional<std::vector<GlobalVariable*>> bounds;
   const auto span_bounds = [&]() -> llvm::ArrayRef<GlobalVariable*> {
     return bounds ? *bounds

@@ -31,6 +31,7 @@ inline layout allocate(const char* operation, const shape& extents, std::size_t 
   layout array = row_major(nullptr, extents, item_bytes);
   array.owner = device == on_host ? std::make_shared<host_storage>(bytes)
                                   : gpu_backend()->allocate(device, bytes, stream);
+  array.owner->bytes = bytes;
   array.data = array.owner->data;
   array.device = device;
   return array;

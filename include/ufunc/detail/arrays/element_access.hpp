@@ -12,6 +12,9 @@
 
 namespace ufunc::detail {
 
+// What a caller outside a function can do with the address.
+enum class reach : std::uint8_t { host, anywhere };
+
 class host_copies {
  public:
   explicit host_copies(stream_handle stream) : stream_(stream) {}
@@ -23,10 +26,15 @@ class host_copies {
 
   bool is_empty() const { return newest_.load(std::memory_order_relaxed) == nullptr; }
 
-  // Where the copy has the array's first element. The strides stay as they are.
-  std::byte* find_or_make(const layout& array, std::size_t item_bytes) {
+  // Where the copy has the array's first element. The strides stay as they are. A pointer to a slice may be
+  // used to read its neighbours, so all of the storage is copied for it.
+  std::byte* find_or_make(const layout& array, std::size_t item_bytes, reach wanted) {
     if (element_count(array.extents) == 0) return nullptr;
-    const byte_range range = bytes_spanned(array, static_cast<std::int64_t>(item_bytes));
+    byte_range range = bytes_spanned(array, static_cast<std::int64_t>(item_bytes));
+    if (wanted == reach::anywhere && array.owner != nullptr && array.owner->bytes != 0) {
+      range.low = bytes_between(array.data, array.owner->data);
+      range.high = range.low + static_cast<std::int64_t>(array.owner->bytes);
+    }
     const std::byte* const low = offset_by(array.data, range.low);
     const entry* found = find(low, range.high - range.low);
     if (found == nullptr) found = &make(array, low, range.high - range.low);
@@ -108,19 +116,16 @@ template <class Work>
 
 inline bool is_inside_function() { return copies_of_current_call != nullptr; }
 
-[[gnu::noinline]] inline std::byte* host_copy_of(const layout& array, std::size_t item_bytes) {
-  return copies_of_current_call->find_or_make(array, item_bytes);
+[[gnu::noinline]] inline std::byte* host_copy_of(const layout& array, std::size_t item_bytes, reach wanted) {
+  return copies_of_current_call->find_or_make(array, item_bytes, wanted);
 }
-
-// What a caller outside a function can do with the address.
-enum class reach : std::uint8_t { host, anywhere };
 
 inline std::byte* data_of(const layout& array, std::size_t item_bytes, reach wanted) {
   if (array.device == on_host && !array.portable) return array.data;
   if (!is_inside_function()) {
     if (wanted == reach::host) require_host_access(array);
   } else if (array.device != on_host) [[unlikely]] {
-    return host_copy_of(array, item_bytes);
+    return host_copy_of(array, item_bytes, wanted);
   }
   return array.data;
 }

@@ -20,6 +20,10 @@ struct found_capture {
   storage* owner = nullptr;
 };
 
+inline bool is_initialised(const found_capture& guard) {
+  return __atomic_load_n(reinterpret_cast<const char*>(guard.address), __ATOMIC_ACQUIRE) != 0;
+}
+
 class capture_list {
  public:
   capture_list() = default;
@@ -29,6 +33,7 @@ class capture_list {
     for (std::int32_t index = 0; index < code.gpu->capture_count; ++index) {
       const capture& form = code.gpu->captures[index];
       found_capture& next = found_.emplace_back(found_capture{&form, code.gpu->capture_names[index]});
+      if (form.guard != no_capture && !is_initialised((*this)[form.guard])) continue;
       if (form.parent == no_capture) {
         next.address = static_cast<const std::byte*>(form.kind == capture_kind::state ? state : form.address);
         next.contents = next.address;
@@ -116,10 +121,8 @@ inline bool may_repeat(const gpu_code& code, const capture_list& captures) {
   if (code.traits.can_miss || code.traits.needs_cpu) return true;
   for (const found_capture& next : captures) {
     const capture_kind kind = next.form->kind;
-    if (kind == capture_kind::guard &&
-        __atomic_load_n(reinterpret_cast<const char*>(next.address), __ATOMIC_ACQUIRE) == 0)
-      return true;
-    const bool is_span = kind == capture_kind::span || kind == capture_kind::fixed_table;
+    if (kind == capture_kind::guard && !is_initialised(next)) return true;
+    const bool is_span = is_table(kind) && kind != capture_kind::vector;
     if (code.traits.leaves_spans && is_span && next.contents != nullptr) return true;
   }
   return false;

@@ -48,9 +48,12 @@ inline void check_written_memory(const call& work, std::size_t index) {
   }
 }
 
+// Where the function also follows pointers, or the table is an array, the output makes way instead.
 inline void check_tables(const call& work, const capture_list& captures) {
   for (const found_capture& table : captures) {
-    if (!is_table(table.form->kind) || table.address == nullptr) continue;
+    if (!is_table(table.form->kind) || table.form->kind == capture_kind::array || table.address == nullptr ||
+        work.code.gpu->traits.looks_up)
+      continue;
     const layout bytes = row_major(table.address, {}, table.bytes);
     for (const argument& written : work.arguments) {
       if (!is_written_memory(written) || !share_bytes(bytes, static_cast<std::int64_t>(table.bytes),

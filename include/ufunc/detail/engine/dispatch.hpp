@@ -25,29 +25,34 @@ inline void make_results(const call& work, const placement& chosen, const shape&
   }
 }
 
-// Whether a pointer that the function follows leads into the argument, or to just before or after it.
-inline bool is_pointed_at(const argument& which, const capture_list& captures) {
+// Whether the function reads a capture in the argument, or follows a pointer to there or to just beside it.
+inline bool is_captured(const argument& which, const capture_list& captures) {
   const byte_range range = bytes_spanned(which.array, which.form.item_bytes);
   for (const found_capture& next : captures) {
-    if (next.form->kind != capture_kind::pointee || next.address == nullptr) continue;
+    if (next.address == nullptr || next.form->kind == capture_kind::state) continue;
     const std::int64_t offset = bytes_between(which.array.data, next.address);
-    if (offset >= range.low - which.form.item_bytes && offset <= range.high) return true;
+    const std::int64_t beside = next.form->kind == capture_kind::pointee ? which.form.item_bytes + 1 : 0;
+    const bool is_part = !is_table(next.form->kind) && !next.form->is_looked_up;
+    const auto begin = static_cast<std::int64_t>(is_part ? next.form->read_begin : 0);
+    const auto end = static_cast<std::int64_t>(is_part ? next.form->read_end : next.bytes);
+    if (offset + end + beside > range.low && offset + begin - beside < range.high) return true;
   }
   return false;
 }
 
-// On the GPU any output on the host may be read, since a later round fetches host memory after an earlier one
-// has written it. A promise rules that out.
+// The function must see an output as it was before the call. On the GPU it may meet any output on the host,
+// since a later round fetches host memory after an earlier one has written it. A promise rules out what the
+// captures do not show.
 inline void protect_outputs(const call& work, const placement& chosen, stand_ins& copies,
                             bool keeps_contents) {
   if (work.code.gpu == nullptr) return;
   const gpu_code& code = *work.code.gpu;
-  const bool fetches_later =
-      chosen.device != on_host && code.traits.can_miss && code.snapshot_promise == no_capture;
-  if (!fetches_later && !code.traits.has_tables) return;
+  const bool is_promised = code.snapshot_promise != no_capture;
+  const bool fetches_later = chosen.device != on_host && code.traits.can_miss && !is_promised;
   copies.protect_outputs(
       [&](const argument& output) {
-        return (fetches_later && output.array.device == on_host) || is_pointed_at(output, chosen.captures);
+        return (code.traits.reads_anywhere && !is_promised) ||
+               (fetches_later && output.array.device == on_host) || is_captured(output, chosen.captures);
       },
       keeps_contents);
 }

@@ -92,6 +92,32 @@ inline bool are_apart(std::span<const slot> slots, void* const* arrays, std::siz
   return true;
 }
 
+// Whether the function may read one of the dense arrays that it writes. It has only objects for captures.
+inline bool may_read_output(const gpu_code& code, const void* state, const body& element, void* const* arrays,
+                            std::size_t count) {
+  constexpr std::int32_t most_captures = 16;
+  if (code.traits.has_tables || code.traits.looks_up || code.capture_count > most_captures) return true;
+  std::array<std::uintptr_t, most_captures> addresses;
+  addresses[0] = reinterpret_cast<std::uintptr_t>(state);
+  for (std::size_t index = 1; index < static_cast<std::size_t>(code.capture_count); ++index) {
+    const capture& form = code.captures[index];
+    std::uintptr_t& address = addresses[index] = reinterpret_cast<std::uintptr_t>(form.address);
+    if (form.parent != no_capture) {
+      const std::uintptr_t parent = addresses[static_cast<std::size_t>(form.parent)];
+      // Only the state and what it refers to directly are sure to be there, and on the host.
+      if (form.parent != 0 && code.captures[form.parent].parent != 0) return true;
+      std::memcpy(&address, reinterpret_cast<const void*>(parent + form.pointer_offset), sizeof address);
+    }
+    for (std::int32_t k = 0; k < element.slot_count; ++k) {
+      const auto start = reinterpret_cast<std::uintptr_t>(arrays[k]);
+      if (element.slots[k].is_written() && address + form.read_end > start &&
+          address + form.read_begin < start + count * element.slots[k].item_bytes)
+        return true;
+    }
+  }
+  return false;
+}
+
 // The short way for a small call on dense host arrays of one length. Returns false if it does not apply.
 inline bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
                           place where) {
@@ -104,7 +130,8 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   const body& element = code.description->bodies[0];
   if (wanted.is_gpu() || current.log || count > most_elements ||
       loop.cycles * static_cast<float>(count) > most_cycles ||
-      (code.gpu != nullptr && code.gpu->traits.has_tables) ||
+      (code.gpu != nullptr &&
+       may_read_output(*code.gpu, state, element, arrays, static_cast<std::size_t>(count))) ||
       !are_apart({element.slots, static_cast<std::size_t>(element.slot_count)}, arrays,
                  static_cast<std::size_t>(count))) {
     return false;
@@ -118,7 +145,7 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
     if (loop.is_firm) return loop.run(state, arrays, count, nullptr);
     map_dense(element, loop, state, arrays, count);
   };
-  const bool may_read_arrays = code.gpu == nullptr || code.gpu->traits.looks_up || code.gpu->traits.needs_cpu;
+  const bool may_read_arrays = code.gpu == nullptr || code.gpu->traits.needs_cpu;
   may_read_arrays ? with_array_access(code.name, nullptr, run) : run();
   return true;
 }

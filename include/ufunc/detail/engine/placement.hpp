@@ -50,6 +50,14 @@ inline bool cpu_can_read(const found_capture& which) {
   return which.device == on_host || which.form->holds_elements || gpu_backend()->is_managed(which.address);
 }
 
+inline bool has_host_pointee(const capture_list& captures) {
+  for (const found_capture& next : captures) {
+    if (next.form->kind == capture_kind::pointee && next.address != nullptr && next.device == on_host)
+      return true;
+  }
+  return false;
+}
+
 // `elements` is how often the function runs, and `results` the size of a new result.
 inline call_size size_of_call(const call& work, std::int64_t elements, std::int64_t results) {
   call_size size;
@@ -152,7 +160,10 @@ inline placement choose_place(const call& work, std::int64_t elements, std::int6
   const chosen_side chosen = choose_side(work, captures, elements, results);
   for (const found_capture& next : captures) {
     if (next.device == on_host || next.device == chosen.device) continue;
-    if (chosen.device == on_host && cpu_can_read(next)) continue;
+    // A struct may hold a pointer for each side, of which the function chooses one.
+    const bool may_be_unused = next.form->kind == capture_kind::pointee && !next.form->is_sole_target;
+    if (chosen.device == on_host && (cpu_can_read(next) || (may_be_unused && has_host_pointee(captures))))
+      continue;
     fail<error>(work.code.name,
                 is_table(next.form->kind) ? ": the captured table '" : ": what it reads through '", next.name,
                 "' is on ", gpu(next.device),

@@ -26,8 +26,6 @@ inline std::string failure_in_words(const outcome& ended) {
                    "keep that data in a ufunc::array");
   }
   if (where.kind == stop_kind::thrown) return "it threw an exception, which could not be repeated on the CPU";
-  if (where.kind == stop_kind::too_deep)
-    return "its recursion is too deep for a GPU thread's stack; use a loop, or ufunc::on(ufunc::cpu)";
   if (where.kind == stop_kind::assertion)
     return *where.text == '\0' ? "it aborted" : message("the assertion '", where.text, "' failed");
   std::array<char, 24> address{};

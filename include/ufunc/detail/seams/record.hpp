@@ -41,10 +41,9 @@ struct gpu_module {
 };
 
 enum class stop_kind : std::uint8_t {
-  // These four end the call with an error.
+  // These three end the call with an error.
   thrown,
   assertion,
-  too_deep,
   bad_index,
   printed,        // the element is done, but its output was held back in case it had to run again
   missed,         // it read host memory that the GPU has no copy of yet
@@ -91,8 +90,10 @@ struct capture {
   capture_kind kind = capture_kind::state;
   bool is_looked_up = false;    // kernels may search the snapshot for it, or for memory around it
   bool holds_elements = false;  // of a ufunc::array, which a function can read from the CPU wherever it lives
+  bool is_sole_target = false;  // some load can lead nowhere else
   std::uint8_t alignment = 1;   // that a pointee must have, for its mapping to be of use
   std::int32_t parent = no_capture;
+  std::int32_t guard = no_capture;       // of a function-local static, which is absent until that is set
   std::int32_t promise = no_capture;     // the capture that is the frozen function through which it is read
   std::uint32_t copy_at = not_in_image;  // the place of its bytes from `read_begin` to `read_end`
   std::uint32_t mapping_at = not_in_image;  // the place of its mapping; a pointee's counts from its start
@@ -108,13 +109,14 @@ struct capture {
 
 // What the tool found out about a site's kernels as a whole.
 struct gpu_traits {
-  bool has_tables = false;    // or pointees, among the captures
-  bool looks_up = false;      // kernels search a snapshot of the host's memory
-  bool can_fail = false;      // an element may throw, fail an assertion or recurse too deeply
-  bool can_miss = false;      // an element may need host memory that no capture names
-  bool needs_cpu = false;     // an element may have to be finished on the CPU
-  bool leaves_spans = false;  // the user's code takes a std::span's data(), and so may read past its ends
-  bool can_resume = false;    // an element may stop and later be run again
+  bool has_tables = false;      // or pointees, among the captures
+  bool looks_up = false;        // kernels search a snapshot of the host's memory
+  bool reads_anywhere = false;  // it follows pointers of which the captures say nothing
+  bool can_fail = false;        // an element may throw or fail an assertion
+  bool can_miss = false;        // an element may need host memory that no capture names
+  bool needs_cpu = false;       // an element may have to be finished on the CPU
+  bool leaves_spans = false;    // the user's code takes a std::span's data(), and so may read past its ends
+  bool can_resume = false;      // an element may stop and later be run again
 };
 
 struct gpu_code {

@@ -14,6 +14,7 @@ class storage {
   virtual ~storage() = default;
 
   std::byte* data = nullptr;
+  std::size_t bytes = 0;      // if it is known
   bool from_runtime = false;  // whether backend::allocate made it, rather than the host or another library
 };
 
