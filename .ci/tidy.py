@@ -1,6 +1,6 @@
-"""Runs clang-tidy on every C++ source that a build compiles. Usage: tidy.py BUILD_FOLDER
+"""Runs clang-tidy on every C and C++ source that a build compiles. Usage: tidy.py BUILD_FOLDER
 
-Most of its time goes to headers, so the sources of one target are checked as one translation unit.
+Most of its time goes to headers, so the C++ sources of one target are checked as one translation unit.
 """
 
 import json
@@ -32,10 +32,10 @@ def translation_units() -> list[tuple[Path, tuple[str, ...]]]:
             continue
         seen.add(source)
         target = entry["command"].split(".dir/")[0].split("/")[-1]
-        by_target[source.stem if is_unity else target, flags_of(entry["command"])].append(source)
+        by_target[source.stem if is_unity or source.suffix == ".c" else target, flags_of(entry["command"])].append(source)
     units = []
     for (name, flags), sources in by_target.items():
-        unit = BUILD / f"tidy_{len(units)}_{name}.cpp"
+        unit = BUILD / f"tidy_{len(units)}_{name}{'.c' if sources[0].suffix == '.c' else '.cpp'}"
         unit.write_text("".join(f'#include "{source}"\n' for source in sources))
         units.append((unit, flags))
     return units

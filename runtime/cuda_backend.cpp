@@ -11,6 +11,7 @@
 #include "run_job.hpp"
 #include "staging/pinned_slots.hpp"
 #include "staging/transfer.hpp"
+#include "stream_queue.hpp"
 
 #include <ufunc/error.hpp>
 
@@ -112,6 +113,14 @@ class cuda_backend final : public backend {
     use.add(loops.operands[1].owner, true);
     transfer(gpu, loops, item_bytes, static_cast<CUstream>(handle));
     if (loops.operands[1].device == on_host) raise_late_stop(gpu.boards->late_notice_if_any());
+  }
+
+  void copy_listed(const listed_copy& work, stream_handle handle) override {
+    device& gpu = opened_device(work.device);
+    const context_scope context(gpu);
+    stream_queue queue(gpu, static_cast<CUstream>(handle));
+    launch_listed_copy(queue, work);
+    UFUNC_CUDA(StreamSynchronize, static_cast<CUstream>(handle));
   }
 
   outcome run(const job& work) override { return run_job(opened_device(work.device), work); }

@@ -1,91 +1,14 @@
 // See emit_records.hpp.
 #include "emit_records.hpp"
 
-#include "ir/ir.hpp"
+#include "ir/constant_writer.hpp"
 #include "report.hpp"
 #include "static_initialisers.hpp"
 
-#include <llvm/Transforms/Utils/ModuleUtils.h>
-
 #include <map>
-
-// The place of a field in one of record.hpp's structs.
-#define UFUNC_FIELD(type, name) offsetof(detail::type, name)
 
 namespace ufunc::tool {
 namespace {
-
-// Builds an array of structs from fields at byte offsets, so that the layout is the C++ compiler's own.
-class constant_writer {
- public:
-  constant_writer(Module& file, std::size_t item_bytes) : file_(file), item_bytes_(item_bytes) {}
-
-  void next_item() { base_ = item_bytes_ * count_++; }
-
-  template <class T>
-  void set(std::size_t offset, T value) {
-    if constexpr (std::is_convertible_v<T, Constant*>) {
-      if (value != nullptr) fields_[base_ + offset] = value;
-    } else if constexpr (std::is_same_v<T, float>) {
-      fields_[base_ + offset] =
-          llvm::ConstantFP::get(Type::getFloatTy(file_.getContext()), static_cast<double>(value));
-    } else {
-      fields_[base_ + offset] = llvm::ConstantInt::get(Type::getIntNTy(file_.getContext(), 8 * sizeof(T)),
-                                                       static_cast<std::uint64_t>(value));
-    }
-  }
-
-  // For a struct that has no pointers and no padding.
-  template <class T>
-  void set_bytes(std::size_t offset, const T& value) {
-    static_assert(std::has_unique_object_representations_v<T>);
-    set(offset, llvm::ConstantDataArray::getString(
-                    file_.getContext(), {reinterpret_cast<const char*>(&value), sizeof value}, false));
-  }
-
-  void set_text(std::size_t offset, StringRef text) {
-    set(offset, constant(llvm::ConstantDataArray::getString(file_.getContext(), text)));
-  }
-
-  // A word that the runtime may write.
-  void set_new_word(std::size_t offset) {
-    auto* type = llvm::PointerType::getUnqual(file_.getContext());
-    set(offset, new GlobalVariable(file_, type, false, GlobalVariable::PrivateLinkage,
-                                   Constant::getNullValue(type), "ufunc.loaded"));
-  }
-
-  // Null if there is no item.
-  Constant* finish() const {
-    std::vector<Constant*> parts;
-    std::size_t written = 0;
-    const auto pad_to = [&](std::size_t offset) {
-      if (offset == written) return;
-      parts.push_back(Constant::getNullValue(
-          llvm::ArrayType::get(Type::getInt8Ty(file_.getContext()), offset - written)));
-    };
-    for (const auto& [offset, value] : fields_) {
-      pad_to(offset);
-      parts.push_back(value);
-      written = offset + file_.getDataLayout().getTypeStoreSize(value->getType());
-    }
-    pad_to(item_bytes_ * count_);
-    return count_ == 0 ? nullptr : constant(llvm::ConstantStruct::getAnon(file_.getContext(), parts, true));
-  }
-
- private:
-  Constant* constant(Constant* value) const {
-    auto* variable = new GlobalVariable(file_, value->getType(), true, GlobalVariable::PrivateLinkage, value,
-                                        "ufunc.record");
-    variable->setAlignment(llvm::Align(8));
-    return variable;
-  }
-
-  Module& file_;
-  std::size_t item_bytes_;
-  std::size_t count_ = 0;
-  std::size_t base_ = 0;
-  std::map<std::size_t, Constant*> fields_;
-};
 
 Constant* emit_module(Module& file, const kernel_module& module) {
   constant_writer images(file, sizeof(detail::gpu_image));
@@ -116,8 +39,10 @@ Constant* emit_stops(Module& file, const lowered_site& lowered) {
   constant_writer writer(file, sizeof(detail::stop));
   std::map<std::string, Function*> initialisers{{"", nullptr}};
   for (const lowered_stop& stop : lowered.stops) {
-    if (!initialisers.contains(stop.guard))
-      initialisers[stop.guard] = add_initialiser(*file.getNamedGlobal(stop.guard));
+    // At a link the module has none of the program's code, so an element on the CPU initialises the static.
+    GlobalVariable* guard = file.getNamedGlobal(stop.guard);
+    if (!initialisers.contains(stop.guard) && guard != nullptr && !guard->isDeclaration())
+      initialisers[stop.guard] = add_initialiser(*guard);
     writer.next_item();
     writer.set(UFUNC_FIELD(stop, kind), stop.kind);
     writer.set(UFUNC_FIELD(stop, line), stop.location.line);
@@ -197,21 +122,8 @@ Constant* emit_gpu_code(Module& file, const lowered_site& lowered, Constant* mod
   writer.set(UFUNC_FIELD(gpu_code, stack_bytes), lowered.stack_bytes);
   writer.set(UFUNC_FIELD(gpu_code, operations), lowered.operations);
   writer.set_bytes(UFUNC_FIELD(gpu_code, traits), lowered.traits);
+  writer.set_new_word(UFUNC_FIELD(gpu_code, share_left_to_cpu));
   return writer.finish();
-}
-
-// No later pass can change assembly, and an unoptimised build does not slow it. Nor can a pass see which
-// symbols it uses.
-void add_blocks(Module& file, const built_blocks& blocks) {
-  file.appendModuleInlineAsm(blocks.assembly);
-  std::vector<llvm::GlobalValue*> used;
-  for (const std::string& name : blocks.used_symbols) {
-    llvm::GlobalValue* original = file.getNamedValue(name);
-    if (original == nullptr || original->isDeclarationForLinker()) continue;
-    if (original->hasPrivateLinkage()) original->setLinkage(llvm::GlobalValue::InternalLinkage);
-    used.push_back(original);
-  }
-  if (!used.empty()) llvm::appendToCompilerUsed(file, used);
 }
 
 Constant* declare_block(Module& file, const std::string& name) {
@@ -232,6 +144,7 @@ Constant* emit_record(Module& file, const found_site& call_site, const lowered_s
       writer.set(at + UFUNC_FIELD(block, run), declare_block(file, block.symbol));
       writer.set(at + UFUNC_FIELD(block, cycles), block.cycles);
       writer.set(at + UFUNC_FIELD(block, is_firm), block.is_firm);
+      writer.set(at + UFUNC_FIELD(block, writes_globals), block.writes_globals);
       at += sizeof(detail::block);
     }
   }
@@ -241,46 +154,19 @@ Constant* emit_record(Module& file, const found_site& call_site, const lowered_s
   return writer.finish();
 }
 
-// Only the blocks run the bodies, so the file need not compile them again.
-void drop_body(Function& run) {
-  run.deleteBody();
-  run.setVisibility(Function::DefaultVisibility);
-  run.setLinkage(Function::InternalLinkage);
-  run.setComdat(nullptr);
-  ir_builder(BasicBlock::Create(run.getContext(), "", &run)).CreateUnreachable();
-}
-
-void install_runtime_first(Module& file) {
-  constexpr int first_user_priority = 101;
-  ir_builder b(file.getContext());
-  auto* type = llvm::FunctionType::get(b.getVoidTy(), false);
-  Function* start = Function::Create(type, Function::InternalLinkage, "ufunc.start", file);
-  b.SetInsertPoint(BasicBlock::Create(file.getContext(), "", start));
-  b.CreateCall(file.getOrInsertFunction("ufunc_install_runtime", type));
-  b.CreateRetVoid();
-  llvm::appendToGlobalCtors(file, start, first_user_priority);
-}
-
 }  // namespace
 
-void emit_records(Module& file, std::span<const found_site> sites, std::span<const lowered_site> lowered,
-                  std::span<const built_blocks> blocks, std::span<const kernel_module> modules) {
+std::vector<Constant*> emit_records(Module& file, std::span<const built_site> sites,
+                                    std::span<const kernel_module> modules) {
   std::vector<Constant*> module_of_site(sites.size());
   for (const kernel_module& module : modules) {
     Constant* emitted = emit_module(file, module);
     for (const std::size_t index : module.sites) module_of_site[index] = emitted;
   }
-  for (std::size_t index = 0; index < sites.size(); ++index) {
-    add_blocks(file, blocks[index]);
-    replace_and_erase(sites[index].marker,
-                      emit_record(file, sites[index], lowered[index], blocks[index], module_of_site[index]));
-  }
-  for (const found_site& site : sites) {
-    for (Function* run : site.runs) drop_body(*run);
-  }
-  install_runtime_first(file);
+  std::vector<Constant*> records;
+  for (const auto [site, module] : llvm::zip(sites, module_of_site))
+    records.push_back(emit_record(file, site.found, site.lowered, site.blocks, module));
+  return records;
 }
 
 }  // namespace ufunc::tool
-
-#undef UFUNC_FIELD

@@ -18,7 +18,7 @@ void make_internal(llvm::GlobalObject& symbol) {
 
 }  // namespace
 
-void isolate_closures(Module& file, file_facts& facts) {
+void isolate_closures(Module& file, source_facts& facts) {
   for (Function& function : file) {
     if (function.hasLinkOnceLinkage() &&
         (names_closure(function.getName()) || facts.makes_closure(function))) {

@@ -9,6 +9,6 @@ namespace ufunc::tool {
 
 // Gives internal linkage to every inline function and virtual table that names, creates or returns a closure.
 // Static data stays shared.
-void isolate_closures(Module& file, file_facts& facts);
+void isolate_closures(Module& file, source_facts& facts);
 
 }  // namespace ufunc::tool

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <fstream>
-#include <set>
 
 namespace ufunc::tool {
 namespace {
@@ -38,20 +37,22 @@ std::string in_clangs_style(const problem& found, const char* severity) {
 
 }  // namespace
 
-bool report_problems(std::span<const lowered_site> lowered) {
-  std::set<std::string> printed;
-  const auto print_once = [&](const problem& found, const char* severity) {
-    if (printed.insert(position_of(found.location) + found.message).second)
-      fmt::print(stderr, "{}", in_clangs_style(found, severity));
-  };
-  bool is_clean = true;
-  for (const lowered_site& next : lowered) {
-    for (const problem& warning : next.warnings) print_once(warning, "warning");
-    if (!next.refusal || !next.refusal->is_error) continue;
-    print_once(*next.refusal, "error");
-    is_clean = false;
+std::vector<message> messages_of(const lowered_site& lowered) {
+  constexpr std::array words{"note", "warning", "error"};
+  std::vector<message> all;
+  for (const problem& found : lowered.messages)
+    all.push_back({in_clangs_style(found, words[static_cast<std::size_t>(found.level)]),
+                   found.level == severity::error});
+  return all;
+}
+
+void message_printer::print(std::span<const message> messages) {
+  for (const message& next : messages) {
+    const std::string first_line = next.text.substr(0, next.text.find('\n'));
+    if (first_line.find(": remark: ") != std::string::npos || first_lines_.insert(first_line).second)
+      fmt::print(stderr, "{}", next.text);
+    has_errors_ |= next.is_error;
   }
-  return is_clean;
 }
 
 std::string in_one_line(const problem& refusal) {
@@ -59,16 +60,18 @@ std::string in_one_line(const problem& refusal) {
   return fmt::format("{}:{}: {}", refusal.location.file, refusal.location.line, refusal.message);
 }
 
-void report_sites(std::span<const found_site> sites, std::span<const lowered_site> lowered,
-                  std::span<const built_blocks> blocks, const std::string& targets) {
+message remark_on(const site_facts& site, std::string_view text) {
   constexpr std::array<const char*, 5> methods{"", ".reduce", ".accumulate", ".reduce_segments", ".at"};
-  for (std::size_t index = 0; index < sites.size(); ++index) {
-    const std::optional<problem>& refusal = lowered[index].refusal;
-    fmt::print(stderr, "{}: remark: {}{}: GPU: {}; CPU: {}\n", position_of(sites[index].facts.location),
-               sites[index].facts.name, methods[static_cast<std::size_t>(sites[index].facts.kind)],
-               refusal ? "no kernel: " + in_one_line(*refusal) : "kernels for " + targets,
-               blocks[index].report);
-  }
+  return {fmt::format("{}: remark: {}{}: {}\n", position_of(site.location), site.name,
+                      methods[static_cast<std::size_t>(site.kind)], text)};
+}
+
+message report_of(const site_facts& site, const lowered_site& lowered, const built_blocks& blocks,
+                  const std::string& targets) {
+  return remark_on(site, fmt::format("GPU: {}; CPU: {}",
+                                     lowered.refusal ? "no kernel: " + in_one_line(*lowered.refusal)
+                                                     : "kernels for " + targets,
+                                     blocks.report));
 }
 
 }  // namespace ufunc::tool

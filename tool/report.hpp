@@ -1,21 +1,35 @@
-// Tells the user what could not be built, and on request what was.
+// What ufuncc tells the user about call sites.
 #pragma once
 
 #include "cpu/build_blocks.hpp"
 #include "gpu/lower_site.hpp"
-#include "sites/find_sites.hpp"
+#include "units/unit_facts.hpp"
 
+#include <set>
 #include <span>
 
 namespace ufunc::tool {
 
-// Prints errors and warnings as Clang would, each once. Returns false if there was an error.
-bool report_problems(std::span<const lowered_site> lowered);
+// Its errors, warnings and notes, in Clang's style.
+std::vector<message> messages_of(const lowered_site& lowered);
 
-void report_sites(std::span<const found_site> sites, std::span<const lowered_site> lowered,
-                  std::span<const built_blocks> blocks, const std::string& targets);
+// For --report, which gives each site one line.
+message remark_on(const site_facts& site, std::string_view text);
+message report_of(const site_facts& site, const lowered_site& lowered, const built_blocks& blocks,
+                  const std::string& targets);
 
-// One line, for last_run and --report.
+// Several sites may call one function, whose problems are printed only once.
+class message_printer {
+ public:
+  void print(std::span<const message> messages);
+  bool has_errors() const { return has_errors_; }
+
+ private:
+  std::set<std::string> first_lines_;
+  bool has_errors_ = false;
+};
+
+// "file:line: message"
 std::string in_one_line(const problem& refusal);
 
 }  // namespace ufunc::tool

@@ -15,9 +15,11 @@ class Module;
 
 namespace ufunc::tool {
 
-// In the order in which they run. All but the first and the last two run for each call site.
+// In the order in which they run. All but the first two and the last two run for each call site. A link
+// starts with the second in place of the first.
 enum class step : std::uint8_t {
   find_sites,
+  merge,
   extract,
   normalise,
   gpu_prepare,
@@ -33,7 +35,7 @@ enum class step : std::uint8_t {
 };
 
 inline constexpr auto step_names = std::to_array<std::string_view>(
-    {"find-sites", "extract", "normalise", "gpu-prepare", "gpu-optimise", "gpu-resolve-calls",
+    {"find-sites", "merge", "extract", "normalise", "gpu-prepare", "gpu-optimise", "gpu-resolve-calls",
      "gpu-translate", "gpu-print", "cpu-optimise", "cpu-vectorise", "cpu-assemble", "nvrtc", "emit"});
 
 using step_set = std::bitset<step_names.size()>;

@@ -1,92 +1,182 @@
-// The steps that concern the whole file. lower_site.cpp and build_blocks.cpp have those of the two targets.
+// The steps that concern the whole file.
 #include "transform_file.hpp"
 
-#include "cpu/build_blocks.hpp"
 #include "emit_records.hpp"
-#include "gpu/compile_kernels.hpp"
 #include "isolate_closures.hpp"
 #include "report.hpp"
-#include "sites/extract_site.hpp"
-#include "sites/normalise_site.hpp"
-#include "sites/site_module.hpp"
+#include "units/embed_unit.hpp"
+#include "units/make_unit.hpp"
 
 #include <fmt/format.h>
-
-#include <future>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 namespace ufunc::tool {
 namespace {
 
-// Returns the bitcode of each site.
-std::vector<std::string> make_site_modules(Module& file, std::span<const found_site> sites, file_facts& facts,
-                                           step_runner& steps) {
-  call_target_finder finder(file);
-  std::vector<std::string> modules;
-  for (const found_site& site : sites) {
-    std::unique_ptr<Module> module;
-    steps.run(step::extract, site.facts.name,
-              [&] { return (module = extract_site(site, facts, finder)).get(); });
-    steps.run(step::normalise, site.facts.name, *module, [&] {
-      normalise_site(*module);
-      modules.push_back(to_bitcode(*module));
-    });
-  }
-  return modules;
+// Whether only the link can tell what is to be said of the site.
+bool waits_with_messages(const built_site& site) {
+  const std::vector<problem>& found = site.lowered.messages;
+  const auto is_final = [](const problem& next) {
+    return next.level == severity::error && !next.may_be_linked;
+  };
+  return llvm::none_of(found, is_final) &&
+         (site.calls_other_files ||
+          llvm::any_of(found, [](const problem& next) { return next.may_be_linked; }));
 }
 
-verdict run_steps(Module& file, file_facts& facts, const options& chosen, step_runner& steps) {
-  const std::string file_name = file.getSourceFileName();
-  std::vector<found_site> sites;
-  steps.run(step::find_sites, file_name, file, [&] { sites = find_sites(file, facts); });
-  const std::vector<std::string> modules = make_site_modules(file, sites, facts, steps);
+// No later pass can change assembly, and an unoptimised build does not slow it. Nor can a pass see which
+// symbols it uses.
+void add_assembly(Module& file, const built_blocks& blocks) {
+  file.appendModuleInlineAsm(blocks.assembly);
+  std::vector<llvm::GlobalValue*> used;
+  for (const std::string& name : blocks.used_symbols) {
+    llvm::GlobalValue* original = file.getNamedValue(name);
+    if (original == nullptr || original->isDeclarationForLinker()) continue;
+    if (original->hasPrivateLinkage()) original->setLinkage(llvm::GlobalValue::InternalLinkage);
+    used.push_back(original);
+  }
+  if (!used.empty()) llvm::appendToCompilerUsed(file, used);
+}
 
-  const kernel_compiler compiler(chosen);
-  std::vector<lowered_site> lowered(sites.size());
-  for (std::size_t index = 0; index < sites.size(); ++index) {
-    if (compiler.is_available() || chosen.emit_cuda) {
-      lowered[index] = lower_site(modules[index], fmt::format("site{}", index), steps);
-    } else {
-      lowered[index].refusal = problem{.message = compiler.reason(), .fix = {}, .location = {}, .chain = {}};
+// Only the blocks run the bodies, so the file need not compile them again.
+void drop_body(Function& run) {
+  run.deleteBody();
+  run.setVisibility(Function::DefaultVisibility);
+  run.setLinkage(Function::InternalLinkage);
+  run.setComdat(nullptr);
+  ir_builder(BasicBlock::Create(run.getContext(), "", &run)).CreateUnreachable();
+}
+
+void install_runtime_first(Module& file) {
+  constexpr int first_user_priority = 101;
+  ir_builder b(file.getContext());
+  auto* type = llvm::FunctionType::get(b.getVoidTy(), false);
+  Function* start = Function::Create(type, Function::InternalLinkage, "ufunc.start", file);
+  b.SetInsertPoint(BasicBlock::Create(file.getContext(), "", start));
+  b.CreateCall(file.getOrInsertFunction("ufunc_install_runtime", type));
+  b.CreateRetVoid();
+  llvm::appendToGlobalCtors(file, start, first_user_priority);
+}
+
+class file_transformer {
+ public:
+  file_transformer(Module& file, source_facts& facts, const options& chosen, step_runner& steps)
+      : file_(file), facts_(facts), chosen_(chosen), steps_(steps) {}
+
+  verdict run() {
+    std::vector<found_site> found;
+    steps_.run(step::find_sites, name_, file_, [&] { found = find_sites(file_, facts_); });
+    call_target_finder finder(file_);
+    for (const found_site& next : found) sites_.push_back(take_site(next, facts_, finder, steps_));
+
+    const kernel_compiler compiler(chosen_);
+    lower_sites(sites_, compiler, chosen_.emit_cuda, steps_);
+    if (!report_problems()) return verdict::fail;
+    if (chosen_.emit_cuda) {
+      fmt::print("{}", cuda_program(lowered_of(sites_)));
+      return verdict::stop;
+    }
+    const std::vector<kernel_module> kernels = compile_sites(sites_, compiler, name_, steps_);
+    sort_sites(compiler);
+    steps_.run(step::emit, name_, file_, [&] { emit(kernels); });
+    return verdict::emit;
+  }
+
+ private:
+  // A build that fails anyway never comes to the link, so it says all that it knows.
+  bool report_problems() {
+    for (const bool waiting : {false, true}) {
+      if (waiting && !printer_.has_errors() && !chosen_.emit_cuda) break;
+      for (const built_site& site : sites_) {
+        if (waits_with_messages(site) == waiting) printer_.print(messages_of(site.lowered));
+      }
+    }
+    return !printer_.has_errors();
+  }
+
+  // Finds the sites that the link must look at again, and reports on the others.
+  void sort_sites(const kernel_compiler& compiler) {
+    for (const built_site& site : sites_) {
+      const bool is_reported = !waits_with_messages(site);
+      std::vector<message> messages = is_reported ? std::vector<message>{} : messages_of(site.lowered);
+      if (chosen_.report) {
+        message report = report_of(site.found.facts, site.lowered, site.blocks, compiler.targets_in_words());
+        if (!is_reported) {
+          messages.push_back(std::exchange(
+              report,
+              remark_on(site.found.facts, "it may call exported code, so the link will report on it")));
+        }
+        if (is_reported || !chosen_.links_at_once) printer_.print({&report, 1});
+      }
+      if (site.calls_other_files || site.calls_through_pointers)
+        waiting_.push_back({&site, is_reported, std::move(messages)});
     }
   }
-  if (!report_problems(lowered)) return verdict::fail;
-  if (chosen.emit_cuda) {
-    fmt::print("{}", cuda_program(lowered));
-    return verdict::stop;
+
+  void emit(std::span<const kernel_module> kernels) {
+    isolate_closures(file_, facts_);
+    detail::unit_id id{};
+    if (chosen_.exports || !waiting_.empty())
+      id = embed_unit(file_, make_unit(file_, facts_, waiting_, chosen_));
+    const std::vector<Constant*> records = emit_records(file_, sites_, kernels);
+    std::size_t waited = 0;
+    for (const auto [site, record] : llvm::zip(sites_, records)) {
+      add_assembly(file_, site.blocks);
+      ir_builder b(site.found.marker);
+      const bool waits = waited < waiting_.size() && waiting_[waited].site == &site;
+      replace_and_erase(site.found.marker, waits ? choose_record(b, id, waited++, record) : record);
+    }
+    for (const built_site& site : sites_) {
+      for (Function* run : site.found.runs) drop_body(*run);
+    }
+    install_runtime_first(file_);
   }
 
-  // NVRTC needs nothing from LLVM, so it works meanwhile.
-  std::vector<kernel_module> kernels;
-  std::future<std::string> compiling = std::async(std::launch::async, [&] {
-    return steps.write(step::nvrtc, file_name,
-                       [&] { return sizes_in_words(kernels = compiler.compile(lowered)); });
-  });
-  std::vector<built_blocks> blocks;
-  for (std::size_t index = 0; index < sites.size(); ++index)
-    blocks.push_back(build_blocks(modules[index], fmt::format("ufunc.cpu{}.", index), steps));
-  if (chosen.report) report_sites(sites, lowered, blocks, compiler.targets_in_words());
-  compiling.get();
-
-  steps.run(step::emit, file_name, file, [&] {
-    isolate_closures(file, facts);
-    emit_records(file, sites, lowered, blocks, kernels);
-  });
-  return verdict::emit;
-}
-
-}  // namespace
+  Module& file_;
+  source_facts& facts_;
+  const options& chosen_;
+  step_runner& steps_;
+  std::string name_ = file_.getSourceFileName();
+  std::vector<built_site> sites_;
+  std::vector<site_to_link> waiting_;
+  message_printer printer_;
+};
 
 // No exception may pass through Clang, which is built without them.
-verdict transform_file(Module& file, file_facts& facts, const options& chosen) {
+verdict catching_errors(llvm::function_ref<verdict()> action) {
   try {
-    step_runner steps(chosen.watch);
-    const verdict next = run_steps(file, facts, chosen, steps);
-    steps.report_times();
-    return next;
+    return action();
   } catch (const std::exception& failure) {
     fmt::print(stderr, "ufuncc: error: {}\n", failure.what());
     return verdict::fail;
   }
+}
+
+}  // namespace
+
+verdict transform_file(Module& file, source_facts& facts, const options& chosen) {
+  return catching_errors([&] {
+    step_runner steps(chosen.watch);
+    const verdict next = file_transformer(file, facts, chosen, steps).run();
+    steps.report_times();
+    return next;
+  });
+}
+
+verdict export_file(Module& file, source_facts& facts, const options& chosen, std::string& obstacle) {
+  if (llvm::any_of(file,
+                   [](const Function& function) { return function.getName().starts_with("__kmpc_"); })) {
+    obstacle = "it has OpenMP pragmas; move those to a file of their own";
+    return verdict::stop;
+  }
+  return catching_errors([&] {
+    step_runner(chosen.watch).run(step::emit, file.getSourceFileName(), file, [&] {
+      const call_target_finder labeller(file);
+      isolate_closures(file, facts);
+      embed_unit(file, make_unit(file, facts, {}, chosen));
+    });
+    return verdict::emit;
+  });
 }
 
 }  // namespace ufunc::tool

@@ -28,7 +28,26 @@ UFUNC_DEVICE int body0(const unsigned char*, unsigned char* from, unsigned char*
                              .operations = copy_operations,
                              .name = copy_site_names[k]});
   }
-  return source;
+  source += fmt::format(R"(namespace ufunc_prelude::{} {{
+using namespace ufunc_kernels;
+UFUNC_DEVICE int body0(const u8* state, u8* piece, bool) {{
+  u8* const address = *reinterpret_cast<u8**>(piece);
+  u8* const in_buffer = *reinterpret_cast<u8* const*>(state) + *reinterpret_cast<u32*>(piece + 8);
+  const u32 bytes = *reinterpret_cast<u32*>(piece + 12);
+  u8* const to = state[8] != 0 ? in_buffer : address;
+  const u8* const from = state[8] != 0 ? address : in_buffer;
+  const u32 in_words = (u64(to) | u64(from)) % 4 == 0 ? bytes / 4 * 4 : 0;
+  for (u32 at = 0; at < in_words; at += 4) move<4, 4>(to + at, from + at);
+  for (u32 at = in_words; at < bytes; ++at) to[at] = from[at];
+  return 0;
+}}
+}}
+)",
+                        listed_site_name);
+  return source + kernel_source({.description = listed_site,
+                                 .image_bytes = 16,
+                                 .operations = listed_operations,
+                                 .name = listed_site_name});
 }
 
 std::string as_literal(std::string_view bytes) {

@@ -23,6 +23,12 @@ constexpr site copy_site(std::size_t k) {
   return {.body_count = 1, .bodies = {body{.slots = copy_slots[k].data(), .slot_count = 2}}};
 }
 
+// This one copies a listed_piece, to or from the buffer that its state names.
+inline constexpr const char* listed_site_name = "copy_listed";
+inline constexpr float listed_operations = 1000;  // which gives each thread one piece
+inline constexpr slot listed_slot{.item_bytes = 16, .alignment = 8};
+inline constexpr site listed_site{.body_count = 1, .bodies = {body{.slots = &listed_slot, .slot_count = 1}}};
+
 const gpu_code& copy_code(std::size_t k);
 
 // Defined in the file that build_copy_kernels.cpp writes.

@@ -94,8 +94,11 @@ constexpr fold_work fold_work_of(const site& description, float operations) {
 }
 
 // Left alone, the compiler spends registers on a fold's rare cases, and too few blocks are resident. 0 leaves
-// it alone.
-constexpr unsigned least_resident_blocks(const site& description, float operations) {
+// it alone. A sprawling map, such as a library's function with all of its callees, would likewise get the
+// registers of its worst branch. With 3 blocks GSL's hypergeometric function is over twice as fast on an
+// H200.
+constexpr unsigned least_resident_blocks(const site& description, float operations, bool sprawls) {
+  if (description.kind == family::map) return sprawls ? 3 : 0;
   if (!is_fold(description.kind) || !fold_work_of(description, operations).is_light) return 0;
   return description.kind == family::segments ? 5 : 4;
 }

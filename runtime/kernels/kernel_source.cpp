@@ -50,9 +50,10 @@ std::string family_facts(const kernel_request& request) {
     const thread_work strided = strided_work(description, request.operations, request.can_resume);
     return fmt::format(
         "  static constexpr int flat_lanes = {}, flat_groups = {}, strided_lanes = {}, strided_groups = {};\n"
-        "  static constexpr int exchange_bytes = {};\n  static constexpr bool resumes_elements = {};\n",
+        "  static constexpr int exchange_bytes = {};\n  static constexpr bool resumes_elements = {}, "
+        "needs_cpu = {};\n",
         flat.lanes, flat.groups, strided.lanes, strided.groups, exchange_bytes(description, flat.lanes),
-        request.can_resume && !description.writes_spans());
+        request.can_resume && !description.writes_spans(), request.needs_cpu);
   }
   const slot& value = description.bodies[description.kind == family::scatter ? 0 : 1].slots[0];
   const std::string of_value = fmt::format("  static constexpr int value_bytes = {}, value_alignment = {};\n",
@@ -101,7 +102,8 @@ struct {} {{
 {}}};
 }}
 )",
-      request.name, count, std::max(count, 1), least_resident_blocks(description, request.operations),
+      request.name, count, std::max(count, 1),
+      least_resident_blocks(description, request.operations, request.is_large && request.has_calls),
       request.can_stop, request.can_resume, description.bodies[0].masked, family_facts(request),
       request.image_bytes, request.image_bytes > max_image_parameter_bytes, count > 0 ? forms : "{}", bodies);
 }
@@ -131,7 +133,10 @@ std::string kernel_source(const kernel_request& request) {
   };
   switch (request.description.kind) {
     case family::map:
-      return facts + (has_flat_kernel(request.description) ? kernel_text(request, kernel_kind::flat) : "") +
+      return facts +
+             (has_flat_kernel(request.description) && !request.is_large
+                  ? kernel_text(request, kernel_kind::flat)
+                  : "") +
              kernel_text(request, kernel_kind::strided);
     case family::reduce:
       return facts + kernel_text(request, kernel_kind::reduce) + if_light(kernel_kind::linear_reduce);

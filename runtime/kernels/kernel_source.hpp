@@ -17,6 +17,9 @@ struct kernel_request {
   std::uint32_t image_bytes = 0;
   bool can_stop = false;
   bool can_resume = false;
+  bool needs_cpu = false;
+  bool is_large = false;
+  bool has_calls = false;  // its bodies call functions that are not inlined
   float operations = 0;
   // The start of the kernels' names. The namespace ufunc_prelude::NAME holds, for each body K,
   //   __device__ int bodyK(const unsigned char* state, unsigned char* local0, ...)

@@ -115,6 +115,10 @@ __device__ __noinline__ void report_stop(const stop_report& report, u64 element,
   if (report.board != nullptr) {
     if (report.marks[0] != nullptr)
       atomicOr(report.marks[group > printed ? 1 : 0] + element / 32, 1u << element % 32);
+    if (group == needs_cpu && *static_cast<volatile u64*>(&report.board->listed) < report.list_room) {
+      const u64 place = atomicAdd(&report.board->listed, u64(1));
+      if (place < report.list_room) report.list[place] = element;
+    }
     u64* const first = report.board->first + group;
     const u64 inverted = ~(element << stop_code_bits | code);
     if (*static_cast<volatile u64*>(first) >= inverted || atomicMax(first, inverted) != 0) return;

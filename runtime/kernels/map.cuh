@@ -17,12 +17,14 @@ UFUNC_DEVICE Index leftover_element(u32 full_blocks, u32 elements_a_thread) {
 //
 // Where elements can be run again, only one copy of the body is general: it searches the snapshot, notes
 // addresses and stops by itself. In the others a stop takes all of the lanes with it, for the general copy to
-// look into. Code for more would slow a binary search by a fifth, and nearly double the time to build.
+// look into. Code for more would slow a binary search by a fifth, and nearly double the time to build. But
+// a site with cold paths reports each lane by itself, which spares it a round whenever one is taken.
 template <class Site, int Lanes, bool IsGeneral, class Locals, class Element>
 UFUNC_DEVICE u32 compute_lanes(const u8* state, Locals& values, const stop_report& stops,
                                const Element& element) {
-  constexpr bool stop_together = Site::resumes_elements && !IsGeneral;
-  const auto body = [](auto... arguments) { return Site::body0(arguments..., !stop_together); };
+  constexpr bool is_lean = Site::resumes_elements && !IsGeneral;
+  constexpr bool stop_together = is_lean && !Site::needs_cpu;
+  const auto body = [](auto... arguments) { return Site::body0(arguments..., !is_lean); };
   u32 skipped = 0;
   int stop = 0;
 #pragma unroll

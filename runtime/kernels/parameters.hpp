@@ -27,10 +27,11 @@ constexpr u32 bad_index_code = ((1 << stop_code_bits) - 1) >> stop_group_bits <<
 // What kernels leave for the host about the elements that stopped. It starts as zeros. Everything is stored
 // inverted, so that zero means nothing.
 struct stop_board {
-  static constexpr u32 stray_slots = 58;
+  static constexpr u32 stray_slots = 57;
   static constexpr u32 miss_slots = 4096;
 
   u64 first[stop_group_count];  // the least element, in the plan's row-major order, and then the stop's code
+  u64 listed;                   // how many elements have tried to enter the report's list; not inverted
   u64 strays[stray_slots];      // addresses, by a hash of their pages; a slot keeps just one
   u64 misses[miss_slots];       // likewise; a site that cannot miss has no room for them
 };
@@ -42,6 +43,10 @@ struct stop_report {
   u64 first_element;
   const u32* only;  // if not null, the marks of the elements to run
   u32* marks[2];    // null if elements are not resumed
+  // The elements that need the CPU also enter this, in any order, until it is full. If they are few, the host
+  // reads it in place of the marks.
+  u64* list;
+  u64 list_room;
 };
 
 // The GPU has the host's bytes from `host` on at `host + shift`.

@@ -67,4 +67,6 @@ void launch_join(launch_queue& queue, const job& work, const launch_inputs& inpu
 // address both. A source with zero strides makes it a fill.
 void launch_copy(launch_queue& queue, const plan& given, std::size_t item_bytes);
 
+void launch_listed_copy(launch_queue& queue, const listed_copy& work);
+
 }  // namespace ufunc::detail::cuda

@@ -55,4 +55,25 @@ void launch_copy(launch_queue& queue, const plan& given, std::size_t item_bytes)
   launch();
 }
 
+void launch_listed_copy(launch_queue& queue, const listed_copy& work) {
+  static void* loaded = nullptr;
+  static const gpu_code code = [] {
+    gpu_code made{};
+    made.module = &copy_module;
+    made.kernel_prefix = listed_site_name;
+    made.loaded = &loaded;
+    made.operations = listed_operations;
+    return made;
+  }();
+  const auto loops = std::make_unique<plan>();
+  loops->rank = loops->operand_count = 1;
+  loops->shape[0] = work.count;
+  loops->operands[0].data = reinterpret_cast<std::byte*>(const_cast<listed_piece*>(work.pieces));
+  loops->operands[0].stride_bytes[0] = sizeof(listed_piece);
+  loops->operands[0].device = work.device;
+  alignas(16) const std::array<std::uintptr_t, 2> state{reinterpret_cast<std::uintptr_t>(work.buffer),
+                                                        work.fills_buffer ? 1U : 0U};
+  launch_map(queue, listed_site, code, *loops, {.state = state.data()});
+}
+
 }  // namespace ufunc::detail::cuda

@@ -84,7 +84,7 @@ class map_launcher {
       : queue_(queue), description_(description), code_(code), inputs_(inputs) {}
 
   bool try_flat(const plan& loops) {
-    if (!has_flat_kernel(description_) || needs_general_body()) return false;
+    if (!has_flat_kernel(description_) || code_.traits.is_large || needs_general_body()) return false;
     const thread_work work = flat_work(description_, code_.operations);
     kernels::flat_parameters<max_operands> p;
     for (int k = 0; k < loops.operand_count; ++k) {

@@ -51,8 +51,8 @@ kept_board kept_boards::take(device& gpu, std::size_t bytes, CUstream stream) {
 }
 
 void kept_boards::give_back(kept_board board, bool is_clean) noexcept {
-  // Two marks for each of 2^30 elements. A larger call takes long enough to pay for a board of its own.
-  constexpr std::size_t most_kept_bytes = (std::size_t{256} + 1) << 20;
+  // Enough for 2^30 elements. A larger call takes long enough to pay for a board of its own.
+  constexpr std::size_t most_kept_bytes = (std::size_t{320} + 1) << 20;
   if (!is_clean || board.bytes > most_kept_bytes) drop_data(board);
   if (board.notice == nullptr) return;
   *board.notice = 0;

@@ -11,12 +11,6 @@ namespace {
 // Fetches reach twice as far in each round, so only a chain through ever new areas of memory gets this far.
 constexpr int most_fetching_rounds = 64;
 
-element_marks either(element_marks marks, const element_marks& more) {
-  marks.resize(std::max(marks.size(), more.size()));
-  for (std::size_t word = 0; word < more.size(); ++word) marks[word] |= more[word];
-  return marks;
-}
-
 bool has_host_output(const job& work) {
   for (int k = 0; k < work.loops->operand_count; ++k) {
     const operand& array = work.loops->operands[static_cast<std::size_t>(k)];
@@ -32,7 +26,7 @@ class round_runner {
         work_(work),
         image_(image),
         resumes_(work.resumes_elements() && work.code->gpu->traits.can_resume) {
-    if (work.only != nullptr) pending_ = *work.only;
+    if (work.only != nullptr) pending_ = marks_of(*work.only, work.loops->size());
   }
 
   outcome run() {
@@ -42,7 +36,14 @@ class round_runner {
       if (const std::optional<outcome> bad = check_offsets()) return *bad;
       for (;;) {
         std::optional<round_stops> stops = run_round(work_);
-        if (!stops) return result_;
+        if (!stops) break;
+        if (!stops->for_cpu.empty()) {
+          leave_to_cpu(stops->first[kernels::needs_cpu], {}, "");
+          result_.for_cpu = for_cpu_.empty()
+                                ? std::move(stops->for_cpu)
+                                : runs_of(either(for_cpu_, marks_of(stops->for_cpu, work_.loops->size())));
+          return result_;
+        }
         if (work_.restore != nullptr) work_.restore(work_.restore_context);
         if (!prepare_next_round(*stops)) break;
       }
@@ -52,6 +53,7 @@ class round_runner {
           last_stop_.where != nullptr ? last_stop_ : round_stops::first_stop{work_.code->gpu->stops, 0},
           pending_, "what it reads does not fit in the GPU's memory");
     }
+    if (result_.left != outcome::remainder::none) result_.for_cpu = runs_of(for_cpu_);
     return result_;
   }
 
@@ -85,8 +87,9 @@ class round_runner {
     pending_ = either(stops.failed_or_printed, stops.others);
     last_stop_ = earliest(stops, {kernels::failed, kernels::missed, kernels::strayed, kernels::uninitialised,
                                   kernels::needs_cpu, kernels::printed});
-    // Only the general body says which elements have stopped, and at what addresses.
-    if (!was_general) return true;
+    // Only the general body says at what addresses elements have stopped, and in most sites which have.
+    const bool needs_addresses = stops.has(kernels::missed) || stops.has(kernels::strayed);
+    if (!was_general && (needs_addresses || !work_.code->gpu->traits.needs_cpu)) return true;
     const char* cause = "";
     if (can_repeat() && ++fetching_rounds_ > most_fetching_rounds) {
       cause = "its pointers led to ever more places in memory";
@@ -161,7 +164,7 @@ class round_runner {
       const auto word = static_cast<std::size_t>(first.element / 32);
       alone[word] = 1U << first.element % 32;
       pending_[word] &= ~alone[word];
-      result_.for_gpu = pending_;
+      result_.for_gpu = runs_of(pending_);
     }
     leave_to_cpu(first, alone, "");
     return false;
@@ -196,7 +199,7 @@ class round_runner {
     }
     result_.reads_gpu_memory = image_.reads_gpu_memory();
     result_.left = resumes_ ? outcome::remainder::marked : outcome::remainder::all;
-    result_.for_cpu = either(result_.for_cpu, marks);
+    for_cpu_ = either(std::move(for_cpu_), marks);
   }
 
   device_port& port_;
@@ -207,6 +210,7 @@ class round_runner {
   int fetching_rounds_ = 0;
   std::optional<stop_reader> reader_;
   element_marks pending_;  // the elements of the next round; empty for all
+  element_marks for_cpu_;
   round_stops::first_stop last_stop_;
   outcome result_;
 };

@@ -34,6 +34,7 @@ stop_reader::stop_reader(device_port& port, const gpu_code& code, std::int64_t m
       code_(code),
       head_bytes_(code.traits.can_miss ? sizeof(kernels::stop_board) : offsetof(kernels::stop_board, misses)),
       mark_words_(static_cast<std::size_t>(marked_elements + 31) / 32),
+      list_room_(code.traits.needs_cpu ? mark_words_ / 4 : 0),
       memory_(port.take_board(bytes())) {}
 
 kernels::stop_report stop_reader::report() const {
@@ -45,6 +46,8 @@ kernels::stop_report stop_reader::report() const {
   if (mark_words_ == 0) return made;
   made.marks[0] = reinterpret_cast<kernels::u32*>(memory_.data + head_bytes_);
   made.marks[1] = made.marks[0] + mark_words_;
+  made.list = reinterpret_cast<kernels::u64*>(memory_.data + list_start());
+  made.list_room = list_room_;
   return made;
 }
 
@@ -59,20 +62,32 @@ std::optional<round_stops> stop_reader::collect() {
   round_stops stops{.first = {},
                     .misses = addresses_in(board->misses),
                     .strays = addresses_in(board->strays),
-                    .failed_or_printed = element_marks(mark_words_),
-                    .others = element_marks(mark_words_)};
+                    .failed_or_printed = {},
+                    .others = {},
+                    .for_cpu = {}};
   bool has_others = false;
+  bool is_listed = board->listed < list_room_;
   for (std::size_t group = 0; group < stops.first.size(); ++group) {
     if (board->first[group] == 0) continue;
     const std::uint64_t word = ~board->first[group];
     stops.first[group] = {stop_with_code(code_, word),
                           static_cast<std::int64_t>(word >> kernels::stop_code_bits)};
     has_others |= group > kernels::printed;
+    is_listed &= group == kernels::needs_cpu;
   }
-  const std::size_t plane_bytes = mark_words_ * sizeof(std::uint32_t);
-  if (stops.has(kernels::failed) || stops.has(kernels::printed))
-    port_.download(memory_.data + head_bytes_, stops.failed_or_printed.data(), plane_bytes);
-  if (has_others) port_.download(memory_.data + head_bytes_ + plane_bytes, stops.others.data(), plane_bytes);
+  const auto download_plane = [&](std::size_t plane, element_marks& marks) {
+    const std::size_t plane_bytes = mark_words_ * sizeof marks[0];
+    marks.resize(mark_words_);
+    port_.download(memory_.data + head_bytes_ + plane * plane_bytes, marks.data(), plane_bytes);
+  };
+  if (stops.has(kernels::failed) || stops.has(kernels::printed)) download_plane(0, stops.failed_or_printed);
+  if (is_listed) {
+    std::vector<std::uint64_t> elements(board->listed);
+    port_.download(memory_.data + list_start(), elements.data(), elements.size() * sizeof elements[0]);
+    stops.for_cpu = runs_of_list(std::move(elements), mark_words_ * 32);
+  } else if (has_others) {
+    download_plane(1, stops.others);
+  }
   port_.zero(memory_.data, bytes());
   port_.wait();
   port_.set_board_clean(true);

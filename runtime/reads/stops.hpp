@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device_port.hpp"
+#include "element_marks.hpp"
 
 #include <optional>
 
@@ -17,9 +18,10 @@ struct round_stops {
   std::array<first_stop, kernels::stop_group_count> first;
   std::vector<std::uintptr_t> misses;
   std::vector<std::uintptr_t> strays;
-  // Both are empty if the job does not resume elements.
+  // Each is empty if it has no marks, or the job does not resume elements.
   element_marks failed_or_printed;
   element_marks others;
+  element_runs for_cpu;  // in place of both, if a few elements need the CPU and nothing else has happened
 
   bool has(kernels::stop_group group) const { return first[group].where != nullptr; }
 };
@@ -35,12 +37,14 @@ class stop_reader {
   std::optional<round_stops> collect();
 
  private:
-  std::size_t bytes() const { return head_bytes_ + 2 * mark_words_ * sizeof(std::uint32_t); }
+  std::size_t bytes() const { return list_start() + list_room_ * sizeof(std::uint64_t); }
+  std::size_t list_start() const { return head_bytes_ + 2 * mark_words_ * sizeof(std::uint32_t); }
 
   device_port& port_;
   const gpu_code& code_;
   std::size_t head_bytes_;
   std::size_t mark_words_;
+  std::size_t list_room_;
   device_port::board_memory memory_;
 };
 

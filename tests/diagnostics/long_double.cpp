@@ -1,7 +1,7 @@
 #include <ufunc/ufunc.hpp>
 
 UFUNC double third(double x) {
-  return static_cast<double>(x / 3.1L);  // warning: long double has only the precision of double
+  return static_cast<double>(x / 3.1L);  // warning: long double has only the precision and the range
 }
 
 auto result = ufunc::vectorize<third>()(3);

@@ -2,7 +2,7 @@
 
 UFUNC int guarded(int i) {
   try {
-    return std::array{1, 2}.at(i);  // error: try and catch
+    return std::array{1, 2}.at(i);  // warning: try and catch
   } catch (...) {
     return 0;
   }

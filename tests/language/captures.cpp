@@ -138,10 +138,9 @@ TEST_EVERYWHERE("a failed assert is a kernel_error, and the CPU finishes a deep 
 }
 
 TEST_EVERYWHERE("an unmarked function with no kernel runs on the CPU, and says why") {
-  const auto digits = ufunc::vectorize(
-      [](int x) { return vector<int>(static_cast<std::size_t>(x), 1).size() + std::to_string(x).size(); });
+  const auto digits = ufunc::vectorize([](int x) { return x + std::snprintf(nullptr, 0, "%d", x); });
   ufunc::detail::settings().target = ufunc::automatic;
-  CHECK(digits(here.put({5, 12})).to_vector() == vector<std::size_t>{6, 14});
+  CHECK(digits(here.put({5, 12})).to_vector() == vector{6, 14});
   CHECK(ufunc::last_run().place == ufunc::cpu);
   CHECK(ufunc::last_run().reason.c_str() == doctest::Contains("has no GPU kernel"));
   if (here.where.is_gpu()) CHECK_FAILS(ufunc::gpu_unavailable, "captures.cpp", digits(vector{1}, here.on()));

@@ -200,6 +200,11 @@ class host_backend final : public backend {
     cuda::launch_copy(queue, loops, item_bytes);
   }
 
+  void copy_listed(const listed_copy& work, stream_handle /*stream*/) override {
+    host_queue queue;
+    cuda::launch_listed_copy(queue, work);
+  }
+
   outcome run(const job& work) override {
     synchronize();
     host_port port;

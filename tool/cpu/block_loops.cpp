@@ -1,7 +1,10 @@
 // See block_loops.hpp.
 #include "block_loops.hpp"
 
+#include "../ir/constant_writer.hpp"
 #include "linearise.hpp"
+
+#include <ufunc/detail/seams/partial_block.hpp>
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/VectorUtils.h>
@@ -13,9 +16,10 @@ namespace {
 
 // A function under construction, with the parameters of a block.
 struct block_frame {
-  block_frame(Module& module, bool takes_begin) : b(module.getContext()) {
+  // A scalar range also takes its first element, and lean code its progress.
+  block_frame(Module& module, Type* last_parameter) : b(module.getContext()) {
     std::vector<Type*> parameters{b.getPtrTy(), b.getPtrTy(), b.getInt64Ty(), b.getPtrTy()};
-    if (takes_begin) parameters.push_back(b.getInt64Ty());
+    if (last_parameter != nullptr) parameters.push_back(last_parameter);
     function = Function::Create(llvm::FunctionType::get(b.getVoidTy(), parameters, false),
                                 Function::ExternalLinkage, "block", module);
     function->addParamAttr(0, llvm::Attribute::NoAlias);
@@ -27,6 +31,10 @@ struct block_frame {
   Value* locals() const { return function->getArg(1); }
   Value* count() const { return function->getArg(2); }
   Value* stored() const { return function->getArg(3); }
+
+  void note_progress(std::size_t field, Value* value) {
+    b.CreateStore(b.CreateZExt(value, b.getInt64Ty()), byte_offset(b, function->getArg(4), field), true);
+  }
 
   std::vector<Value*> load_arrays(std::size_t slots) {
     std::vector<Value*> arrays;
@@ -127,10 +135,49 @@ void call_padded(block_frame& frame, const lane_function& lane, unsigned lanes, 
       arguments);
 }
 
+// The loop over whole groups. Returns the number of their elements.
+Value* emit_groups(block_frame& frame, const lane_analysis& analysis, const instruction_set& set,
+                   const vector_form& form, llvm::function_ref<void(Value*, Value*)> after_giving_up) {
+  const lane_function& lane = analysis.lane();
+  ir_builder& b = frame.b;
+  frame.function->addDereferenceableParamAttr(0, lane.function->getParamDereferenceableBytes(0));
+  const std::vector<Value*> arrays = frame.load_arrays(lane.locals.size());
+  Value* in_groups = b.CreateAnd(frame.count(), -std::uint64_t{form.lanes});
+
+  frame.loop(b.getInt64(0), in_groups, form.lanes, [&](Value* index, BasicBlock* next) {
+    std::vector<Value*> addresses;
+    std::vector<Value*> arguments{frame.state()};
+    for (const auto [array, words] : llvm::zip(arrays, lane.locals)) {
+      addresses.push_back(frame.element(array, index, std::uint64_t{words.bytes} * words.count));
+      prefetch(b, addresses.back(), words.bytes * words.count * form.lanes, arrays.size());
+      if (words.is_read) load_words(b, addresses.back(), words, form.lanes, arguments);
+    }
+    BasicBlock* give_up = frame.add_block();
+    llvm::PHINode* left = llvm::PHINode::Create(b.getIntNTy(form.lanes), 1, "left", give_up);
+    group_results results = linearise(b, analysis, set, form, arguments, give_up);
+    for (const auto [slot, words] : llvm::enumerate(lane.locals)) {
+      std::vector<Value*> values;
+      for (unsigned k = 0; words.is_written && k < words.count; ++k)
+        values.push_back(results.words[{slot, k}]);
+      if (words.is_written)
+        store_words(b, addresses[slot], values, form.lanes, lane.is_masked ? results.stored : nullptr);
+    }
+    if (lane.is_masked) {
+      b.CreateAlignedStore(
+          b.CreateZExt(results.stored, llvm::FixedVectorType::get(b.getInt8Ty(), form.lanes)),
+          b.CreatePtrAdd(frame.stored(), index), llvm::Align(1));
+    }
+    b.CreateBr(next);
+    b.SetInsertPoint(give_up);
+    after_giving_up(index, left);
+  });
+  return in_groups;
+}
+
 }  // namespace
 
 Function* make_scalar_range(Function& entry, const site_body& body) {
-  block_frame frame(*entry.getParent(), true);
+  block_frame frame(*entry.getParent(), Type::getInt64Ty(entry.getContext()));
   ir_builder& b = frame.b;
   const std::vector<Value*> arrays = frame.load_arrays(body.slots.size());
   llvm::CallInst* call = nullptr;
@@ -149,7 +196,7 @@ Function* make_scalar_range(Function& entry, const site_body& body) {
 }
 
 Function* make_scalar_block(Function& scalar_range) {
-  block_frame frame(*scalar_range.getParent(), false);
+  block_frame frame(*scalar_range.getParent(), nullptr);
   frame.b
       .CreateCall(&scalar_range,
                   {frame.state(), frame.locals(), frame.count(), frame.stored(), frame.b.getInt64(0)})
@@ -161,39 +208,12 @@ Function* make_scalar_block(Function& scalar_range) {
 Function* make_vector_block(const lane_analysis& analysis, const instruction_set& set,
                             const vector_form& form, Function& scalar_range) {
   const lane_function& lane = analysis.lane();
-  block_frame frame(*scalar_range.getParent(), false);
+  block_frame frame(*scalar_range.getParent(), nullptr);
   ir_builder& b = frame.b;
-  frame.function->addDereferenceableParamAttr(0, lane.function->getParamDereferenceableBytes(0));
   const auto run_scalar = [&](Value* begin, Value* end) {
     b.CreateCall(&scalar_range, {frame.state(), frame.locals(), end, frame.stored(), begin});
   };
-  const std::vector<Value*> arrays = frame.load_arrays(lane.locals.size());
-  Value* in_groups = b.CreateAnd(frame.count(), -std::uint64_t{form.lanes});
-
-  frame.loop(b.getInt64(0), in_groups, form.lanes, [&](Value* index, BasicBlock* next) {
-    std::vector<Value*> addresses;
-    std::vector<Value*> arguments{frame.state()};
-    for (const auto [array, words] : llvm::zip(arrays, lane.locals)) {
-      addresses.push_back(frame.element(array, index, std::uint64_t{words.bytes} * words.count));
-      prefetch(b, addresses.back(), words.bytes * words.count * form.lanes, arrays.size());
-      if (words.is_read) load_words(b, addresses.back(), words, form.lanes, arguments);
-    }
-    BasicBlock* give_up = frame.add_block();
-    group_results results = linearise(b, analysis, set, form, arguments, give_up);
-    for (const auto [slot, words] : llvm::enumerate(lane.locals)) {
-      std::vector<Value*> values;
-      for (unsigned k = 0; words.is_written && k < words.count; ++k)
-        values.push_back(results.words[{slot, k}]);
-      if (words.is_written)
-        store_words(b, addresses[slot], values, form.lanes, lane.is_masked ? results.stored : nullptr);
-    }
-    if (lane.is_masked) {
-      b.CreateAlignedStore(
-          b.CreateZExt(results.stored, llvm::FixedVectorType::get(b.getInt8Ty(), form.lanes)),
-          b.CreatePtrAdd(frame.stored(), index), llvm::Align(1));
-    }
-    b.CreateBr(next);
-    b.SetInsertPoint(give_up);
+  Value* in_groups = emit_groups(frame, analysis, set, form, [&](Value* index, Value* /*left*/) {
     run_scalar(index, b.CreateAdd(index, b.getInt64(form.lanes)));
   });
 
@@ -208,6 +228,81 @@ Function* make_vector_block(const lane_analysis& analysis, const instruction_set
   }
   b.CreateBr(done);
   b.SetInsertPoint(done);
+  b.CreateRetVoid();
+  return frame.function;
+}
+
+Function* make_lean_vectors(const lane_analysis& analysis, const instruction_set& set,
+                            const vector_form& form) {
+  Module& module = *analysis.lane().function->getParent();
+  block_frame frame(module, llvm::PointerType::getUnqual(module.getContext()));
+  Value* in_groups = emit_groups(frame, analysis, set, form, [&](Value* index, Value* left) {
+    frame.note_progress(offsetof(detail::lean_progress, done), index);
+    frame.note_progress(offsetof(detail::lean_progress, left), left);
+    frame.b.CreateRetVoid();
+    frame.b.SetInsertPoint(frame.add_block());
+  });
+  frame.note_progress(offsetof(detail::lean_progress, done), in_groups);
+  frame.b.CreateRetVoid();
+  return frame.function;
+}
+
+Function* make_lean_scalars(const lean_copy& lean, const site_body& body) {
+  Module& module = *lean.entry->getParent();
+  block_frame frame(module, llvm::PointerType::getUnqual(module.getContext()));
+  ir_builder& b = frame.b;
+  const std::vector<Value*> arrays = frame.load_arrays(body.slots.size());
+  llvm::CallInst* call = nullptr;
+  frame.loop(b.getInt64(0), frame.count(), 1, [&](Value* index, BasicBlock* /*next*/) {
+    frame.note_progress(offsetof(detail::lean_progress, done), index);
+    // An element may leave when it has written a part of its results, so it works on copies.
+    std::vector<Value*> arguments{frame.state()};
+    std::vector<std::tuple<Value*, Value*, std::uint64_t>> copies;
+    for (const auto [array, form] : llvm::zip(arrays, body.slots)) {
+      arguments.push_back(frame.element(array, index, form.local_bytes()));
+      if (form.kind != detail::slot_kind::memory || !form.is_written()) continue;
+      Value* copy = make_local(*frame.function, llvm::ArrayType::get(b.getInt8Ty(), form.local_bytes()),
+                               form.alignment);
+      b.CreateMemCpy(copy, {}, arguments.back(), {}, form.local_bytes());
+      copies.emplace_back(std::exchange(arguments.back(), copy), copy, form.local_bytes());
+    }
+    call = b.CreateCall(lean.entry, arguments);
+    for (const auto& [local, copy, bytes] : copies) b.CreateMemCpy(local, {}, copy, {}, bytes);
+    if (body.masked) b.CreateStore(b.CreateZExt(call, b.getInt8Ty()), b.CreatePtrAdd(frame.stored(), index));
+    if (lean.allocates) b.CreateCall(module.getOrInsertFunction("ufunc_keep_allocations", b.getVoidTy()));
+  });
+  frame.note_progress(offsetof(detail::lean_progress, done), frame.count());
+  b.CreateRetVoid();
+  llvm::InlineFunctionInfo inlined;
+  llvm::InlineFunction(*call, inlined);
+  return frame.function;
+}
+
+Function* make_partial_block(Module& module, const site_body& body, const block_parts& parts) {
+  using detail::partial_block;
+  constant_writer writer(module, sizeof(partial_block));
+  writer.next_item();
+  writer.set(offsetof(partial_block, lean), parts.lean);
+  writer.set(offsetof(partial_block, whole), parts.whole);
+  writer.set(offsetof(partial_block, turn_lock), parts.turn_lock);
+  writer.set(offsetof(partial_block, lanes), parts.lanes);
+  writer.set(offsetof(partial_block, slot_count), static_cast<std::uint32_t>(body.slots.size()));
+  writer.set(offsetof(partial_block, reads_written_globals), parts.reads_written_globals);
+  writer.set(offsetof(partial_block, may_wait_for_setup), parts.may_wait_for_setup);
+  std::uint32_t written = 0;
+  for (const auto [k, form] : llvm::enumerate(body.slots)) {
+    written |= form.kind == detail::slot_kind::memory && form.is_written() ? 1U << k : 0;
+    writer.set(offsetof(partial_block, local_bytes) + k * sizeof(std::uint32_t),
+               static_cast<std::uint32_t>(form.local_bytes()));
+  }
+  writer.set(offsetof(partial_block, written_slots), written);
+
+  block_frame frame(module, nullptr);
+  ir_builder& b = frame.b;
+  b.CreateCall(module.getOrInsertFunction("ufunc_run_partial", b.getVoidTy(), b.getPtrTy(), b.getPtrTy(),
+                                          b.getInt64Ty(), b.getPtrTy(), b.getPtrTy()),
+               {frame.state(), frame.locals(), frame.count(), frame.stored(), writer.finish()})
+      ->setTailCall();
   b.CreateRetVoid();
   return frame.function;
 }

@@ -1,7 +1,8 @@
-// The loops around a body. Each has the type of a detail::block_function, but for the scalar range.
+// The loops around a body. A block has the type of a detail::block_function.
 #pragma once
 
 #include "lane_analysis.hpp"
+#include "lean_copy.hpp"
 
 namespace ufunc::tool::cpu {
 
@@ -14,5 +15,22 @@ Function* make_scalar_block(Function& scalar_range);
 // bits.
 Function* make_vector_block(const lane_analysis& analysis, const instruction_set& set,
                             const vector_form& form, Function& scalar_range);
+
+// These two make a detail::lean_function.
+Function* make_lean_vectors(const lane_analysis& analysis, const instruction_set& set,
+                            const vector_form& form);
+Function* make_lean_scalars(const lean_copy& lean, const site_body& body);
+
+// As in detail::partial_block.
+struct block_parts {
+  Function* lean = nullptr;
+  Constant* whole = nullptr;
+  Constant* turn_lock = nullptr;
+  std::uint32_t lanes = 1;
+  bool reads_written_globals = false;
+  bool may_wait_for_setup = false;
+};
+
+Function* make_partial_block(Module& module, const site_body& body, const block_parts& parts);
 
 }  // namespace ufunc::tool::cpu

@@ -3,145 +3,118 @@
 
 #include "../ir/passes.hpp"
 #include "../sites/site_module.hpp"
-#include "block_loops.hpp"
+#include "body_builder.hpp"
 #include "program_link.hpp"
 #include "vector_calls.hpp"
 
 #include <fmt/format.h>
-#include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/Verifier.h>
+#include <llvm/Transforms/Utils/CallPromotionUtils.h>
 
 namespace ufunc::tool {
 namespace cpu {
 namespace {
 
-// The estimates are rough, and a scalar loop has no lanes that idle.
-constexpr float least_gain = 1.15F;
-
-std::string in_words(const obstacle& found, const site_facts& facts) {
-  for (const llvm::DILocation* frame = found.at != nullptr ? found.at->getDebugLoc().get() : nullptr;
-       frame != nullptr; frame = frame->getInlinedAt()) {
-    if (!facts.is_library(frame->getFilename()) && frame->getLine() != 0) {
-      return fmt::format("scalar, because of {} at {}:{}", found.what, frame->getFilename().str(),
-                         frame->getLine());
+// Tests each call's pointer for the functions that it is guessed to reach, so that their code can be seen.
+// Returns whether there were any.
+bool spell_out_guesses(site_module& site) {
+  bool has_any = false;
+  for (auto* call : all_of_kind<CallBase>(*site.module)) {
+    llvm::SmallPtrSet<Function*, 8> seen;
+    for (const call_target& target : guessed_targets(*call, site.facts).targets) {
+      Function* callee = site.module->getFunction(target.function);
+      if (callee->isDeclaration() || !seen.insert(callee).second || !llvm::isLegalToPromote(*call, callee))
+        continue;
+      llvm::promoteCallWithIfThenElse(*call, callee);
+      has_any = true;
     }
   }
-  return "scalar, because of " + found.what;
+  return has_any;
 }
 
-// Whether each instruction set gets vectors.
-using lane_choices = std::array<bool, detail::isa_count>;
-
-// Its name is not final until the module is assembled.
-struct made_block {
-  Function* run = nullptr;
-  float cycles = 0;
-  bool is_firm = false;
-};
-using made_blocks = std::array<made_block, detail::isa_count>;
-
-class body_builder {
+class block_builder {
  public:
-  body_builder(Function& entry, const site_body& body, StringRef own_features)
-      : entry_(entry), body_(body), own_features_(own_features), scalar_(scalar_cycles(entry)) {}
+  block_builder(std::string_view bitcode, const std::string& earlier_record)
+      : site_(bitcode), earlier_record_(earlier_record) {}
 
-  // Follows `choices`, or else makes them. Returns the words for --report.
-  std::string build(made_blocks& blocks, const site_facts& facts, std::optional<lane_choices>& choices) {
-    const bool is_bound = choices.has_value();
-    if (!is_bound) choices.emplace();
-    const auto prepared = body_.serial ? obstacle{nullptr, "its order"} : make_lane_function(entry_, body_);
-    std::optional<lane_analysis> analysis;
-    if (const auto* lane = std::get_if<lane_function>(&prepared)) analysis.emplace(*lane);
-    std::vector<std::string> widths;
-    for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
-      const vector_form form = analysis ? analysis->form_for(set) : vector_form{};
-      bool& pays = (*choices)[index];
-      if (!is_bound || !analysis || analysis->is_exact())
-        pays = analysis && form.cycles * least_gain < scalar_.cost + 1;
-      blocks[index] = pays ? made_block{vector_block(*analysis, set, form), form.cycles, scalar_.is_firm}
-                           : made_block{scalar_block(index), scalar_.cost, scalar_.is_firm};
-      widths.push_back(pays ? fmt::format("{} lanes with {}", form.lanes, set.name)
-                            : fmt::format("scalar with {}, where masks would not pay", set.name));
+  const site_facts& facts() const { return site_.facts; }
+  Module& module() { return *site_.module; }
+
+  // Returns false if the guesses have shown nothing, and would only slow the calls through pointers.
+  bool optimise(bool may_guess) {
+    const bool is_linked = !earlier_record_.empty();
+    const bool has_guesses =
+        may_guess && (is_linked || has_writable_globals(module())) && spell_out_guesses(site_);
+    run_passes(module(), "globaldce");
+    share_with_program(module(), facts().cpu_features, is_linked);
+    simplify(module());
+    if (is_linked || has_writable_globals(module())) effects_.emplace(facts(), site_.entries);
+    const bool writes_globals = effects_ && llvm::any_of(site_.entries, [&](Function* entry) {
+                                  return !effects_->writes_of(*entry).empty();
+                                });
+    if (has_guesses && !writes_globals && !is_linked) return false;
+    share_function_addresses(module());
+    for (Function* entry : site_.entries) pass_wide_vectors_in_memory(*entry, facts().cpu_features);
+    effects_.reset();
+    if (writes_globals) effects_.emplace(facts(), site_.entries);
+    return true;
+  }
+
+  // Returns the words for --report.
+  std::string vectorise(std::vector<made_blocks>& bodies) {
+    std::string words;
+    std::optional<lane_choices> first_choices;
+    for (const auto [entry, body] : llvm::zip(site_.entries, facts().bodies)) {
+      body_builder builder(*entry, body, facts(), effects_ ? &*effects_ : nullptr,
+                           earlier_blocks(bodies.size()));
+      // A map's two bodies serve different layouts, which must get the same bits.
+      const std::string report = builder.build(bodies.emplace_back(), first_choices);
+      if (facts().kind != detail::family::map) first_choices.reset();
+      if (bodies.size() == 1) words = report;
+      if (bodies.size() == 2 && is_fold(facts().kind))
+        words = fmt::format("elements: {}; function: {}", words, report);
+      entry->setLinkage(Function::InternalLinkage);
     }
-    return analysis ? fmt::to_string(fmt::join(widths, ", ")) : in_words(std::get<obstacle>(prepared), facts);
+    run_passes(module(), "elim-avail-extern,globaldce");
+    return words;
   }
 
  private:
-  // AVX-512 adds nothing to scalar code.
-  Function& scalar_range(std::size_t set_index) {
-    Function*& range = ranges_[std::min<std::size_t>(set_index, 1)];
-    if (range != nullptr) return *range;
-    range = make_scalar_range(entry_, body_);
-    compile_for(*range, instruction_sets[std::min<std::size_t>(set_index, 1)], own_features_);
-    run_passes(*range, "simplifycfg,loop-mssa(licm)");
-    return *range;
+  Constant* earlier_blocks(std::size_t body_index) {
+    if (earlier_record_.empty()) return nullptr;
+    ir_builder b(module().getContext());
+    return cast<Constant>(
+        byte_offset(b, module().getOrInsertGlobal(earlier_record_, b.getInt8Ty()),
+                    offsetof(detail::record, blocks) + body_index * sizeof(detail::block_set)));
   }
 
-  Function* scalar_block(std::size_t set_index) {
-    Function* block = make_scalar_block(scalar_range(set_index));
-    compile_for(*block, instruction_sets[0], own_features_);
-    return block;
-  }
-
-  // Without instcombine, which would narrow the masks again.
-  Function* vector_block(const lane_analysis& analysis, const instruction_set& set, const vector_form& form) {
-    Function* block = make_vector_block(analysis, set, form, scalar_range(0));
-    compile_for(*block, set, own_features_);
-    if (std::string faults;
-        llvm::verifyFunction(*block, std::make_unique<llvm::raw_string_ostream>(faults).get())) {
-      throw std::runtime_error("the vectoriser made bad code; this is a bug in ufunc:\n" + faults);
-    }
-    run_passes(*block, "mem2reg,instsimplify,early-cse,adce,simplifycfg,loop-mssa(licm)");
-    return block;
-  }
-
-  Function& entry_;
-  const site_body& body_;
-  StringRef own_features_;
-  work_estimate scalar_;
-  std::array<Function*, 2> ranges_{};
+  site_module site_;
+  std::string earlier_record_;
+  std::optional<effects> effects_;
 };
-
-// Returns the words for --report.
-std::string vectorise(site_module& site, std::vector<made_blocks>& bodies) {
-  std::string words;
-  std::optional<lane_choices> first_choices;
-  for (const auto [entry, body] : llvm::zip(site.entries, site.facts.bodies)) {
-    body_builder builder(*entry, body, site.facts.cpu_features);
-    // A map's two bodies serve different layouts, which must get the same bits.
-    const std::string report = builder.build(bodies.emplace_back(), site.facts, first_choices);
-    if (site.facts.kind != detail::family::map) first_choices.reset();
-    if (bodies.size() == 1) words = report;
-    if (bodies.size() == 2 && is_fold(site.facts.kind))
-      words = fmt::format("elements: {}; function: {}", words, report);
-    entry->setLinkage(Function::InternalLinkage);
-  }
-  run_passes(*site.module, "elim-avail-extern,globaldce");
-  return words;
-}
 
 }  // namespace
 }  // namespace cpu
 
-built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps) {
-  site_module site(site_bitcode);
-  Module& module = *site.module;
-  const std::string& name = site.facts.name;
-  steps.run(step::cpu_optimise, name, module, [&] {
-    run_passes(module, "globaldce");
-    cpu::share_with_program(module, site.facts.cpu_features);
-    simplify(module);
-    cpu::share_function_addresses(module);
-    for (Function* entry : site.entries) cpu::pass_wide_vectors_in_memory(*entry, site.facts.cpu_features);
+built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps,
+                          const std::string& earlier_record) {
+  std::optional<cpu::block_builder> builder(std::in_place, site_bitcode, earlier_record);
+  const std::string name = builder->facts().name;
+  steps.run(step::cpu_optimise, name, [&] {
+    if (!builder->optimise(true)) builder.emplace(site_bitcode, earlier_record).optimise(false);
+    return &builder->module();
   });
   built_blocks built;
   std::vector<cpu::made_blocks> bodies;
-  steps.run(step::cpu_vectorise, name, module, [&] { built.report = cpu::vectorise(site, bodies); });
-  built.assembly = steps.write(step::cpu_assemble, name,
-                               [&] { return cpu::assemble(module, prefix, built.used_symbols); });
+  steps.run(step::cpu_vectorise, name, builder->module(), [&] { built.report = builder->vectorise(bodies); });
+  steps.write(step::cpu_assemble, name, [&] {
+    built.used_symbols = cpu::settle_names(builder->module(), prefix);
+    if (earlier_record.empty()) return built.assembly = cpu::assemble(builder->module(), prefix);
+    built.bitcode = to_bitcode(builder->module());
+    return std::string();
+  });
   for (const cpu::made_blocks& of_body : bodies) {
     for (const auto [made, named] : llvm::zip(of_body, built.bodies.emplace_back()))
-      named = {made.run->getName().str(), made.cycles, made.is_firm};
+      named = {made.run->getName().str(), made.cycles, made.is_firm, made.writes_globals};
   }
   return built;
 }

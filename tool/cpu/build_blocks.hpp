@@ -15,16 +15,21 @@ struct built_block {
   std::string symbol;  // of a detail::block_function in the assembly
   float cycles = 0;
   bool is_firm = false;
+  bool writes_globals = false;
 };
 
 struct built_blocks {
   std::vector<std::array<built_block, detail::isa_count>> bodies;  // parallel to site_facts::bodies
   std::string assembly;                   // already optimised; all that it defines is local to the file
+  std::string bitcode;                    // in place of the assembly, at a link
   std::vector<std::string> used_symbols;  // of the program's
   std::string report;  // for --report, one line: the vector widths, or the line that kept the site scalar
 };
 
 // The names of all that the assembly defines start with `prefix`. The program must link -lmvec and -lm.
-built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps);
+// At a link, `earlier_record` is the symbol of the record that the site got when its file was compiled. That
+// one's blocks call the exported functions themselves, and serve as the scalar code.
+built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps,
+                          const std::string& earlier_record);
 
 }  // namespace ufunc::tool

@@ -81,10 +81,16 @@ BasicBlock* lane_analysis::twin_of(BasicBlock& block) const {
   return above->getBlock();
 }
 
+bool lane_analysis::runs_lane_by_lane(const CallBase& call, const instruction_set& set) const {
+  return varies(&call) && !is_annotation(call) && !callee_name(&call).starts_with("ufunc.") &&
+         !has_vector_intrinsic(call) && !has_vector_math(call, set);
+}
+
 float lane_analysis::vector_cycles(const Instruction& instruction, const instruction_set& set,
                                    unsigned lanes) const {
-  if (!varies(&instruction)) return scalar_cycles_of(instruction);
   const auto each_lane = [&](float cycles) { return static_cast<float>(lanes) * cycles; };
+  if (instruction.getFunction() != lane_.function) return each_lane(scalar_cycles_of(instruction));
+  if (!varies(&instruction)) return scalar_cycles_of(instruction);
   if (isa<llvm::LoadInst>(instruction))
     return each_lane(set.register_bits > 128 && instruction.getType()->getScalarSizeInBits() >= 32 ? 1 : 3);
   if (isa<llvm::StoreInst>(instruction)) return each_lane(set.has_mask_registers ? 2 : 4);
@@ -93,10 +99,8 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
                        instruction.getOpcode() == Instruction::FRem;
   const auto* call = dyn_cast<CallBase>(&instruction);
   const bool is_vector_math = call != nullptr && has_vector_math(*call, set);
-  const bool is_scalar_call = call != nullptr && !is_annotation(*call) &&
-                              !callee_name(call).starts_with("ufunc.") && !has_vector_intrinsic(*call) &&
-                              !is_vector_math;
-  if (is_hard || is_scalar_call) return each_lane(scalar_cycles_of(instruction) + 2);
+  if (is_hard || (call != nullptr && runs_lane_by_lane(*call, set)))
+    return each_lane(scalar_cycles_of(instruction) + 2);
   const float registers =
       std::max(1.0F, static_cast<float>(lanes * 32) / static_cast<float>(set.register_bits));
   const bool is_narrow =

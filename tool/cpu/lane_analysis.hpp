@@ -29,6 +29,7 @@ class lane_analysis {
   bool runs_in_step(const llvm::Loop& loop) const;
   // An earlier block of the same loop that exactly the same lanes pass through, or null.
   BasicBlock* twin_of(BasicBlock& block) const;
+  bool runs_lane_by_lane(const CallBase& call, const instruction_set& set) const;
   // Whether vector code gives the very bits that scalar code does.
   bool is_exact() const { return is_exact_; }
 

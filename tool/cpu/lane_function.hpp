@@ -14,8 +14,15 @@ namespace ufunc::tool::cpu {
 inline constexpr llvm::StringLiteral output_marker = "ufunc.output.";
 // (i1): the body's result.
 inline constexpr llvm::StringLiteral stored_marker = "ufunc.stored";
-// (i1): if true, the body goes on to a throw or the like, which only the scalar code can do.
+// (i1): if true, the body goes on to a throw or a cold path, which only the scalar code can take.
 inline constexpr llvm::StringLiteral give_up_marker = "ufunc.give_up";
+
+inline Function* lane_marker(Module& module, const llvm::Twine& name, llvm::ArrayRef<Type*> parameters) {
+  Function* marker = declare_marker(module, name.str(), Type::getVoidTy(module.getContext()), parameters,
+                                    llvm::MemoryEffects::inaccessibleMemOnly());
+  marker->addFnAttr(llvm::Attribute::NoMerge);
+  return marker;
+}
 
 // A local is moved as a row of equal words.
 struct local_words {
@@ -26,22 +33,22 @@ struct local_words {
   bool is_span = false;  // its second word, the length, is the same in every lane
 };
 
+// What keeps a body scalar, or some of its elements.
+struct obstacle {
+  const llvm::DILocation* at = nullptr;
+  std::string what;
+};
+
 struct lane_function {
   // void (ptr state, the words of each local that is read...). It has one return, branches but no switch, and
   // loops in LCSSA and simplified form.
   Function* function = nullptr;
   std::vector<local_words> locals;
   bool is_masked = false;
+  std::optional<obstacle> cold_path = {};  // the first at which lanes give up, if it is not just a throw
 };
 
-// What keeps a body scalar.
-struct obstacle {
-  const Instruction* at = nullptr;
-  std::string what;
-};
-
-// `entry` is optimised, and stays as it is. An obstacle's instruction lives as long as the module's passes
-// leave unused functions alone.
+// `entry` is optimised, and stays as it is.
 std::variant<lane_function, obstacle> make_lane_function(Function& entry, const site_body& body);
 
 }  // namespace ufunc::tool::cpu

@@ -24,7 +24,8 @@ class lineariser {
         masks_(builder, form),
         widener_(builder, analysis, set, form, [this](Value* value) { return value_of(value); }),
         arguments_(arguments),
-        give_up_(give_up) {
+        give_up_(give_up),
+        left_(give_up->empty() ? nullptr : cast<llvm::PHINode>(&give_up->front())) {
     llvm::append_range(order_, llvm::ReversePostOrderTraversal<Function*>(analysis.lane().function));
   }
 
@@ -175,7 +176,9 @@ class lineariser {
     Value* value = widener_.vectors(call.getArgOperand(call.arg_size() - 1))[0];
     if (callee_name(&call) == give_up_marker) {
       BasicBlock* next = new_block();
-      b_.CreateCondBr(masks_.any(masks_.where(mask, value)), give_up_, next);
+      Value* leaving = masks_.where(mask, value);
+      if (left_ != nullptr) left_->addIncoming(masks_.as_bits(leaving), b_.GetInsertBlock());
+      b_.CreateCondBr(masks_.any(leaving), give_up_, next);
       b_.SetInsertPoint(next);
     } else if (callee_name(&call) == stored_marker) {
       results_.stored = value;
@@ -244,6 +247,7 @@ class lineariser {
   widener widener_;
   llvm::ArrayRef<Value*> arguments_;
   BasicBlock* give_up_;
+  llvm::PHINode* left_;
   std::vector<BasicBlock*> order_;
   llvm::DenseMap<BasicBlock*, llvm::AllocaInst*> arriving_;
   llvm::DenseMap<BasicBlock*, Value*> mask_of_;

@@ -3,6 +3,8 @@
 
 #include "../ir/passes.hpp"
 #include "../sites/site_module.hpp"
+#include "../sites/system_symbols.hpp"
+#include "effects.hpp"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfo.h>
@@ -21,15 +23,37 @@ Function* declare_original(Function& copy) {
                             .getCallee());
 }
 
-void call_originals(Function& caller) {
-  const auto returning = returning_blocks(caller);
+// What a callee does to globals on the way to a throw must stay in sight, since the program may go on.
+void call_originals(Function& caller, bool has_globals) {
+  const block_set returning = returning_blocks(caller);
+  const block_set aborting = has_globals ? aborting_blocks(caller) : block_set{};
   for (auto* call : all_of_kind<llvm::CallBase>(caller)) {
     Function* callee = call->getCalledFunction();
     if (callee == nullptr || !callee->hasFnAttribute(defined_attribute) ||
         callee->hasFnAttribute(must_inline_attribute))
       continue;
-    if (callee->hasFnAttribute(other_target_attribute) || !returning.contains(call->getParent()))
+    const bool is_doomed =
+        has_globals ? aborting.contains(call->getParent()) : !returning.contains(call->getParent());
+    if (callee->hasFnAttribute(other_target_attribute) || is_doomed)
       call->setCalledOperand(declare_original(*callee));
+  }
+}
+
+void assume_any_effect(Function& declared) {
+  declared.removeFnAttr(llvm::Attribute::Memory);
+  for (llvm::User* user : declared.users()) {
+    if (auto* call = dyn_cast<CallBase>(user)) call->removeFnAttr(llvm::Attribute::Memory);
+  }
+}
+
+// No table can hold the address of a thread's variable, so taking it is made to look like an effect too.
+void hide_thread_variables(Module& copy) {
+  for (auto* call : all_of_kind<llvm::IntrinsicInst>(copy)) {
+    if (call->getIntrinsicID() != llvm::Intrinsic::threadlocal_address ||
+        is_element_variable(*call->getArgOperand(0)))
+      continue;
+    ir_builder b(call);
+    replace_and_erase(call, b.CreateCall(copy.getOrInsertFunction("thread_local", b.getPtrTy())));
   }
 }
 
@@ -81,11 +105,16 @@ std::string with_own_labels(llvm::StringRef assembly, const std::string& prefix)
 
 }  // namespace
 
-void share_with_program(Module& copy, StringRef features) {
+void share_with_program(Module& copy, StringRef features, bool is_linked) {
   share_constants(copy);
+  const bool has_globals = has_writable_globals(copy);
+  if (is_linked) hide_thread_variables(copy);
+  // This meets the declarations that it adds, too.
   for (Function& function : copy) {
+    if (is_linked && function.isDeclaration() && !is_system_symbol(function.getName()))
+      assume_any_effect(function);
     if (function.isDeclaration()) continue;
-    call_originals(function);
+    call_originals(function, has_globals);
     // Under -march=native the file may use that machine's intrinsics anywhere.
     function.addFnAttr("target-features", features);
     function.setUWTableKind(llvm::UWTableKind::Async);
@@ -106,7 +135,8 @@ void share_function_addresses(Module& copy) {
   }
 }
 
-std::string assemble(Module& copy, const std::string& prefix, std::vector<std::string>& used_symbols) {
+std::vector<std::string> settle_names(Module& copy, const std::string& prefix) {
+  std::vector<std::string> used_symbols;
   llvm::StripDebugInfo(copy);
   if (llvm::NamedMDNode* flags = copy.getModuleFlagsMetadata()) copy.eraseNamedMetadata(flags);
   name_symbols(copy, prefix);
@@ -116,6 +146,10 @@ std::string assemble(Module& copy, const std::string& prefix, std::vector<std::s
     symbol.setDSOLocal(false);
     used_symbols.push_back(symbol.getName().str());
   }
+  return used_symbols;
+}
+
+std::string assemble(Module& copy, const std::string& prefix) {
   return ".att_syntax\n.pushsection .text\n" + with_own_labels(assembly_of(copy), prefix) + ".popsection\n";
 }
 

@@ -1,4 +1,5 @@
-// Carries out a compiler command: Clang takes the files that include ufunc, the user's compiler all the rest.
+// Carries out a compiler command: Clang takes the files that include ufunc or are exported, the user's
+// compiler all the rest.
 #pragma once
 
 #include "options.hpp"
@@ -6,6 +7,6 @@
 namespace ufunc::tool {
 
 // Returns the exit status.
-int build(const options& chosen);
+int build(options chosen);
 
 }  // namespace ufunc::tool

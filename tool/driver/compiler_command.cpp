@@ -24,6 +24,15 @@ bool is_cxx_file(StringRef path, StringRef language) {
                             llvm::sys::path::extension(path));
 }
 
+// A C++ compiler takes a C file for C++, unless it is told the language.
+word_kind kind_of_input(StringRef path, StringRef language, bool is_cxx_driver) {
+  if (is_cxx_file(path, language)) return word_kind::cxx_source;
+  if (!language.empty() && language != "none")
+    return language == "c" && path != "-" ? word_kind::c_source : word_kind::other_input;
+  if (!path.ends_with(".c")) return word_kind::other_input;
+  return is_cxx_driver ? word_kind::cxx_source : word_kind::c_source;
+}
+
 // Other launchers may come before the compiler, which is the last program before the first option or input.
 std::size_t count_program_words(const std::vector<std::string>& command) {
   std::size_t count = 1;
@@ -80,6 +89,7 @@ void note_flag(compiler_command& command, command_word& word, const llvm::opt::O
   command.uses_sanitizer |= flag.starts_with("-fsanitize=") && flag != "-fsanitize=undefined";
   command.uses_coverage |= is_coverage_flag(flag) && !flag.starts_with("-fprofile-use");
   command.writes_dependencies |= flag == "-MD" || flag == "-MMD";
+  word.is_for_link = option.hasFlag(flags::LinkerInput);
   const bool is_unknown = option.matches(flags::OPT_UNKNOWN) || option.hasFlag(flags::Unsupported);
   if (!is_unknown && !option.hasFlag(flags::LinkerInput) && !option.matches(flags::OPT_x) &&
       !is_for_other_compiler(flag, command.is_clang)) {
@@ -92,6 +102,15 @@ std::string standard_library_flag(const std::string& compiler) {
   const std::string library = StringRef(output_of({compiler, "-print-libgcc-file-name"})).trim().str();
   return library.starts_with('/') ? "--gcc-install-dir=" + llvm::sys::path::parent_path(library).str()
                                   : "-pipe";
+}
+
+std::vector<std::string> first_arguments(const compiler_command& command) {
+  std::vector<std::string> arguments{clang_program(), "-Qunused-arguments"};
+  if (!command.is_clang) {
+    static const std::string library_flag = standard_library_flag(command.program.back());
+    arguments.push_back(library_flag);
+  }
+  return arguments;
 }
 
 }  // namespace
@@ -111,6 +130,8 @@ compiler_command parse_command(const std::vector<std::string>& command) {
   auto next = command.begin() + static_cast<std::ptrdiff_t>(count_program_words(command));
   parsed.program.assign(command.begin(), next);
   parsed.is_clang = llvm::sys::path::filename(real_program(parsed.program.back())).contains("clang");
+  const StringRef compiler = llvm::sys::path::filename(parsed.program.back());
+  parsed.is_cxx_driver = compiler.contains("++") || compiler.contains("cxx") || compiler.ends_with("CC");
 
   llvm::SmallVector<const char*> expanded;
   for (; next != command.end(); ++next) expanded.push_back(next->c_str());
@@ -135,7 +156,7 @@ compiler_command parse_command(const std::vector<std::string>& command) {
     word.given.assign(expanded.begin() + argument.getIndex(), expanded.begin() + stop);
     if (argument.getOption().matches(flags::OPT_x)) language = argument.getValue();
     if (argument.getOption().matches(flags::OPT_INPUT)) {
-      word.role = is_cxx_file(word.given[0], language) ? word_kind::cxx_source : word_kind::other_input;
+      word.role = kind_of_input(word.given[0], language, parsed.is_cxx_driver);
       if (language.ends_with("-header")) parsed.stage = compiler_command::goal::other;
     } else if (argument.getOption().matches(flags::OPT_o)) {
       word.role = word_kind::output;
@@ -150,11 +171,8 @@ compiler_command parse_command(const std::vector<std::string>& command) {
 
 std::vector<std::string> clang_arguments(const compiler_command& command, const std::string& source,
                                          const std::string& output) {
-  std::vector<std::string> arguments{clang_program(), "-std=gnu++20", "-Qunused-arguments"};
-  if (!command.is_clang) {
-    static const std::string library_flag = standard_library_flag(command.program.back());
-    arguments.push_back(library_flag);
-  }
+  std::vector<std::string> arguments = first_arguments(command);
+  arguments.emplace_back("-std=gnu++20");
   bool names_dependency_file = false;
   bool names_dependency_target = false;
   for (const command_word& word : command.words) {
@@ -184,6 +202,25 @@ std::vector<std::string> clang_arguments(const compiler_command& command, const 
   // A sanitizer must see the thread pool too, or it reports races that are not there.
   if (!command.uses_sanitizer) arguments.emplace_back("-DUFUNC_DETAIL_PREBUILT_ENGINE");
   arguments.insert(arguments.end(), {"-Xclang", "-o", "-Xclang", output, "-x", "c++", source});
+  return arguments;
+}
+
+std::vector<std::string> export_arguments(const compiler_command& command, const command_word& source,
+                                          const std::string& output) {
+  const bool is_c = source.role == word_kind::c_source;
+  std::vector<std::string> arguments = first_arguments(command);
+  for (const command_word& word : command.words) {
+    const StringRef flag = word.given[0];
+    const bool is_for_messages =
+        flag == "-w" || (starts_with_any(flag, {"-M", "-W", "-pedantic"}) && !flag.starts_with("-Wp,")) ||
+        flag.starts_with("-Wp,-M");
+    // g++ only warns of a standard that is for the other language.
+    if (is_for_messages || (flag.starts_with("-std=") && flag.contains("++") == is_c)) continue;
+    llvm::append_range(arguments, word.for_clang);
+  }
+  arguments.insert(arguments.end(),
+                   {"-Wno-everything", "-Wunknown-attributes", "-Wunknown-pragmas", "-fno-sanitize=function",
+                    "-Xclang", "-o", "-Xclang", output, "-x", is_c ? "c" : "c++", source.given[0]});
   return arguments;
 }
 

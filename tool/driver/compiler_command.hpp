@@ -8,11 +8,12 @@
 namespace ufunc::tool {
 
 struct command_word {
-  enum class kind : std::uint8_t { cxx_source, other_input, output, flag };
+  enum class kind : std::uint8_t { cxx_source, c_source, other_input, output, flag };
 
   kind role = kind::flag;
   std::vector<std::string> given;      // with its values
   std::vector<std::string> for_clang;  // empty if Clang should not see it
+  bool is_for_link = false;
 };
 
 struct compiler_command {
@@ -23,6 +24,7 @@ struct compiler_command {
   goal stage = goal::link;
   std::string output;
   bool is_clang = false;
+  bool is_cxx_driver = false;
   bool uses_openmp = false;
   bool uses_sanitizer = false;
   bool uses_coverage = false;
@@ -35,8 +37,13 @@ struct compiler_command {
 // Expands response files.
 compiler_command parse_command(const std::vector<std::string>& command);
 
-// A command line for Clang's driver that builds one of the sources.
+// A command line for Clang's driver that builds one of the sources, if it includes ufunc.
 std::vector<std::string> clang_arguments(const compiler_command& command, const std::string& source,
                                          const std::string& output);
+
+// Likewise for a source that is only exported. It gives no warnings and writes no list of dependencies, which
+// are left to the user's compiler.
+std::vector<std::string> export_arguments(const compiler_command& command, const command_word& source,
+                                          const std::string& output);
 
 }  // namespace ufunc::tool

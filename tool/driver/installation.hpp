@@ -8,6 +8,9 @@ namespace ufunc::tool {
 std::string include_folder();
 std::string runtime_library();
 
+// It differs between any two builds of ufuncc.
+std::string tool_identity();
+
 // Clang's driver finds its own headers from this name; the program itself is never run.
 std::string clang_program();
 // Empty if it is not installed.

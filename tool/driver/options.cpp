@@ -20,6 +20,9 @@ vector loops. Other files, and the link, go to COMPILER.
   --architectures=LIST  GPUs to build for, as CMake spells them: 80,90 or
                         75-real or all-major; by default machine code for 80
                         and 90, and PTX for 75 and later
+  --export              let ufuncs in other files call the functions of these
+                        C and C++ files; CC="ufuncc --export gcc" suits any
+                        build system
   --emit-cuda           print the file's kernels instead of compiling
   --report              say what was built for each call site
   --require-gpu         fail if GPU kernels cannot be built
@@ -39,6 +42,8 @@ options parse_options(std::span<char* const> arguments) {
       chosen.action = options::request::help;
     } else if (word == "--version") {
       chosen.action = options::request::version;
+    } else if (word == "--export") {
+      chosen.exports = true;
     } else if (word == "--emit-cuda") {
       chosen.emit_cuda = true;
     } else if (word == "--report") {

@@ -16,10 +16,12 @@ struct options {
 
   request action = request::build;
   std::string architectures = "80-real,90-real,75-virtual";
+  bool exports = false;
   bool emit_cuda = false;
   bool report = false;
   bool require_gpu = false;
   bool adds_libraries = true;  // to a link; CMake adds them itself
+  bool links_at_once = false;  // the command that compiles is also the link
   step_watch watch;
   std::vector<std::string> command;
 };

@@ -8,6 +8,7 @@
 #include <llvm/Support/raw_ostream.h>
 
 #include <filesystem>
+#include <fstream>
 
 namespace ufunc::tool {
 namespace {
@@ -65,6 +66,11 @@ temporary_file::temporary_file(const char* extension) {
   }
   path_ = path.str();
   llvm::sys::RemoveFileOnSignal(path_);
+}
+
+void temporary_file::write(const std::string& bytes) const {
+  if (!(std::ofstream(path_, std::ios::binary) << bytes << std::flush))
+    throw std::runtime_error("cannot write " + path_ + "; set TMPDIR to a folder with room");
 }
 
 temporary_file::~temporary_file() { static_cast<void>(llvm::sys::fs::remove(path_)); }

@@ -26,6 +26,7 @@ class temporary_file {
   ~temporary_file();
 
   const std::string& path() const { return path_; }
+  void write(const std::string& bytes) const;
 
  private:
   std::string path_;

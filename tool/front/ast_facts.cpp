@@ -189,7 +189,8 @@ int ast_facts::state_of(const llvm::Function& record_of) {
 int ast_facts::layout_of(const llvm::GlobalVariable& variable) {
   if (const auto* declared =
           llvm::dyn_cast_or_null<clang::VarDecl>(generator_.GetDeclForMangledName(variable.getName()))) {
-    return layout_of(declared->getType());
+    // An array's first declaration may lack its size.
+    if (const int known = layout_of(declared->getType()); known != no_layout) return known;
   }
   for (const llvm::User* user : variable.users()) {
     const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);

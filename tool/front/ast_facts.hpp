@@ -16,7 +16,7 @@ class QualType;
 namespace ufunc::tool {
 
 // The tree must outlive it.
-class ast_facts final : public file_facts {
+class ast_facts final : public source_facts {
  public:
   ast_facts(clang::CompilerInstance& compiler, clang::CodeGenerator& generator)
       : compiler_(compiler), generator_(generator) {}

@@ -12,32 +12,61 @@
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/TargetSelect.h>
 
 namespace ufunc::tool {
 namespace {
 
-enum class messages : std::uint8_t { shown, hidden };
+// Whether it is about one of GCC's attributes or pragmas, which Clang passes over, that changes what code
+// does.
+bool changes_meaning(const clang::Diagnostic& found) {
+  static const llvm::Regex words(
+      "scalar_storage_order|symver|optimize.*(math|contract|float|wrapv|alias|overflow)");
+  if (found.getLocation().isInvalid()) return false;
+  const clang::SourceManager& sources = found.getSourceManager();
+  const char* rest = sources.getCharacterData(found.getLocation());
+  return words.match({rest, std::strcspn(rest, "\n")});
+}
 
+class first_error_keeper : public clang::DiagnosticConsumer {
+ public:
+  std::string text;
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& found) override {
+    if (level < clang::DiagnosticsEngine::Error && !changes_meaning(found)) return;
+    clang::DiagnosticConsumer::HandleDiagnostic(clang::DiagnosticsEngine::Error, found);
+    if (!text.empty()) return;
+    llvm::SmallString<128> words;
+    found.FormatDiagnostic(words);
+    if (found.getLocation().isValid()) {
+      const clang::SourceManager& sources = found.getSourceManager();
+      text = sources.getFileLoc(found.getLocation()).printToString(sources) + ": ";
+    }
+    text += words;
+  }
+};
+
+// Messages are printed unless there is a listener. `is_lenient` passes over errors in the arguments.
 std::unique_ptr<clang::CompilerInstance> make_compiler(const std::vector<std::string>& arguments,
-                                                       messages wanted) {
+                                                       clang::DiagnosticConsumer* listener = nullptr,
+                                                       bool is_lenient = false) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   llvm::InitializeNativeTargetAsmParser();
   std::vector<const char*> words;
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
-  const auto consumer = [&] {
-    return wanted == messages::hidden ? new clang::IgnoringDiagConsumer : nullptr;
-  };
   clang::CreateInvocationOptions options;
   options.Diags = clang::CompilerInstance::createDiagnostics(
-      clang::CreateAndPopulateDiagOpts(words).release(), consumer());
-  options.RecoverOnError = wanted == messages::hidden;
+      clang::CreateAndPopulateDiagOpts(words).release(), listener, listener == nullptr);
+  options.RecoverOnError = is_lenient;
   std::shared_ptr<clang::CompilerInvocation> invocation = clang::createInvocation(words, options);
-  if (!invocation || (wanted == messages::shown && options.Diags->hasErrorOccurred())) return nullptr;
+  if (!invocation || (!is_lenient && options.Diags->hasErrorOccurred())) return nullptr;
   auto compiler = std::make_unique<clang::CompilerInstance>();
   compiler->setInvocation(std::move(invocation));
-  compiler->createDiagnostics(consumer());
+  compiler->createDiagnostics(listener, listener == nullptr);
+  if (listener != nullptr)
+    compiler->getDiagnosticOpts().ShowCarets = false;  // or it prints a count of errors
   return compiler;
 }
 
@@ -91,7 +120,7 @@ void ask_for_raw_ir(clang::CodeGenOptions& options) {
 class transform_and_emit : public clang::EmitLLVMOnlyAction {
  public:
   transform_and_emit(const clang::CompilerInstance& compiler,
-                     const std::function<verdict(llvm::Module&, file_facts&)>& step)
+                     const std::function<verdict(llvm::Module&, source_facts&)>& step)
       : as_given_(compiler.getCodeGenOpts()),
         emits_assembly_(llvm::StringRef(compiler.getFrontendOpts().OutputFile).ends_with(".s")),
         transform_(step) {}
@@ -120,36 +149,42 @@ class transform_and_emit : public clang::EmitLLVMOnlyAction {
  private:
   clang::CodeGenOptions as_given_;
   bool emits_assembly_;
-  const std::function<verdict(llvm::Module&, file_facts&)>& transform_;
+  const std::function<verdict(llvm::Module&, source_facts&)>& transform_;
 };
 
 }  // namespace
 
 bool includes_ufunc(const std::vector<std::string>& arguments) {
-  const std::unique_ptr<clang::CompilerInstance> compiler = make_compiler(arguments, messages::hidden);
+  clang::IgnoringDiagConsumer deaf;
+  const std::unique_ptr<clang::CompilerInstance> compiler = make_compiler(arguments, &deaf, true);
   if (!compiler) return false;
   compiler->getDependencyOutputOpts() = {};
-  compiler->getDiagnosticOpts().ShowCarets = false;  // or it prints a count of errors
   search_for_ufunc search;
   compiler->ExecuteAction(search);
   return search.found;
 }
 
 bool compile_file(const std::vector<std::string>& arguments,
-                  const std::function<verdict(llvm::Module&, file_facts&)>& transform) {
-  const std::unique_ptr<clang::CompilerInstance> compiler = make_compiler(arguments, messages::shown);
-  if (!compiler) return false;
-  transform_and_emit action(*compiler, transform);
-  ask_for_raw_ir(compiler->getCodeGenOpts());
-  return compiler->ExecuteAction(action) && !action.failed;
+                  const std::function<verdict(llvm::Module&, source_facts&)>& transform,
+                  std::string* first_error) {
+  first_error_keeper keeper;
+  const std::unique_ptr<clang::CompilerInstance> compiler =
+      make_compiler(arguments, first_error != nullptr ? &keeper : nullptr);
+  bool is_built = false;
+  if (compiler) {
+    transform_and_emit action(*compiler, transform);
+    ask_for_raw_ir(compiler->getCodeGenOpts());
+    is_built = compiler->ExecuteAction(action) && !action.failed;
+  }
+  if (first_error != nullptr) *first_error = keeper.text;
+  return is_built && keeper.text.empty();
 }
 
 std::unique_ptr<llvm::Module> compile_text(std::string_view source, llvm::LLVMContext& context) {
   const char* const name = "ufunc_helpers.cpp";
   const std::unique_ptr<clang::CompilerInstance> compiler =
       make_compiler({clang_program(), "-std=c++20", "-O1", "-ffp-contract=off", "-fno-exceptions",
-                     "-fno-builtin", "-w", name},
-                    messages::shown);
+                     "-fno-builtin", "-w", name});
   compiler->getPreprocessorOpts().addRemappedFile(name,
                                                   llvm::MemoryBuffer::getMemBufferCopy(source).release());
   compiler->getCodeGenOpts().DisableLLVMPasses = true;

@@ -20,9 +20,11 @@ bool includes_ufunc(const std::vector<std::string>& arguments);
 
 enum class verdict : std::uint8_t { emit, stop, fail };
 
-// `transform` sees the file's IR before any pass has run. Returns false if the file has errors.
+// `transform` sees the file's IR before any pass has run. Returns false if the file has errors. With
+// `first_error`, Clang prints nothing.
 bool compile_file(const std::vector<std::string>& arguments,
-                  const std::function<verdict(llvm::Module&, file_facts&)>& transform);
+                  const std::function<verdict(llvm::Module&, source_facts&)>& transform,
+                  std::string* first_error = nullptr);
 
 // For the tool's own sources, which include nothing.
 std::unique_ptr<llvm::Module> compile_text(std::string_view source, llvm::LLVMContext& context);

@@ -11,16 +11,24 @@
 namespace ufunc::tool {
 namespace {
 
+// clang-format off
 constexpr std::string_view c_library_source =
 #include "tool/gpu/c_library.ipp.inc"
 #include "tool/gpu/cpp_library.ipp.inc"
+#include "tool/gpu/containers.ipp.inc"
     ;
+// clang-format on
 
 // Spares most files the time to compile it.
 bool is_in_c_library(StringRef name) {
   static const llvm::Regex names(
       "^(c(exp|log|sqrt|proj|a?(sin|cos|tan)h?|abs|arg|pow)[fl]?|__(mul|div)[sdx]c3|memcmp|bcmp|memchr|"
-      "strlen|strn?cmp|strr?chr|wmemcmp|wcslen|l?l?div|nanf?|feclearexcept|fe[gs]etexceptflag|fegetround|"
+      "__(mem(cpy|move|set)|strn?cpy|strcat)_chk|strstr|"
+      "strn?len|strn?cmp|strr?chr|wmemcmp|wcslen|l?l?div|nanf?|feclearexcept|fe[gs]etexceptflag|fegetround|"
+      "calloc|realloc|aligned_alloc|posix_memalign|strdup|strn?cpy|strcat|qsort|bsearch|l?l?abs|"
+      "_ZSt29_Rb_tree_insert_and_rebalance.*|_ZSt28_Rb_tree_rebalance_for_erase.*|"
+      "_ZNSt8__detail15_List_node_base(7_M_hookEPS0_|9_M_unhookEv|11_M_transferEPS0_S1_)|"
+      "_ZNKSt8__detail20_Prime_rehash_policy(11_M_next_bktEm|14_M_need_rehashEmmm)|"
       "__dynamic_cast|_ZSt11_Hash_bytesPKvmm|_ZSt18_Rb_tree_(in|de)crementPK?St18_Rb_tree_node_base)$");
   return names.match(name);
 }

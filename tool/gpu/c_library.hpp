@@ -5,7 +5,7 @@
 
 namespace ufunc::tool {
 
-// Gives bodies to the functions of c_library.ipp and cpp_library.ipp that the module calls. Returns whether
+// Gives bodies to the functions of the .ipp files here that the module calls. Returns whether
 // there were any.
 bool link_c_library(Module& module);
 

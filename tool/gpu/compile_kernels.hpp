@@ -35,6 +35,10 @@ class kernel_compiler {
   bool is_available() const { return reason_.empty(); }
   const std::string& reason() const { return reason_; }
   std::string targets_in_words() const;
+  // Two compilers with the same one make the same images.
+  std::string identity() const {
+    return is_available() ? std::to_string(nvrtc_->version()) + targets_in_words() : reason_;
+  }
 
   // Uses several threads, and no IR.
   std::vector<kernel_module> compile(std::span<const lowered_site> lowered) const;

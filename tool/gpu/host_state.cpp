@@ -54,6 +54,30 @@ void stop_at_uninitialised_statics(Module& module) {
   }
 }
 
+void replace_one_time_calls(Module& module) {
+  constexpr unsigned done_in_glibc = 2;
+  for (Function& function : module) {
+    if (function.getName() != "pthread_once" && !function.getName().starts_with("_ZSt9call_once")) continue;
+    ir_builder b(module.getContext());
+    start_again(b, function);
+    b.SetInsertPoint(function.getReturnType()->isVoidTy() ? b.CreateRetVoid() : b.CreateRet(b.getInt32(0)));
+    stop_unless(b,
+                b.CreateICmpEQ(b.CreateLoad(b.getInt32Ty(), function.getArg(0)), b.getInt32(done_in_glibc)),
+                detail::stop_kind::needs_cpu, "it was the first to reach an initialisation that runs once");
+  }
+}
+
+void hide_variable_arguments(Module& module) {
+  for (auto* call : all_of_kind<llvm::IntrinsicInst>(module)) {
+    if (!isa<llvm::VAStartInst, llvm::VAEndInst>(call)) continue;
+    ir_builder b(call);
+    if (isa<llvm::VAStartInst>(call))
+      b.CreateCall(module.getOrInsertFunction(variable_arguments_marker, b.getVoidTy(), b.getPtrTy()),
+                   call->getArgOperand(0));
+    call->eraseFromParent();
+  }
+}
+
 void replace_bookkeeping(Module& module, bool counts_owners) {
   for (Function& function : module) {
     if (!counts_owners && is_owner_count(function) && !function.isDeclaration())

@@ -10,13 +10,6 @@
 namespace ufunc::tool {
 namespace {
 
-const call_targets& guessed_targets(const CallBase& call, const site_facts& facts) {
-  static const call_targets none;
-  std::size_t index = 0;
-  const bool is_missing = call.getFnAttr(targets_attribute).getValueAsString().getAsInteger(10, index);
-  return is_missing ? none : facts.indirect_calls[index];
-}
-
 // For each function, the values of `key` that mean it.
 using choices = llvm::MapVector<Function*, std::vector<Constant*>>;
 
@@ -128,9 +121,9 @@ void guess_call(CallBase& call, const call_targets& guessed) {
   stop_here(
       b, detail::stop_kind::needs_cpu,
       guessed.is_virtual
-          ? "it made a virtual call on an object of a class that this file neither defines nor constructs"
-          : "it called through a pointer to a function that this file does not define and take the address "
-            "of",
+          ? "it made a virtual call on an object of a class that neither this file nor an exported one has"
+          : "it called through a pointer to a function whose address neither this file nor an exported one "
+            "takes",
       {nullptr, key});
 }
 
@@ -155,9 +148,8 @@ bool resolve_known_calls(pointer_flow& flow) {
   return !known.empty();
 }
 
-bool has_indirect_calls(pointer_flow& flow) {
-  return llvm::any_of(flow.functions(),
-                      [](Function* function) { return !indirect_calls_in(*function).empty(); });
+bool has_indirect_calls(Module& module) {
+  return llvm::any_of(module, [](Function& function) { return !indirect_calls_in(function).empty(); });
 }
 
 void keep_call_targets(Module& reserve, const site_facts& facts) {

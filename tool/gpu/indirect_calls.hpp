@@ -10,7 +10,7 @@ namespace ufunc::tool {
 // were any.
 bool resolve_known_calls(pointer_flow& flow);
 
-bool has_indirect_calls(pointer_flow& flow);
+bool has_indirect_calls(Module& module);
 
 // For the rest. The functions that they may reach are copied from `reserve`, which is the same site before it
 // was optimised. An element that meets any other function is left to the CPU.

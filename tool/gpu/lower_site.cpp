@@ -7,12 +7,13 @@
 #include "argument_addresses.hpp"
 #include "c_library.hpp"
 #include "calls.hpp"
+#include "cold_paths.hpp"
 #include "cut_failures.hpp"
 #include "host_state.hpp"
 #include "indirect_calls.hpp"
-#include "obstacles.hpp"
 #include "print/print_site.hpp"
 #include "reads/translate.hpp"
+#include "scratch_space.hpp"
 #include "x86_code.hpp"
 
 #include <runtime/kernels/kernel_shape.hpp>
@@ -26,14 +27,20 @@ namespace {
 // What recursion may use of a thread's stack. The driver sets that much aside for every resident thread.
 constexpr std::uint32_t recursion_bytes = 6144;
 
+constexpr unsigned large_site_instructions = 2500;
+
 // Takes out what only the host can do, before the optimiser spreads it around.
-void prepare(Module& module, const source_map& sources, const site_facts& facts) {
+void prepare(Module& module, const source_map& sources, const site_facts& facts, cold_paths& cold) {
   run_passes(module, "globaldce");
+  // The CPU finishes an element that reads errno.
+  mark_math_pure(module);
   share_constants(module);
   // Else two functions' addresses might be the same, and a comparison of them would not fold.
   for (Function& function : module) function.setUnnamedAddr(Function::UnnamedAddr::None);
   stop_at_uninitialised_statics(module);
-  cut_failures(module, sources);
+  replace_one_time_calls(module);
+  hide_variable_arguments(module);
+  if (const CallBase* caught = cut_failures(module, sources)) cold.note_catch(*caught);
   replace_x86_code(module);
   run_passes(module, "globaldce");
   replace_bookkeeping(module, facts.counts_owners);
@@ -45,7 +52,10 @@ void optimise(Module& module) {
   simplify(module);
   // LLVM makes calls to bcmp and memchr of its own.
   if (link_c_library(module)) run_passes(module, "globaldce");
-  run_passes(module, "function(lower-constant-intrinsics,instsimplify,simplifycfg,adce),globaldce");
+  // No other thread sees an element's own memory, and a write to any other is for the CPU.
+  run_passes(module,
+             "function(lower-atomic,lower-constant-intrinsics,instsimplify,simplifycfg,adce),globaldce");
+  allocate_from_scratch_space(module);
 }
 
 // Room for every function's locals and spilled registers on top of the recursion.
@@ -72,8 +82,8 @@ void check_accumulator(const site_facts& call_site, const Function& entry) {
 void warn_of_long_double(Module& module, const source_map& sources, lowered_site& lowered) {
   for (Instruction* instruction : all_of_kind<Instruction>(module)) {
     if (!instruction->getType()->isX86_FP80Ty() || !sources.is_in_users_code(*instruction)) continue;
-    lowered.warnings.push_back(
-        sources.explain({instruction, "long double has only the precision of double on the GPU",
+    lowered.messages.push_back(
+        sources.explain({instruction, "long double has only the precision and the range of double on the GPU",
                          "use double, so that both sides agree"}));
     return;
   }
@@ -89,11 +99,14 @@ void note_stops(lowered_site& lowered) {
   }
 }
 
-std::string kernels_of(const site_facts& facts, const lowered_site& lowered) {
+std::string kernels_of(const site_facts& facts, const lowered_site& lowered, bool has_calls) {
   detail::cuda::kernel_request request{.description = {.kind = facts.kind, .known = facts.known},
                                        .image_bytes = lowered.image_bytes,
                                        .can_stop = !lowered.stops.empty(),
                                        .can_resume = lowered.traits.can_resume,
+                                       .needs_cpu = lowered.traits.needs_cpu,
+                                       .is_large = lowered.traits.is_large,
+                                       .has_calls = has_calls,
                                        .operations = lowered.operations,
                                        .name = lowered.name_space};
   for (const site_body& body : facts.bodies) {
@@ -113,13 +126,15 @@ class site_lowering {
   void run(step_runner& steps) {
     steps.run(step::gpu_prepare, facts_.name, module_, [&] {
       drop_cpu_bodies();
-      prepare(module_, sources_, facts_);
+      cold_.emplace(sources_, site_.entries);
+      prepare(module_, sources_, facts_, *cold_);
       if (const auto observed = find_observed_argument(module_, sources_))
-        lowered_.warnings.push_back(sources_.explain(*observed));
+        lowered_.messages.push_back(sources_.explain(*observed));
     });
     steps.run(step::gpu_optimise, facts_.name, module_, [&] { optimise(module_); });
     check_accumulator(facts_, *site_.entries.back());
     steps.run(step::gpu_resolve_calls, facts_.name, module_, [&] { resolve_calls(); });
+    if (lowered_.refusal) return;
     warn_of_long_double(module_, sources_, lowered_);
     steps.run(step::gpu_translate, facts_.name, module_, [&] { translate(); });
     lowered_.cuda = steps.write(step::gpu_print, facts_.name, [&] { return print(); });
@@ -134,28 +149,39 @@ class site_lowering {
 
   void trace_pointers() { flow_.emplace(facts_, site_.entries, lowered_.unstaged_operands); }
 
-  // The code that is sure to be called must be fit for a GPU. A function that is only a guess may not be, and
-  // an element that does reach such a place in it is left to the CPU.
   void resolve_calls() {
     spell_out_operands(module_);
     for (trace_pointers(); resolve_known_calls(*flow_); trace_pointers()) {
-      // A call that was indirect may now be one to the math library.
+      // A call that was indirect may now be one to the math library or to the heap.
       mark_math_pure(module_);
+      allocate_from_scratch_space(module_);
     }
-    refuse_obstacles(*flow_);
-    if (!has_indirect_calls(*flow_)) return;
+    const bool is_uncut = !cold_->cut(*flow_);
+    const bool guesses = has_indirect_calls(module_);
+    if (guesses) guess_indirect_calls();
+    cold_->conclude(lowered_);
+    if (lowered_.refusal) return;
+    has_scratch_space_ = set_scratch_space_aside(site_.entries);
+    if (is_uncut && !guesses && !has_scratch_space_) return;
+    // What the CPU does on a cold path may change any global, so no promise covers those.
+    for (global_facts& global : site_.facts.globals) global.is_frozen &= cold_->is_empty();
+    spell_out_constants(module_);
+    trace_pointers();
+  }
+
+  void guess_indirect_calls() {
     flow_.reset();
     const std::unique_ptr<Module> reserve = from_bitcode(site_.bitcode, site_.context);
     for (std::size_t index = 0; index < facts_.bodies.size(); ++index)
       reserve->getFunction(fmt::format("body{}", index))->eraseFromParent();
     keep_call_targets(*reserve, facts_);
-    prepare(*reserve, sources_, facts_);
+    prepare(*reserve, sources_, facts_, *cold_);
     guess_calls(module_, *reserve, facts_);
     mark_math_pure(module_);
     optimise(module_);
     spell_out_operands(module_);
-    stop_at_obstacles(module_, site_.entries);
     trace_pointers();
+    cold_->cut_guesses(*flow_);
   }
 
   void translate() {
@@ -190,7 +216,8 @@ class site_lowering {
                                .offsets = offsets_,
                                .calls = calls,
                                .too_deep = code_of_stop(lowered_.stops.size(), detail::stop_kind::needs_cpu),
-                               .recursion_bytes = recursion_bytes};
+                               .recursion_bytes = recursion_bytes,
+                               .has_scratch_space = has_scratch_space_};
     const auto recursive =
         llvm::find_if(functions, [&](Function* next) { return calls.recursive.contains(next); });
     if (recursive != functions.end()) {
@@ -201,8 +228,11 @@ class site_lowering {
       lowered_.stack_bytes = stack_needed(functions, facts_);
     }
     note_stops(lowered_);
+    unsigned size = 0;
+    for (const Function* function : functions) size += function->getInstructionCount();
+    lowered_.traits.is_large = size > large_site_instructions;
     return fmt::format("\n{}\n{}{}", as_comment(facts_.name), print_site(printed, lowered_.name_space),
-                       kernels_of(facts_, lowered_));
+                       kernels_of(facts_, lowered_, functions.size() > site_.entries.size()));
   }
 
   site_module& site_;
@@ -210,7 +240,9 @@ class site_lowering {
   const site_facts& facts_;
   const source_map& sources_;
   lowered_site& lowered_;
+  std::optional<cold_paths> cold_;
   std::optional<pointer_flow> flow_;
+  bool has_scratch_space_ = false;
   image_offsets offsets_;
 };
 
@@ -228,6 +260,8 @@ lowered_site lower_site(std::string_view site_bitcode, const std::string& name_s
   } catch (const refusal& refused) {
     lowered = {};
     lowered.refusal = sources.explain(refused);
+    lowered.refusal->level = severity::error;
+    if (lowered.refusal->is_marked) lowered.messages.push_back(*lowered.refusal);
   }
   return lowered;
 }
@@ -237,6 +271,7 @@ std::string_view cuda_prelude() {
   return
 #include "tool/gpu/print/prelude.cuh.inc"
 #include "tool/gpu/print/host_reads.cuh.inc"
+#include "tool/gpu/print/scratch_space.cuh.inc"
       ;
   // clang-format on
 }

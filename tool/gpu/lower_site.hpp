@@ -18,15 +18,19 @@ struct call_frame {
   source_location location;  // inside `function`
 };
 
-// Why a site has no kernel, or a warning.
+enum class severity : std::uint8_t { note, warning, error };
+
+// Something in a site that the GPU cannot do, or does in its own way.
 struct problem {
-  std::string message;  // "heap allocation ('operator new') cannot run on the GPU"
+  std::string message;  // "inline assembly cannot run on the GPU"
   std::string fix;      // may be empty
   source_location location;
   // From the function that holds `location` out to the one given to vectorize; each frame after the first
   // is at the call of the frame before it. May be empty.
   std::vector<call_frame> chain;
-  bool is_error = false;  // the chain passes through a function marked UFUNC, so the build must fail
+  bool is_marked = false;      // the chain passes through a function marked UFUNC
+  bool may_be_linked = false;  // exported code, which only the link sees, may remove it
+  severity level = severity::warning;
 };
 
 struct lowered_stop {
@@ -45,9 +49,9 @@ struct lowered_capture {
 
 // Most of it becomes a detail::gpu_code.
 struct lowered_site {
-  std::optional<problem> refusal;  // if set, nothing else is
-  std::vector<problem> warnings;
-  std::string name;  // of the user's function
+  std::vector<problem> messages;   // for the user, in order
+  std::optional<problem> refusal;  // why there is no kernel; if it is set, nothing below is
+  std::string name;                // of the user's function
   detail::family kind = detail::family::map;
   std::string cuda;  // the bodies and the kernels; they follow the skeletons and the prelude
   std::string name_space;

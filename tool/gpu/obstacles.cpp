@@ -2,73 +2,68 @@
 #include "obstacles.hpp"
 
 #include "../ir/math_functions.hpp"
-#include "../ir/passes.hpp"
-#include "calls.hpp"
-#include "indirect_calls.hpp"
+#include "../ir/symbol_names.hpp"
+#include "../sites/system_symbols.hpp"
+#include "host_state.hpp"
 #include "output.hpp"
 #include "print/print_function.hpp"
 #include "reads/plan_accesses.hpp"
-#include "stops.hpp"
 
 #include <fmt/format.h>
-#include <llvm/Demangle/Demangle.h>
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Support/Regex.h>
 
 namespace ufunc::tool {
 namespace {
 
-bool contains_any(StringRef text, std::initializer_list<StringRef> parts) {
-  return llvm::any_of(parts, [&](StringRef part) { return text.contains(part); });
-}
+// The driver sets a kernel's locals aside for every thread that the GPU can hold, so a larger array is left
+// to the CPU if elements can do without it. No thread can have more than the second size.
+constexpr std::uint64_t large_local_bytes = 32 << 10;
+constexpr std::uint64_t largest_local_bytes = 500 << 10;
 
-// Without its parameters and template arguments.
-std::string short_name(StringRef symbol) {
-  llvm::ItaniumPartialDemangler parts;
-  const std::string text = symbol.str();
-  if (parts.partialDemangle(text.c_str()) || !parts.isFunction()) return text;
-  const std::unique_ptr<char, decltype(&std::free)> name(parts.getFunctionName(nullptr, nullptr), &std::free);
-  std::string result;
-  int depth = 0;
-  for (const char* next = name.get(); *next != '\0'; ++next) {
-    const bool is_operator = StringRef(result).rtrim("<>=-").ends_with("operator");
-    if (*next == '<' && !is_operator) ++depth;
-    if (depth == 0) result += *next;
-    if (*next == '>' && depth > 0) --depth;
-  }
-  return result;
+// For one of the system's symbols.
+bool is_input_or_output(StringRef symbol) {
+  static const llvm::Regex names(
+      "^_ZNK?S[iod]|^_Z.*(basic_.*stream|basic_ios|ios_base|basic_.*buf|__ostream_insert|St5ctype|St4endl)|"
+      "^(__|__isoc[0-9]+_)?(v?[fd]?printf|v?f?scanf|f?putc|f?getc|fputs|fgets|getchar|perror|fflush|"
+      "f?(open|close|read|write)(64)?)(_chk|_unlocked)?$");
+  return names.match(symbol);
 }
 
 refusal refuse_callee(const CallBase& call, StringRef symbol) {
   const std::string name = short_name(symbol);
-  if (symbol == try_marker) {
-    return {&call, "try and catch cannot run on the GPU",
-            "test for the condition instead, or let the exception reach the caller"};
-  }
-  if (is_ufunc_call(symbol))
+  if (is_ufunc_call(symbol)) {
     return {&call, "a ufunc call cannot be made inside a kernel",
             "call the scalar function, or fuse the two with lazy"};
-  if (contains_any(name, {"operator new", "operator delete", "basic_string::"}) ||
-      llvm::is_contained({"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"},
-                         symbol)) {
-    return {&call, fmt::format("heap allocation ('{}') cannot run on the GPU", name),
-            "use a std::array of a fixed size, or build the data outside the function and capture it"};
   }
-  if (contains_any(name, {"stream", "std::ios_base", "std::basic_ios", "std::ctype", "std::endl"}) ||
-      llvm::is_contained({"fprintf", "fwrite", "fputs", "fputc", "fflush", "fopen", "fread", "fgets",
-                          "getchar", "read", "write"},
-                         symbol)) {
+  if (symbol == variable_arguments_marker)
+    return {&call, "C's variable arguments cannot be read on the GPU",
+            "make the function a variadic template"};
+  if (!is_system_symbol(symbol)) {
+    return {&call,
+            fmt::format(
+                "'{}' has no definition in this file and is not exported, so it cannot run on the GPU", name),
+            "build the file that defines it with 'ufuncc --export', or with ufunc_compile(target EXPORT) in "
+            "CMake, and link through ufuncc; or define it in a header",
+            true};
+  }
+  if (is_input_or_output(symbol)) {
     return {&call, fmt::format("input or output ('{}') cannot run on the GPU", name),
             "use printf for debugging, or return the value"};
   }
+  if (symbol == "__errno_location")
+    return {&call, "errno cannot be used on the GPU", "test the result, or return a status"};
   if (llvm::is_contained({"rand", "random", "drand48"}, symbol) || name.starts_with("std::random_device")) {
     return {&call, fmt::format("'{}' has state on the host, so it cannot run on the GPU", name),
             "make a ufunc::philox(seed, element) inside the function"};
   }
-  return {&call, fmt::format("'{}' has no definition in this file, so it cannot run on the GPU", name),
-          "define it in a header, as an inline function"};
+  // A library may have its own function of this name.
+  return {&call, fmt::format("'{}' is in the host's system libraries, so it cannot run on the GPU", name),
+          "call it outside the function, and capture what it gives", call.getType()->isDoubleTy()};
 }
 
 bool is_on_gpu(const CallBase& call, const Function& callee) {
-  const bool is_marker = callee.getName().starts_with("ufunc.") && callee.getName() != try_marker;
+  const bool is_marker = callee.getName().starts_with("ufunc.");
   return !callee.isDeclaration() || callee.isIntrinsic() || is_marker || math_function_of(call) != nullptr ||
          is_output(call);
 }
@@ -102,77 +97,101 @@ std::optional<refusal> obstacle_at(const Instruction& instruction) {
     if (variable == nullptr || !variable->isThreadLocal() || is_element_variable(*variable)) continue;
     return refusal{
         &instruction,
-        fmt::format("the thread_local '{}' cannot be used on the GPU", llvm::demangle(variable->getName())),
+        fmt::format("the thread_local '{}' cannot be used on the GPU", short_name(variable->getName())),
         "capture its value"};
-  }
-  if (isa<llvm::AtomicRMWInst>(instruction) || isa<llvm::AtomicCmpXchgInst>(instruction)) {
-    return refusal{&instruction, "an atomic write to a capture or a global cannot run on the GPU",
-                   "return the value; for a total use reduce, and for a histogram `at`"};
   }
   const auto* call = dyn_cast<CallBase>(&instruction);
   return call != nullptr ? obstacle_in_call(*call) : std::nullopt;
 }
 
-refusal refuse_write(const Instruction& at, region_table& regions, int index) {
-  int root = index;
-  while (regions[root].parent != no_region) root = regions[root].parent;
+// Trying to print every instruction would take as long as printing them.
+bool is_plainly_printable(const Instruction& instruction) {
+  const auto is_plain = [](const Value* value) {
+    const Type* type = value->getType();
+    return type->isFloatTy() || type->isDoubleTy() || type->isPointerTy() || type->isVoidTy() ||
+           type->isLabelTy() || (type->isIntegerTy() && type->getIntegerBitWidth() <= 64);
+  };
+  return !isa<CallBase, llvm::IndirectBrInst, llvm::VAArgInst>(instruction) && is_plain(&instruction) &&
+         llvm::all_of(instruction.operands(), is_plain);
+}
+
+std::optional<refusal> use_of_large_local(const Instruction& instruction, llvm::ArrayRef<Function*> entries) {
+  for (const Value* operand : instruction.operands()) {
+    const auto* local = dyn_cast<llvm::AllocaInst>(operand);
+    if (local == nullptr || !local->isStaticAlloca() || is_annotation(instruction)) continue;
+    const std::uint64_t bytes = *local->getAllocationSize(local->getModule()->getDataLayout());
+    const auto is_needed = [&](const llvm::User* user) {
+      return is_unavoidable(*cast<Instruction>(user), entries);
+    };
+    if (bytes <= large_local_bytes ||
+        (bytes <= largest_local_bytes && llvm::any_of(local->users(), is_needed)))
+      continue;
+    return refusal{&instruction, fmt::format("a local of {} bytes is too large for a GPU's thread", bytes),
+                   "make it smaller, or keep it in an operand that the function takes as a std::span"};
+  }
+  return std::nullopt;
+}
+
+found_obstacle write_to_host(Instruction& at, region_table& regions, int index) {
+  const int root = regions.root_of(index);
   const std::string& name = regions[index].name;
   const bool is_nameless =
       regions[root].what != region::kind::capture && regions[root].what != region::kind::constant;
   return {&at,
-          is_nameless ? "a write through a pointer to the host's memory cannot run on the GPU"
-                      : fmt::format("a write to the {} {} cannot run on the GPU",
-                                    root == region_table::state ? "capture" : "global",
-                                    name.empty() ? "of the function" : "'" + name + "'"),
-          "return the value, or take a T& parameter; for a total use reduce, and for a histogram `at`"};
+          {&at,
+           is_nameless ? "a write through a pointer to the host's memory cannot run on the GPU"
+                       : fmt::format("a write to the {} {} cannot run on the GPU",
+                                     root == region_table::state ? "capture" : "global",
+                                     name.empty() ? "of the function" : "'" + name + "'"),
+           "return the value, or take a T& parameter; for a total use reduce, and for a histogram `at`"},
+          root == region_table::state};
 }
 
-bool stop_at_first_obstacle(BasicBlock& block) {
-  for (Instruction& instruction : block) {
-    std::optional<refusal> found = obstacle_at(instruction);
-    if (!found) found = print::why_unprintable(instruction);
-    if (!found) continue;
-    ir_builder b(isa<llvm::PHINode>(instruction) ? block.getFirstNonPHI() : &instruction);
-    stop_here(b, detail::stop_kind::needs_cpu, found->message);
-    return true;
-  }
-  return false;
+bool is_on_every_way_out(const BasicBlock& block) {
+  llvm::df_iterator_default_set<const BasicBlock*> seen;
+  seen.insert(&block);
+  const block_set returning = returning_blocks(const_cast<Function&>(*block.getParent()));
+  return returning.contains(&block) &&
+         llvm::none_of(llvm::depth_first_ext(block.getParent(), seen),
+                       [](const BasicBlock* next) { return isa<llvm::ReturnInst>(next->getTerminator()); });
+}
+
+bool is_unavoidable(const Instruction& instruction, llvm::ArrayRef<Function*> entries,
+                    llvm::SmallPtrSetImpl<const Function*>& seen) {
+  const Function* function = instruction.getFunction();
+  if (!is_on_every_way_out(*instruction.getParent()) || !seen.insert(function).second) return false;
+  return llvm::is_contained(entries, function) ||
+         llvm::any_of(function->users(), [&](const llvm::User* user) {
+           const auto* call = dyn_cast<CallBase>(user);
+           return call != nullptr && call->getCalledFunction() == function &&
+                  is_unavoidable(*call, entries, seen);
+         });
 }
 
 }  // namespace
 
-void refuse_obstacles(pointer_flow& flow) {
-  // The printer finds these itself, but once there are guesses it cannot tell whose they are.
-  const bool tries_printing = has_indirect_calls(flow);
-  for (Function* function : flow.functions()) {
-    for (Instruction& instruction : llvm::instructions(*function)) {
-      std::optional<refusal> found = obstacle_at(instruction);
-      if (!found && tries_printing) found = print::why_unprintable(instruction);
-      if (found) throw refusal(*found);
-    }
-  }
-  if (const auto write = find_host_write(flow))
-    throw refuse_write(*write->first, flow.regions(), write->second);
+bool is_unavoidable(const Instruction& instruction, llvm::ArrayRef<Function*> entries) {
+  llvm::SmallPtrSet<const Function*, 8> seen;
+  return is_unavoidable(instruction, entries, seen);
 }
 
-void stop_at_obstacles(Module& module, llvm::ArrayRef<Function*> entries) {
-  bool has_any = false;
-  for (Function& function : module) {
-    for (BasicBlock& block : function) has_any |= stop_at_first_obstacle(block);
-  }
-  if (has_any)
-    run_passes(module, "function(simplifycfg),cgscc(function-attrs,function(simplifycfg,adce)),globaldce");
-  for (Function* entry : entries) {
-    if (!returning_blocks(*entry).empty()) continue;
-    for (Function* function : functions_called(entry)) {
-      for (auto* call : all_of_kind<CallBase>(*function)) {
-        if (callee_name(call) != stop_marker || kind_of_stop(*call) != detail::stop_kind::needs_cpu) continue;
-        throw refusal{call, "no function that this call through a pointer may reach can run on the GPU",
-                      "take the callee's address, or make an object of its class, in this file, and define "
-                      "it in a header"};
+std::vector<found_obstacle> find_obstacles(pointer_flow& flow, llvm::ArrayRef<Function*> entries) {
+  std::vector<found_obstacle> found;
+  for (Function* function : flow.functions()) {
+    for (BasicBlock* block : llvm::ReversePostOrderTraversal<Function*>(function)) {
+      for (Instruction& instruction : *block) {
+        std::optional<refusal> words = obstacle_at(instruction);
+        if (!words && !is_plainly_printable(instruction)) words = print::why_unprintable(instruction);
+        if (!words) words = use_of_large_local(instruction, entries);
+        if (words) {
+          found.push_back({&instruction, *words});
+        } else if (const int written = host_region_written(flow, instruction); written != no_region) {
+          found.push_back(write_to_host(instruction, flow.regions(), written));
+        }
       }
     }
   }
+  return found;
 }
 
 }  // namespace ufunc::tool

@@ -1,4 +1,4 @@
-// What an optimised site may still hold that a GPU cannot do.
+// Finds what an optimised site still holds that a GPU cannot do, and says it in the user's terms.
 #pragma once
 
 #include "reads/pointer_flow.hpp"
@@ -6,11 +6,16 @@
 
 namespace ufunc::tool {
 
-// Throws a refusal for the first, in the user's terms.
-void refuse_obstacles(pointer_flow& flow);
+struct found_obstacle {
+  Instruction* at;
+  refusal words;
+  bool writes_capture = false;
+};
 
-// Makes an element that reaches one stop, for the CPU to finish it. Throws a refusal if no element can avoid
-// that.
-void stop_at_obstacles(Module& module, llvm::ArrayRef<Function*> entries);
+// In the order of the functions, and of their instructions.
+std::vector<found_obstacle> find_obstacles(pointer_flow& flow, llvm::ArrayRef<Function*> entries);
+
+// Whether one of the entries has to pass the instruction before it can return.
+bool is_unavoidable(const Instruction& instruction, llvm::ArrayRef<Function*> entries);
 
 }  // namespace ufunc::tool

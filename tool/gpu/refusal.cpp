@@ -57,6 +57,15 @@ bool source_map::is_in_users_code(const Instruction& instruction) const {
   return instruction.getDebugLoc() && !facts_.is_library(instruction.getDebugLoc()->getFilename());
 }
 
+bool source_map::is_users_own(const Instruction& instruction) const {
+  for (const llvm::DILocation* frame : frames_of(instruction)) {
+    const StringRef file = frame->getFilename();
+    if (!facts_.is_library(file)) return !facts_.is_imported(file);
+    if (!file.contains("/c++/") && !file.contains("/bits/") && !file.contains("include/ufunc/")) return false;
+  }
+  return false;
+}
+
 source_location source_map::users_location(const Instruction& instruction) const {
   for (const llvm::DILocation* frame : frames_of(instruction)) {
     if (!facts_.is_library(frame->getFilename())) return location_of(*frame);
@@ -65,15 +74,18 @@ source_location source_map::users_location(const Instruction& instruction) const
 }
 
 problem source_map::explain(const refusal& refused) const {
-  problem found{
-      .message = refused.message, .fix = refused.fix, .location = users_location(*refused.at), .chain = {}};
+  problem found{.message = refused.message,
+                .fix = refused.fix,
+                .location = users_location(*refused.at),
+                .chain = {},
+                .may_be_linked = refused.may_be_linked};
   for (const llvm::DILocation* frame : frames_of(*refused.at)) {
     const llvm::DISubprogram* function = frame->getScope()->getSubprogram();
-    found.is_error |= marked_.contains(function);
+    found.is_marked |= marked_.contains(function);
     if (!facts_.is_library(frame->getFilename()))
       found.chain.push_back({name_in_messages(*function), location_of(*frame)});
   }
-  if (found.chain.empty()) found.is_error = !marked_.empty();
+  if (found.chain.empty()) found.is_marked = !marked_.empty();
   return found;
 }
 

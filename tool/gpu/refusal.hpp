@@ -11,6 +11,7 @@ struct refusal {
   const Instruction* at;
   std::string message;
   std::string fix;
+  bool may_be_linked = false;  // as in `problem`
 };
 
 class source_map {
@@ -19,6 +20,12 @@ class source_map {
   source_map(const site_facts& facts, Module& module);
 
   bool is_in_users_code(const Instruction& instruction) const;
+  // Whether the user wrote it, or called for it directly from the standard library. A system header's code
+  // and an exported library's are not the user's own.
+  bool is_users_own(const Instruction& instruction) const;
+  bool is_imported(const Instruction& instruction) const {
+    return facts_.is_imported(users_location(instruction).file);
+  }
   // The innermost place in the user's own code that leads to the instruction.
   source_location users_location(const Instruction& instruction) const;
   problem explain(const refusal& refused) const;

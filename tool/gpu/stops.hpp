@@ -8,12 +8,12 @@ namespace ufunc::tool {
 
 inline constexpr llvm::StringLiteral stop_marker =
     "ufunc.stop";  // (i32 kind, ptr text); later (i32 code, ptr)
-inline constexpr llvm::StringLiteral try_marker =
-    "ufunc.try";  // before a call whose exceptions the user catches
 // A declaration whose name starts so stands for the prelude's function of the rest of that name.
 inline constexpr llvm::StringLiteral prelude_prefix = "ufunc.prelude.";
 // (ptr links, ptr address, i1 is_miss) tells the runtime which address a stop is about.
 inline constexpr llvm::StringLiteral address_marker = "ufunc.prelude.note_address";
+// (ptr heap, i64 bytes, i64 alignment, i1 is_on_stack) gives memory of the element's own, or null.
+inline constexpr llvm::StringLiteral allocation_marker = "ufunc.prelude.scratch_allocate";
 // i1 () is false in the copies of a body that neither search the snapshot nor note addresses; see map.cuh.
 inline constexpr llvm::StringLiteral is_general_marker = "ufunc.prelude.is_general";
 

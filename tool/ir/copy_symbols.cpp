@@ -1,6 +1,7 @@
 // See copy_symbols.hpp.
 #include "copy_symbols.hpp"
 
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ufunc::tool {
@@ -15,15 +16,19 @@ void add_symbols_in(Value* value, symbol_set& symbols, llvm::SmallPtrSetImpl<Val
   for (Value* part : cast<Constant>(value)->operands()) add_symbols_in(part, symbols, seen);
 }
 
+}  // namespace
+
 llvm::GlobalValue* declare_copy(const llvm::GlobalValue& symbol, Module& copy) {
+  // A weak symbol may be absent, so a test of its address must not fold.
+  const auto linkage = symbol.hasExternalWeakLinkage() ? symbol.getLinkage() : Function::ExternalLinkage;
   if (auto* type = dyn_cast<llvm::FunctionType>(symbol.getValueType())) {
-    Function* function = Function::Create(type, Function::ExternalLinkage, symbol.getName(), copy);
+    Function* function = Function::Create(type, linkage, symbol.getName(), copy);
     if (const auto* original = dyn_cast<Function>(&symbol))
       function->setAttributes(original->getAttributes());
     return function;
   }
-  auto* variable = new GlobalVariable(copy, symbol.getValueType(), false, GlobalVariable::ExternalLinkage,
-                                      nullptr, symbol.getName(), nullptr, symbol.getThreadLocalMode());
+  auto* variable = new GlobalVariable(copy, symbol.getValueType(), false, linkage, nullptr, symbol.getName(),
+                                      nullptr, symbol.getThreadLocalMode());
   if (const auto* original = dyn_cast<GlobalVariable>(&symbol)) {
     variable->setConstant(original->isConstant());
     variable->setAlignment(original->getAlign());
@@ -45,13 +50,47 @@ void define_copy(llvm::GlobalValue& symbol, llvm::ValueToValueMapTy& copies) {
   } else {
     cast<GlobalVariable>(made)->setInitializer(
         llvm::MapValue(cast<GlobalVariable>(symbol).getInitializer(), copies));
+    llvm::SmallVector<llvm::MDNode*> classes;
+    cast<GlobalVariable>(symbol).getMetadata(llvm::LLVMContext::MD_type, classes);
+    for (const llvm::MDNode* next : classes)
+      made->addMetadata(llvm::LLVMContext::MD_type, *llvm::MapMetadata(next, copies));
   }
   made->setVisibility(llvm::GlobalValue::DefaultVisibility);
   made->setLinkage(llvm::GlobalValue::InternalLinkage);
   made->setSection("");
 }
 
-}  // namespace
+std::unique_ptr<Module> module_like(const Module& model, StringRef name) {
+  auto made = std::make_unique<Module>(name, model.getContext());
+  made->setTargetTriple(model.getTargetTriple());
+  made->setDataLayout(model.getDataLayout());
+  made->setIsNewDbgInfoFormat(model.IsNewDbgInfoFormat);
+  made->addModuleFlag(Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+  return made;
+}
+
+void keep_only_lines(Module& module) {
+  for (Instruction* instruction : all_of_kind<Instruction>(module)) instruction->dropDbgRecords();
+  const auto has_types = [](const llvm::DICompileUnit* unit) {
+    return unit->getEmissionKind() == unit->FullDebug;
+  };
+  if (llvm::any_of(module.debug_compile_units(), has_types)) llvm::stripNonLineTableDebugInfo(module);
+}
+
+std::set<std::string> source_files_of(Module& module) {
+  llvm::SmallPtrSet<const llvm::DIFile*, 32> files;
+  for (Function& function : module) {
+    if (const llvm::DISubprogram* source = function.getSubprogram()) files.insert(source->getFile());
+    for (const Instruction& instruction : llvm::instructions(function)) {
+      if (const llvm::DILocation* line = instruction.getDebugLoc()) files.insert(line->getFile());
+    }
+  }
+  std::set<std::string> names;
+  for (const llvm::DIFile* next : files) {
+    if (next != nullptr) names.insert(next->getFilename().str());
+  }
+  return names;
+}
 
 void add_symbols_reached(symbol_set& symbols, std::size_t first, symbol_test is_open) {
   llvm::SmallPtrSet<Value*, 32> seen;

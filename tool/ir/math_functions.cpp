@@ -1,6 +1,8 @@
 // The table behind math_functions.hpp.
 #include "math_functions.hpp"
 
+#include <llvm/Support/Regex.h>
+
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -34,23 +36,6 @@ const math_function* find_math_function(StringRef name) {
   return found == math_table.end() ? nullptr : found;
 }
 
-const math_function* math_function_of(const Function& function) {
-  StringRef name = function.getName();
-  if (!function.isDeclaration()) return nullptr;
-  if (name.consume_front("llvm.")) {
-    name = name.split('.').first;
-    if (name == "minnum" || name == "maxnum") return find_math_function(name == "minnum" ? "fmin" : "fmax");
-    return find_math_function(name == "roundeven" ? "rint" : name);
-  }
-  // A user's own `y0(int)` or `round(char*)` with C linkage is none of these.
-  if (llvm::none_of(function.args(),
-                    [](const llvm::Argument& next) { return next.getType()->isFloatingPointTy(); })) {
-    return nullptr;
-  }
-  if (const math_function* exact = find_math_function(name)) return exact;
-  return name.ends_with("f") || name.ends_with("l") ? find_math_function(name.drop_back()) : nullptr;
-}
-
 // Those that are a single instruction on most machines.
 bool replace_by_intrinsic(CallBase& call, StringRef name) {
   if (name == "fmin" || name == "fmax") name = name == "fmin" ? "minnum" : "maxnum";
@@ -76,8 +61,31 @@ std::optional<long double> evaluate_long_double(StringRef name, long double x) {
 
 }  // namespace
 
+const math_function* math_function_of(const Function& function) {
+  StringRef name = function.getName();
+  if (!function.isDeclaration()) return nullptr;
+  if (name.consume_front("llvm.")) {
+    name = name.split('.').first;
+    if (name == "minnum" || name == "maxnum") return find_math_function(name == "minnum" ? "fmin" : "fmax");
+    return find_math_function(name == "roundeven" ? "rint" : name);
+  }
+  // A user's own `y0(int)` or `round(char*)` with C linkage is none of these.
+  if (llvm::none_of(function.args(),
+                    [](const llvm::Argument& next) { return next.getType()->isFloatingPointTy(); })) {
+    return nullptr;
+  }
+  if (const math_function* exact = find_math_function(name)) return exact;
+  return name.ends_with("f") || name.ends_with("l") ? find_math_function(name.drop_back()) : nullptr;
+}
+
 const math_function* math_function_of(const CallBase& call) {
   return call.getCalledFunction() != nullptr ? math_function_of(*call.getCalledFunction()) : nullptr;
+}
+
+bool is_complex_function(StringRef name) {
+  static const llvm::Regex names(
+      "^(c(exp|log|sqrt|proj|a?(sin|cos|tan)h?|abs|arg|pow)f?|__(mul|div)[sd]c3)$");
+  return names.match(name);
 }
 
 void mark_math_pure(Module& module) {

@@ -14,8 +14,13 @@ struct math_function {
 
 // For a call to any precision of a C function, or to LLVM's intrinsic for it. Else null.
 const math_function* math_function_of(const CallBase& call);
+const math_function* math_function_of(const Function& function);
 
-// Declares them free of side effects: errno is unspecified.
+// For the functions of <complex.h> that are a plain call in C++, and the compiler's own for complex
+// arithmetic.
+bool is_complex_function(StringRef name);
+
+// Declares them free of side effects: they then leave errno unspecified.
 void mark_math_pure(Module& module);
 
 // LLVM leaves logl(2) alone, which <random> then computes at every draw. Returns whether anything changed.

@@ -54,6 +54,17 @@ struct optimiser {
   llvm::ModuleAnalysisManager modules;
 };
 
+std::string generate_code(Module& module, llvm::CodeGenFileType form) {
+  llvm::SmallString<0> text;
+  {
+    llvm::raw_svector_ostream stream(text);
+    llvm::legacy::PassManager passes;
+    machine_for(module).addPassesToEmitFile(passes, stream, nullptr, form);
+    passes.run(module);
+  }
+  return std::string(text);
+}
+
 }  // namespace
 
 void simplify(Module& module) {
@@ -63,6 +74,13 @@ void simplify(Module& module) {
         .buildModuleSimplificationPipeline(llvm::OptimizationLevel::O2, llvm::ThinOrFullLTOPhase::None)
         .run(module, passes.modules);
   } while (fold_long_double_math(module));
+}
+
+void simplify(Function& function) {
+  optimiser passes(*function.getParent());
+  passes.builder
+      .buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O2, llvm::ThinOrFullLTOPhase::None)
+      .run(function, passes.functions);
 }
 
 void run_passes(Function& function, StringRef passes) {
@@ -79,15 +97,9 @@ void run_passes(Module& module, StringRef passes) {
   pipeline.run(module, with.modules);
 }
 
-std::string assembly_of(Module& module) {
-  llvm::SmallString<0> text;
-  {
-    llvm::raw_svector_ostream stream(text);
-    llvm::legacy::PassManager passes;
-    machine_for(module).addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
-    passes.run(module);
-  }
-  return std::string(text);
+std::string assembly_of(Module& module) { return generate_code(module, llvm::CodeGenFileType::AssemblyFile); }
+std::string object_code_of(Module& module) {
+  return generate_code(module, llvm::CodeGenFileType::ObjectFile);
 }
 
 }  // namespace ufunc::tool

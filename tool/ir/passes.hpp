@@ -8,6 +8,8 @@ namespace ufunc::tool {
 
 // Inlines eagerly, unrolls short loops and folds constant math, but vectorises nothing.
 void simplify(Module& module);
+// Likewise, but it inlines nothing.
+void simplify(Function& function);
 
 // `passes` is a pipeline in the syntax of LLVM's `opt`.
 void run_passes(Function& function, StringRef passes);
@@ -15,5 +17,6 @@ void run_passes(Module& module, StringRef passes);
 
 // Position-independent, in AT&T syntax.
 std::string assembly_of(Module& module);
+std::string object_code_of(Module& module);
 
 }  // namespace ufunc::tool

@@ -7,26 +7,12 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/DebugInfo.h>
 
-#include <map>
-#include <set>
-
 namespace ufunc::tool {
 namespace {
 
 // These are in element_access.hpp.
 constexpr llvm::StringLiteral is_inside_function = "_ZN5ufunc6detail18is_inside_functionEv";
 constexpr llvm::StringLiteral host_copy_of = "_ZN5ufunc6detail12host_copy_ofERKNS0_6layoutEmNS0_5reachE";
-
-// A weak definition may lose to another at link time, so it is not known.
-bool has_known_definition(const llvm::GlobalValue& symbol) {
-  if (symbol.isDeclaration() || llvm::GlobalValue::isInterposableLinkage(symbol.getLinkage())) return false;
-  // A ufunc call inside the function is a site of its own, and stays in the file.
-  if (is_ufunc_call(symbol.getName())) return false;
-  if (symbol.getName() == is_inside_function || symbol.getName() == host_copy_of) return false;
-  const auto* variable = dyn_cast<GlobalVariable>(&symbol);
-  return variable != nullptr ? variable->isConstant() && !variable->isThreadLocal()
-                             : !isa<llvm::GlobalIFunc>(symbol);
-}
 
 StringRef features_of(const Function& function) {
   return function.getFnAttribute("target-features").getValueAsString();
@@ -53,11 +39,7 @@ class site_extractor {
         facts_(site.facts) {}
 
   std::unique_ptr<Module> extract() {
-    auto copy = std::make_unique<Module>("site", program_.getContext());
-    copy->setTargetTriple(program_.getTargetTriple());
-    copy->setDataLayout(program_.getDataLayout());
-    copy->setIsNewDbgInfoFormat(program_.IsNewDbgInfoFormat);
-    copy->addModuleFlag(Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+    std::unique_ptr<Module> copy = module_like(program_, "site");
     facts_.cpu_features = features_of(*site_.runs.front());
 
     const symbol_set symbols = reached(has_known_definition);
@@ -85,15 +67,8 @@ class site_extractor {
     return symbols;
   }
 
-  // No kernel makes the calls on the way to a throw, nor those by which a shared_ptr's last owner frees it.
   void add_call_targets(Function& function, symbol_set& symbols) {
-    std::optional<block_set> returning;
-    for (Instruction& instruction : llvm::instructions(function)) {
-      auto* call = dyn_cast<CallBase>(&instruction);
-      if (call == nullptr || !call->isIndirectCall() || function.getName().contains("_Sp_counted_base"))
-        continue;
-      if (!returning) returning = returning_blocks(function);
-      if (!returning->contains(call->getParent())) continue;
+    for (CallBase* call : calls_to_guess(function)) {
       if (!targets_.contains(call)) targets_[call] = finder_.targets_of(*call);
       for (const call_target& target : targets_[call].targets) {
         symbols.insert(program_.getFunction(target.function));
@@ -124,11 +99,11 @@ class site_extractor {
                      }),
                      depends_on_owner_counts);
     keeps_promises_ = !may_read_frozen_results(symbols, unfrozen);
-    add_layout(site_.state_layout);
+    layouts_.add(site_.state_layout);
     for (llvm::GlobalValue* symbol : symbols) {
       if (auto* variable = dyn_cast<GlobalVariable>(symbol);
           variable != nullptr && !has_known_definition(*variable)) {
-        facts_.globals.push_back({variable->getName().str(), add_layout(file_.layout_of(*variable)),
+        facts_.globals.push_back({variable->getName().str(), layouts_.add(file_.layout_of(*variable)),
                                   keeps_promises_ && !unfrozen.contains(variable)});
       }
       const auto* original = dyn_cast<Function>(symbol);
@@ -141,6 +116,7 @@ class site_extractor {
         made.addFnAttr(other_target_attribute);
       facts_.leaves_spans |= is_users_span_data(made);
     }
+    for (object_layout& layout : facts_.layouts) layout.is_promised &= keeps_promises_;
   }
 
   // A promise does not cover what another function reads through a pointer that the frozen one has returned,
@@ -167,19 +143,6 @@ class site_extractor {
              return call != nullptr && call->getDebugLoc() &&
                     !file_.is_library(call->getDebugLoc()->getFilename());
            });
-  }
-
-  // From the file's number for a layout to the site's.
-  int add_layout(int in_file) {
-    if (in_file == no_layout) return no_layout;
-    const auto [entry, is_new] = layouts_.try_emplace(in_file, static_cast<int>(facts_.layouts.size()));
-    if (!is_new) return entry->second;
-    facts_.layouts.emplace_back();
-    object_layout layout = file_.layout(in_file);
-    layout.is_promised &= keeps_promises_;
-    for (pointer_field& field : layout.pointers) field.target = add_layout(field.target);
-    facts_.layouts[static_cast<std::size_t>(entry->second)] = std::move(layout);
-    return entry->second;
   }
 
   // A site is always inside a function, and a host copy is the same for the whole of a call.
@@ -219,18 +182,10 @@ class site_extractor {
   }
 
   void note_files(Module& copy) {
-    llvm::SmallPtrSet<const llvm::DIFile*, 32> files;
-    for (Function& function : copy) {
-      if (const llvm::DISubprogram* source = function.getSubprogram()) files.insert(source->getFile());
-      for (const Instruction& instruction : llvm::instructions(function)) {
-        if (const llvm::DILocation* line = instruction.getDebugLoc()) files.insert(line->getFile());
-      }
+    for (const std::string& name : source_files_of(copy)) {
+      if (file_.is_library(name)) facts_.library_files.push_back(name);
+      if (file_.is_imported(name)) facts_.imported_files.push_back(name);
     }
-    std::set<std::string> names;
-    for (const llvm::DIFile* next : files) {
-      if (next != nullptr && file_.is_library(next->getFilename())) names.insert(next->getFilename().str());
-    }
-    facts_.library_files.assign(names.begin(), names.end());
   }
 
   const found_site& site_;
@@ -240,11 +195,22 @@ class site_extractor {
   site_facts facts_;
   llvm::ValueToValueMapTy copies_;
   llvm::MapVector<CallBase*, call_targets> targets_;
-  std::map<int, int> layouts_;
+  layout_copier layouts_{file_, facts_.layouts};
   bool keeps_promises_ = true;
 };
 
 }  // namespace
+
+// A weak definition may lose to another at link time, so it is not known.
+bool has_known_definition(const llvm::GlobalValue& symbol) {
+  if (symbol.isDeclaration() || llvm::GlobalValue::isInterposableLinkage(symbol.getLinkage())) return false;
+  // A ufunc call inside the function is a site of its own, and stays in the file.
+  if (is_ufunc_call(symbol.getName())) return false;
+  if (symbol.getName() == is_inside_function || symbol.getName() == host_copy_of) return false;
+  const auto* variable = dyn_cast<GlobalVariable>(&symbol);
+  return variable != nullptr ? variable->isConstant() && !variable->isThreadLocal()
+                             : !isa<llvm::GlobalIFunc>(symbol);
+}
 
 std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder) {
   return site_extractor(site, file, finder).extract();

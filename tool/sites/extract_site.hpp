@@ -9,4 +9,7 @@ namespace ufunc::tool {
 // The module is in the file's context. site_module.hpp says what it holds.
 std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder);
 
+// Whether a site may take a copy of the symbol's code or contents.
+bool has_known_definition(const llvm::GlobalValue& symbol);
+
 }  // namespace ufunc::tool

@@ -1,15 +1,15 @@
 // See find_call_targets.hpp.
 #include "find_call_targets.hpp"
 
+#include "site_module.hpp"
+
 #include <llvm/Analysis/TypeMetadataUtils.h>
 
 namespace ufunc::tool {
 namespace {
 
-struct address_uses {
-  bool in_virtual_table = false;
-  bool elsewhere = false;
-};
+// The load of a virtual table's pointer has its class in this metadata.
+constexpr const char* class_metadata = "ufunc.class";
 
 void note_address_uses(const Value& address, address_uses& uses) {
   for (const llvm::Use& use : address.uses()) {
@@ -49,6 +49,31 @@ bool has_same_references(const CallBase& call, const Function& function, bool ma
 
 }  // namespace
 
+address_uses address_uses_of(const Function& function) {
+  address_uses uses;
+  note_address_uses(function, uses);
+  return uses;
+}
+
+std::vector<CallBase*> calls_to_guess(Function& function) {
+  std::vector<CallBase*> calls = all_of_kind<CallBase>(function);
+  std::erase_if(calls, [](const CallBase* call) { return !call->isIndirectCall(); });
+  if (calls.empty() || function.getName().contains("_Sp_counted_base")) return {};
+  const block_set returning = returning_blocks(function);
+  std::erase_if(calls, [&](const CallBase* call) { return !returning.contains(call->getParent()); });
+  return calls;
+}
+
+std::pair<llvm::Metadata*, std::int64_t> virtual_slot_of(const CallBase& call) {
+  const auto* load = dyn_cast<llvm::LoadInst>(call.getCalledOperand());
+  if (load == nullptr) return {};
+  llvm::APInt offset(64, 0);
+  const auto* table = dyn_cast<Instruction>(
+      load->getPointerOperand()->stripAndAccumulateConstantOffsets(call.getDataLayout(), offset, true));
+  const llvm::MDNode* label = table != nullptr ? table->getMetadata(class_metadata) : nullptr;
+  return {label != nullptr ? label->getOperand(0).get() : nullptr, offset.getSExtValue()};
+}
+
 call_target_finder::call_target_finder(Module& file) : file_(file) {
   for (const char* name : {"llvm.public.type.test", "llvm.type.test"}) {
     Function* test = file.getFunction(name);
@@ -57,8 +82,10 @@ call_target_finder::call_target_finder(Module& file) : file_(file) {
       auto* call = cast<CallBase>(user);
       if (!llvm::all_of(call->users(), [](const Value* next) { return isa<llvm::AssumeInst>(next); }))
         continue;
-      class_of_table_pointer_[call->getArgOperand(0)] =
-          cast<llvm::MetadataAsValue>(call->getArgOperand(1))->getMetadata();
+      if (auto* table = dyn_cast<Instruction>(call->getArgOperand(0))) {
+        llvm::Metadata* class_id = cast<llvm::MetadataAsValue>(call->getArgOperand(1))->getMetadata();
+        table->setMetadata(class_metadata, llvm::MDNode::get(file.getContext(), class_id));
+      }
       while (!call->use_empty()) call->user_back()->eraseFromParent();
       call->eraseFromParent();
     }
@@ -66,13 +93,8 @@ call_target_finder::call_target_finder(Module& file) : file_(file) {
 }
 
 call_targets call_target_finder::targets_of(CallBase& call) {
-  if (auto* load = dyn_cast<llvm::LoadInst>(call.getCalledOperand())) {
-    llvm::APInt offset(64, 0);
-    const Value* table =
-        load->getPointerOperand()->stripAndAccumulateConstantOffsets(file_.getDataLayout(), offset, true);
-    if (llvm::Metadata* class_id = class_of_table_pointer_.lookup(table))
-      return overriders(class_id, offset.getSExtValue(), call);
-  }
+  if (const auto [class_id, slot_offset] = virtual_slot_of(call); class_id != nullptr)
+    return overriders(class_id, slot_offset, call);
   list_functions();
   const bool is_member = is_through_member_pointer(call);
   call_targets found;
@@ -110,11 +132,8 @@ call_targets call_target_finder::overriders(llvm::Metadata* class_id, std::int64
 void call_target_finder::list_functions() {
   if (std::exchange(has_listed_, true)) return;
   for (Function& function : file_) {
-    if (function.isIntrinsic() || function.getName().starts_with("_ZN5ufunc6detail") ||
-        function.getName().starts_with("_ZZN5ufunc6detail"))
-      continue;
-    address_uses uses;
-    note_address_uses(function, uses);
+    if (is_ufunc_detail(function.getName())) continue;
+    const address_uses uses = address_uses_of(function);
     if (uses.elsewhere || uses.in_virtual_table)
       (uses.elsewhere ? pointed_to_ : only_virtual_).push_back(&function);
   }

@@ -8,9 +8,23 @@
 
 namespace ufunc::tool {
 
+struct address_uses {
+  bool in_virtual_table = false;
+  bool elsewhere = false;
+};
+
+address_uses address_uses_of(const Function& function);
+
+// Its calls through pointers, but for those that no kernel makes: the ones on the way to a throw, and those
+// by which a shared_ptr's last owner frees it.
+std::vector<CallBase*> calls_to_guess(Function& function);
+
+// The class of a labelled virtual call, and its slot's offset from the address point. Else null.
+std::pair<llvm::Metadata*, std::int64_t> virtual_slot_of(const CallBase& call);
+
 class call_target_finder {
  public:
-  // Reads the class of each virtual call from Clang's type tests, and takes those out of the file.
+  // Labels each virtual call with the class that Clang's type tests give, and takes those out of the file.
   explicit call_target_finder(Module& file);
 
   call_targets targets_of(CallBase& call);
@@ -20,7 +34,6 @@ class call_target_finder {
   void list_functions();
 
   Module& file_;
-  llvm::DenseMap<const Value*, llvm::Metadata*> class_of_table_pointer_;
   bool has_listed_ = false;
   std::vector<Function*> pointed_to_;  // by something other than a virtual table
   std::vector<Function*> only_virtual_;

@@ -137,7 +137,7 @@ std::string name_in_messages(const llvm::DISubprogram& function) {
   return function.getName().starts_with("operator()") ? "the function" : function.getName().str();
 }
 
-std::vector<found_site> find_sites(Module& file, file_facts& facts) {
+std::vector<found_site> find_sites(Module& file, source_facts& facts) {
   take_annotations(file);
   std::vector<found_site> sites;
   for (auto* call : all_of_kind<CallBase>(file)) {

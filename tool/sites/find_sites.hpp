@@ -15,7 +15,7 @@ struct found_site {
 };
 
 // Also turns the annotations of UFUNC and of the tags into the attributes of site_module.hpp.
-std::vector<found_site> find_sites(Module& file, file_facts& facts);
+std::vector<found_site> find_sites(Module& file, source_facts& facts);
 
 // "angle", or "the function" for a lambda or a function object.
 std::string name_in_messages(const llvm::DISubprogram& function);

@@ -1,12 +1,12 @@
 // See normalise_site.hpp.
 #include "normalise_site.hpp"
 
+#include "../ir/copy_symbols.hpp"
 #include "../ir/math_functions.hpp"
 #include "sign_of_gamma.hpp"
 #include "site_module.hpp"
 
 #include <llvm/IR/AttributeMask.h>
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -100,6 +100,41 @@ bool is_library_layer(const Function& function) {
          function.getName().starts_with("_ZN5ufunc6detail");
 }
 
+// Its size if every call were inlined, but for those that would go round in a circle.
+double expanded_size(Function& function, llvm::DenseMap<Function*, double>& sizes) {
+  if (!sizes.try_emplace(&function, 0).second) return sizes[&function];
+  double size = function.getInstructionCount();
+  for (auto* call : all_of_kind<CallBase>(function)) {
+    if (Function* callee = call->getCalledFunction()) size += expanded_size(*callee, sizes);
+  }
+  return sizes[&function] = size;
+}
+
+// A library's functions call one another from many places. Copies of the larger ones gain nothing, and would
+// make the time to build grow much faster than the code.
+void keep_shared_callees(Module& module) {
+  constexpr double large_site = 8000;
+  constexpr double large_callee = 150;
+  llvm::DenseMap<Function*, double> sizes;
+  if (expanded_size(*module.getFunction("body0"), sizes) < large_site) return;
+  for (Function& function : module) {
+    if (function.hasFnAttribute(imported_attribute) &&
+        !function.hasFnAttribute(llvm::Attribute::AlwaysInline) && function.hasNUsesOrMore(2) &&
+        expanded_size(function, sizes) > large_callee)
+      function.addFnAttr(llvm::Attribute::NoInline);
+  }
+}
+
+// The math functions set it, so they must then be called as they are, and in order.
+bool reads_errno(Module& module) {
+  const Function* finder = module.getFunction("__errno_location");
+  return finder != nullptr && llvm::any_of(finder->users(), [](const llvm::User* address) {
+           return llvm::any_of(address->users(), [&](const llvm::User* user) {
+             return llvm::getLoadStorePointerOperand(user) != address || isa<llvm::LoadInst>(user);
+           });
+         });
+}
+
 }  // namespace
 
 void normalise_site(Module& module) {
@@ -109,21 +144,17 @@ void normalise_site(Module& module) {
     function.removeFnAttrs(unwanted);
     allow_all_floats(function);
     if (function.isDeclaration()) continue;
-    for (Instruction& instruction : llvm::instructions(function)) instruction.dropDbgRecords();
     drop_sanitizer_checks(function);
     make_exact(function);
     if (is_library_layer(function)) function.addFnAttr(llvm::Attribute::AlwaysInline);
     if (function.hasFnAttribute(fast_math_attribute)) fast_roots.push_back(&function);
   }
-  // With -g, each site would carry all of the file's types.
-  const auto has_types = [](const llvm::DICompileUnit* unit) {
-    return unit->getEmissionKind() == unit->FullDebug;
-  };
-  if (llvm::any_of(module.debug_compile_units(), has_types)) llvm::stripNonLineTableDebugInfo(module);
+  keep_only_lines(module);
+  keep_shared_callees(module);
   spell_out_sign_of_gamma(module);
   llvm::DenseMap<Function*, Function*> fast_copies;
   for (Function* root : fast_roots) allow_fast_math(*root, fast_copies);
-  mark_math_pure(module);
+  if (!reads_errno(module)) mark_math_pure(module);
 }
 
 }  // namespace ufunc::tool

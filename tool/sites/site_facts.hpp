@@ -4,6 +4,7 @@
 
 #include <ufunc/detail/seams/record.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -82,16 +83,14 @@ struct site_facts {
   std::vector<global_facts> globals;
   std::vector<call_targets> indirect_calls;  // a call has its index in an attribute
   std::vector<std::string> library_files;  // system headers and ufunc's, as the line tables name them, sorted
-  std::string cpu_features;                // of the user's command line
-  bool leaves_spans = false;               // the user's code calls data() of a span or of a view
-  bool counts_owners = false;              // it may make a shared_ptr, or ask how many owners one has
+  std::vector<std::string> imported_files;  // the sources of the exported libraries that it calls, likewise
+  std::string cpu_features;                 // of the user's command line
+  bool leaves_spans = false;                // the user's code calls data() of a span or of a view
+  bool counts_owners = false;               // it may make a shared_ptr, or ask how many owners one has
 
   const object_layout& layout(int index) const { return layouts[static_cast<std::size_t>(index)]; }
-  bool is_library(std::string_view file) const;
+  bool is_library(std::string_view file) const { return std::ranges::binary_search(library_files, file); }
+  bool is_imported(std::string_view file) const { return std::ranges::binary_search(imported_files, file); }
 };
-
-// As YAML.
-std::string to_text(const site_facts& facts);
-site_facts facts_from_text(std::string_view text);
 
 }  // namespace ufunc::tool

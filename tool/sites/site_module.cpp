@@ -1,6 +1,8 @@
 // See site_module.hpp.
 #include "site_module.hpp"
 
+#include "../facts_as_text.hpp"
+
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 
@@ -11,10 +13,21 @@ constexpr const char* facts_metadata = "ufunc.site";
 
 }  // namespace
 
-void attach_facts(Module& module, const site_facts& facts) {
+void attach_text(Module& module, StringRef name, StringRef text) {
   llvm::LLVMContext& context = module.getContext();
-  module.getOrInsertNamedMetadata(facts_metadata)
-      ->addOperand(llvm::MDNode::get(context, llvm::MDString::get(context, to_text(facts))));
+  module.getOrInsertNamedMetadata(name)->addOperand(
+      llvm::MDNode::get(context, llvm::MDString::get(context, text)));
+}
+
+StringRef take_text(Module& module, StringRef name) {
+  llvm::NamedMDNode* attached = module.getNamedMetadata(name);
+  const StringRef text = cast<llvm::MDString>(attached->getOperand(0)->getOperand(0))->getString();
+  module.eraseNamedMetadata(attached);
+  return text;
+}
+
+void attach_facts(Module& module, const site_facts& facts) {
+  attach_text(module, facts_metadata, to_text(facts));
 }
 
 std::string to_bitcode(const Module& module) {
@@ -28,15 +41,12 @@ std::string to_bitcode(const Module& module) {
 
 std::unique_ptr<Module> from_bitcode(StringRef bitcode, llvm::LLVMContext& context) {
   llvm::Expected<std::unique_ptr<Module>> module = llvm::parseBitcodeFile({bitcode, "site"}, context);
-  if (!module)
-    throw std::runtime_error("a call site's module cannot be read: " + toString(module.takeError()));
+  if (!module) throw std::runtime_error("some bitcode cannot be read: " + toString(module.takeError()));
   return std::move(*module);
 }
 
 site_module::site_module(StringRef given) : bitcode(given), module(from_bitcode(given, context)) {
-  llvm::NamedMDNode* attached = module->getNamedMetadata(facts_metadata);
-  facts = facts_from_text(cast<llvm::MDString>(attached->getOperand(0)->getOperand(0))->getString());
-  module->eraseNamedMetadata(attached);
+  facts = site_facts_from(take_text(*module, facts_metadata));
   for (std::size_t index = 0; index < facts.bodies.size(); ++index)
     entries.push_back(module->getFunction("body" + std::to_string(index)));
 }

@@ -20,9 +20,17 @@ inline constexpr const char* symbol_attribute = "ufunc-symbol";    // its value 
 inline constexpr const char* defined_attribute = "ufunc-defined";  // the file's object can have that original
 inline constexpr const char* must_inline_attribute = "ufunc-must-inline";  // the user wrote always_inline
 inline constexpr const char* other_target_attribute =
-    "ufunc-other-target";  // it is for another instruction set
+    "ufunc-other-target";                                            // it is for another instruction set
+inline constexpr const char* imported_attribute = "ufunc-imported";  // the link took it from another file
 // Of a call through a pointer: its index in site_facts::indirect_calls.
 inline constexpr const char* targets_attribute = "ufunc-targets";
+
+inline const call_targets& guessed_targets(const CallBase& call, const site_facts& facts) {
+  static const call_targets none;
+  std::size_t index = 0;
+  const bool is_missing = call.getFnAttr(targets_attribute).getValueAsString().getAsInteger(10, index);
+  return is_missing ? none : facts.indirect_calls[index];
+}
 
 // A variable of which each element has its own is thread-local, starts as zero, and has a name that starts
 // so.
@@ -42,6 +50,10 @@ inline GlobalVariable* add_element_variable(Module& module, Type* type, const ll
 inline bool is_ufunc_call(std::string_view symbol) {
   return symbol.starts_with("_ZN5ufunc8compiled") || symbol.starts_with("_ZNK5ufunc8compiled") ||
          symbol.starts_with("_ZN5ufunc6detail8compiled");
+}
+
+inline bool is_ufunc_detail(std::string_view symbol) {
+  return symbol.starts_with("_ZN5ufunc6detail") || symbol.starts_with("_ZZN5ufunc6detail");
 }
 
 // This is libstdc++'s name.
@@ -65,6 +77,10 @@ inline void share_constants(Module& module) {
       variable.setLinkage(GlobalVariable::AvailableExternallyLinkage);
   }
 }
+
+// As named metadata. The text that is taken lives as long as the context.
+void attach_text(Module& module, StringRef name, StringRef text);
+StringRef take_text(Module& module, StringRef name);
 
 void attach_facts(Module& module, const site_facts& facts);
 std::string to_bitcode(const Module& module);

@@ -5,7 +5,16 @@ using ufunc_kernels::links;
 using ufunc_kernels::mapping;
 
 // The driver keeps the addresses of local memory out of the host's use, so the two cannot be confused.
-UFUNC_INLINE bool is_local(pointer address) { return __isLocal(address); }
+// It is assembly because CUDA 13.0 folds __isLocal to false for some pointers that are local.
+UFUNC_INLINE bool is_local(pointer address) {
+#ifdef __CUDA_ARCH__
+  u32 answer;
+  asm("{ .reg .pred p; isspacep.local p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(answer) : "l"(address));
+  return answer != 0;
+#else
+  return __isLocal(address);
+#endif
+}
 
 UFUNC_INLINE pointer as_global(pointer address) { return ufunc_kernels::in_global_memory(address); }
 

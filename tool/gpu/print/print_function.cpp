@@ -22,9 +22,6 @@ refusal refuse_construct(const Instruction* at, const unknown_construct& unknown
 }
 
 void check_form(const Instruction& instruction) {
-  if (const auto* local = dyn_cast<llvm::AllocaInst>(&instruction);
-      local != nullptr && !local->isStaticAlloca())
-    throw unknown_construct{"an array whose length is known only at run time"};
   if (isa<llvm::IndirectBrInst>(instruction)) throw unknown_construct{"a computed goto"};
 }
 
@@ -92,7 +89,8 @@ class function_printer {
       }
     }
     if (is_entry_) parameters.emplace_back("bool is_general = true");
-    const bool is_inlined = is_entry_ && function_.getInstructionCount() <= most_inlined_instructions;
+    const bool is_inlined =
+        is_entry_ && !site_.has_scratch_space && function_.getInstructionCount() <= most_inlined_instructions;
     return fmt::format("static __device__ {} {} {}({})", is_inlined ? "__forceinline__" : "__noinline__",
                        is_entry_ ? "int" : result_type(function_), symbols_.name_of(function_),
                        fmt::join(parameters, ", "));

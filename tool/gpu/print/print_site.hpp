@@ -14,6 +14,7 @@ struct printed_site {
   const call_facts& calls;
   std::uint32_t too_deep;  // the code for a recursion that has used `recursion_bytes` of stack
   std::uint32_t recursion_bytes;
+  bool has_scratch_space;  // which each inlined copy of a body would have again
 };
 
 // A line comment, whatever the text holds.

@@ -295,17 +295,13 @@ std::vector<access> plan_accesses(pointer_flow& flow) {
   return planned;
 }
 
-std::optional<std::pair<Instruction*, int>> find_host_write(pointer_flow& flow) {
-  for (Function* function : flow.functions()) {
-    for (Instruction& instruction : llvm::instructions(*function)) {
-      for (access& next : accesses_of(instruction)) {
-        if (!next.writes || flow.targets_of(next.address()).empty()) continue;
-        sort_targets(flow, next);
-        if (!next.may_be_own) return std::pair{&instruction, next.hosts[0].region};
-      }
-    }
+int host_region_written(pointer_flow& flow, Instruction& instruction) {
+  for (access& next : accesses_of(instruction)) {
+    if (!next.writes || flow.targets_of(next.address()).empty()) continue;
+    sort_targets(flow, next);
+    if (!next.may_be_own) return next.hosts[0].region;
   }
-  return std::nullopt;
+  return no_region;
 }
 
 }  // namespace ufunc::tool

@@ -41,7 +41,7 @@ struct access {
 // dominate others are first. Loops must have preheaders.
 std::vector<access> plan_accesses(pointer_flow& flow);
 
-// The first write that can only be to the host's memory, and the region that it writes.
-std::optional<std::pair<Instruction*, int>> find_host_write(pointer_flow& flow);
+// If the instruction's write can only be to the host's memory, a region that it may write. Else no_region.
+int host_region_written(pointer_flow& flow, Instruction& instruction);
 
 }  // namespace ufunc::tool

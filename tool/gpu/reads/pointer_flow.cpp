@@ -1,6 +1,9 @@
 // See pointer_flow.hpp.
 #include "pointer_flow.hpp"
 
+#include "../../ir/allocation.hpp"
+#include "../stops.hpp"
+
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/CFG.h>
@@ -196,6 +199,8 @@ std::optional<std::vector<Function*>> pointer_flow::callees_of(CallBase& call) {
 
 void pointer_flow::visit_call(CallBase& call) {
   if (auto* copy = dyn_cast<llvm::MemTransferInst>(&call)) return visit_copy(*copy);
+  if (callee_name(&call) == allocation_marker || gives_fresh_memory(call))
+    return merge(values_[&call], only(regions_.of(call)));
   if (callee_name(&call) == array_data_marker) {
     const auto* item_bytes = dyn_cast<llvm::ConstantInt>(call.getArgOperand(1));
     for (const target& place : targets_of(call.getArgOperand(0))) {

@@ -1,7 +1,7 @@
 // See regions.hpp.
 #include "regions.hpp"
 
-#include <llvm/Demangle/Demangle.h>
+#include "../../ir/symbol_names.hpp"
 
 namespace ufunc::tool {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::uint64_t most_alignment = 16;
 
 // "k" for "price(double)::k".
 std::string name_of_global(StringRef symbol) {
-  const std::string name = llvm::demangle(symbol);
+  const std::string name = readable_name(symbol);
   const std::size_t function_end = name.rfind(')');
   return function_end == std::string::npos ? name
                                            : StringRef(name).substr(function_end).rsplit("::").second.str();
@@ -141,6 +141,11 @@ int region_table::pointee(int parent, std::int64_t offset, bool is_exact, const 
     return beyond((*this)[parent].promise);
   ++pointee_count_;
   return child(parent, at, {.form = capture_kind::pointee, .found_by = &load, .is_sample = !is_exact});
+}
+
+int region_table::root_of(int index) {
+  while ((*this)[index].parent != no_region) index = (*this)[index].parent;
+  return index;
 }
 
 bool region_table::has_known_start(int index) {

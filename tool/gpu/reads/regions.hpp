@@ -15,7 +15,7 @@ inline constexpr int no_region = -1;
 struct region {
   enum class kind : std::uint8_t {
     // An element's own memory. A pointer to it holds the GPU's address.
-    local,       // a variable of the function's, or a slot's local
+    local,       // a variable of the function's, its scratch space, or a slot's local
     span_local,  // the local of a span slot; its `parent` is the items
     span_items,
     // The host's memory. A pointer to it holds the host's address.
@@ -69,7 +69,7 @@ class region_table {
   int size() const { return static_cast<int>(regions_.size()); }
 
   int add(region made);
-  // Of a global, a function or an alloca.
+  // Of a global, a function, an alloca or a call that allocates.
   int of(Value& symbol);
   // What a pointer that the parent's layout lists leads to, if that is an object or a table.
   int behind(int parent, const pointer_field& field);
@@ -78,6 +78,8 @@ class region_table {
   // What any other pointer in the parent leads to. The runtime follows a few of these, to learn which memory
   // the function starts from and whether that is a GPU's; the rest are `beyond`.
   int pointee(int parent, std::int64_t offset, bool is_exact, const Instruction& load);
+  // The state or the global that leads to it, or else itself.
+  int root_of(int index);
   // Whether the runtime can tell, before the launch, where all pointers to it start from.
   bool has_known_start(int index);
   int beyond(int promise);

@@ -1,6 +1,7 @@
 // Which call's function a thread is running, if any.
 #pragma once
 
+#include <cerrno>
 #include <utility>
 
 namespace ufunc::detail {
@@ -8,6 +9,20 @@ namespace ufunc::detail {
 class host_copies;
 
 [[gnu::visibility("default")]] inline thread_local constinit host_copies* copies_of_current_call = nullptr;
+
+// The lock of the site whose elements this thread alone may run just now, since they write globals.
+[[gnu::visibility("default")]] inline thread_local constinit void* turn_held = nullptr;
+
+// What a plain loop would leave in errno, while a GPU's driver may be changing the real one.
+inline thread_local constinit int errno_of_elements = 0;
+
+// Around the elements that the CPU finishes for a GPU.
+struct elements_errno_scope {
+  elements_errno_scope() { errno = errno_of_elements; }
+  elements_errno_scope(const elements_errno_scope&) = delete;
+  elements_errno_scope& operator=(const elements_errno_scope&) = delete;
+  ~elements_errno_scope() { errno_of_elements = errno; }
+};
 
 class current_call_scope {
  public:

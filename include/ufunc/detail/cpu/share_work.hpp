@@ -23,7 +23,8 @@ inline std::int64_t clock_cycles() {
 }
 
 inline int threads_worth(double cycles) {
-  if (cycles < 2 * cycles_worth_a_thread) return 1;
+  // Other threads might wait for the very turn that this one holds.
+  if (cycles < 2 * cycles_worth_a_thread || turn_held != nullptr) return 1;
   const double useful = cycles / cycles_worth_a_thread;
   return useful < thread_count() ? static_cast<int>(useful) : thread_count();
 }
@@ -54,11 +55,17 @@ inline void share_range(std::int64_t begin, std::int64_t end, double unit_cycles
     break;
   }
   host_copies* const copies = copies_of_current_call;
+  // Each thread has an errno of its own, and the caller's must show what any element has set.
+  const int first_errno = errno;
+  std::atomic<int> last_errno{first_errno};
   parallel_for(divide_up(units, grain), threads, [&](std::int64_t task, int /*thread*/) {
     const current_call_scope scope(copies);
     const std::int64_t first = begin + task * grain;
+    errno = first_errno;
     function(context, first, end - first > grain ? first + grain : end);
+    if (errno != first_errno) last_errno.store(errno, std::memory_order_relaxed);
   });
+  errno = last_errno.load(std::memory_order_relaxed);
 }
 
 // A loop that looks too short for threads, without a firm estimate, times its first units and looks again.

@@ -73,9 +73,12 @@ void run_where_chosen(const call& work, const placement& chosen, const shape& ex
 // Does a whole call, in which the function may read any array.
 template <class Run>
 void as_one_call(const call& work, const Run& run) {
+  const int outer_errno = std::exchange(errno_of_elements, errno);
   with_array_access(work.code.name, work.settings.stream, run);
-  if (copies_of_current_call != nullptr && last_run_record.device != on_host)
-    copies_of_current_call->outdate();
+  const int final_errno = std::exchange(errno_of_elements, outer_errno);
+  if (last_run_record.device == on_host) return;
+  if (copies_of_current_call != nullptr) copies_of_current_call->outdate();
+  errno = final_errno;
 }
 
 inline job job_for(const call& work, const placement& chosen, plan& loops, int device) {

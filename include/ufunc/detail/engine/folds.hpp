@@ -198,7 +198,7 @@ inline void fold_elements(const call& work, const char* method, const fold_shape
     task.can_restart =
         work.description().kind != family::scan || work.code.gpu->stop_count == 0 || !overwrites_leaves(work);
     ended = run_to_the_end(work, chosen, task,
-                           [&](const call& moved, const outcome& /*left*/) { fold_on_cpu(moved); });
+                           [&](const outcome& /*left*/) { with_arguments_on_host(work, fold_on_cpu); });
   });
   if (ended.where == nullptr) return copies.write_back();
   if (ended.where->kind == stop_kind::bad_index) check_offsets(method, bounds_on(work, on_host), fold.length);

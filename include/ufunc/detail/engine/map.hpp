@@ -1,6 +1,7 @@
 // An elementwise call, from its arguments to its end.
 #pragma once
 
+#include <ufunc/detail/engine/picked_elements.hpp>
 #include <ufunc/detail/engine/unfinished.hpp>
 
 namespace ufunc::detail {
@@ -20,14 +21,28 @@ namespace ufunc::detail {
   map_on_cpu(work.code, work.state, loops);
 }
 
-[[gnu::cold]] inline void finish_elements(const call& work, const shape& extents, const axis_order& order,
-                                          const outcome& ended) {
-  const auto loops = std::make_unique<plan>();
-  make_plan_in_order(*loops, work.arguments, extents, order);
-  if (ended.left == outcome::remainder::all) return map_on_cpu(work.code, work.state, *loops);
-  share_work({loops->size(), 1, false}, [&](std::int64_t begin, std::int64_t end) {
-    for_each_marked_run(*loops, ended.for_cpu, begin, end,
-                        [&](const plan& part) { map_on_cpu(work.code, work.state, part); });
+[[gnu::cold]] inline void finish_elements(const call& work, const plan& on_gpu, const shape& extents,
+                                          const axis_order& order, const outcome& ended) {
+  // A function that knows where its spans lie may read what is around them.
+  const bool needs_neighbours = work.code.gpu->traits.leaves_spans || work.code.gpu->unstaged_operands != 0;
+  if (ended.left == outcome::remainder::marked && !needs_neighbours) {
+    const std::int64_t count = count_elements(ended.for_cpu);
+    const std::size_t bytes = static_cast<std::size_t>(count) * picked_elements::bytes_for_each(work, on_gpu);
+    if (count <= on_gpu.size() / 8 + 1 && bytes <= picked_elements::most_bytes)
+      return picked_elements(work, on_gpu, ended.for_cpu).run();
+  }
+  with_arguments_on_host(work, [&](const call& moved) {
+    const auto loops = std::make_unique<plan>();
+    make_plan_in_order(*loops, moved.arguments, extents, order);
+    if (ended.left == outcome::remainder::all) return map_on_cpu(work.code, work.state, *loops);
+    const auto run_range = [&](std::int64_t begin, std::int64_t end) {
+      const std::span<const element_run> runs(ended.for_cpu.begin() + begin, ended.for_cpu.begin() + end);
+      for_each_row_of(*loops, runs, [&](const plan& part) { map_on_cpu(work.code, work.state, part); });
+    };
+    // A few long runs are each shared among the threads by themselves.
+    const std::int64_t run_count = std::ssize(ended.for_cpu);
+    if (chosen_block(work.code).writes_globals || run_count < 256) return run_range(0, run_count);
+    share_work({run_count, 1, false}, run_range);
   });
 }
 
@@ -60,9 +75,8 @@ inline void map_elements(call& work) {
   outcome ended;
   run_where_chosen(work, chosen, extents, [&](int device) {
     if (device == on_host) return map_on_cpu(work.code, work.state, loops);
-    ended = run_to_the_end(work, chosen, task, [&](const call& moved, const outcome& left) {
-      finish_elements(moved, extents, order, left);
-    });
+    ended = run_to_the_end(work, chosen, task,
+                           [&](const outcome& left) { finish_elements(work, loops, extents, order, left); });
   });
   if (ended.where != nullptr) {
     const shape coordinates = unravel(ended.element, extents, order);

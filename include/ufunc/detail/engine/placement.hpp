@@ -91,6 +91,17 @@ inline chosen_side without_kernel(const char* reason) {
   return {.why = cause::no_kernel, .no_kernel_reason = reason};
 }
 
+inline void note_share_left_to_cpu(const gpu_code& code, float share) {
+  std::atomic_ref(*code.share_left_to_cpu).store(share, std::memory_order_relaxed);
+}
+
+// The memory of it fades, so that the GPU gets another try when the data have changed.
+inline double share_left_to_cpu(const gpu_code& code) {
+  const float share = std::atomic_ref(*code.share_left_to_cpu).load(std::memory_order_relaxed);
+  if (share > 0) note_share_left_to_cpu(code, share * 0.97F);
+  return static_cast<double>(share);
+}
+
 inline chosen_side by_cost(const call& work, call_size size, const capture_list& captures) {
   if (cpu_seconds(size, 1) < gpu_call_seconds) return {};
   chosen_side chosen{.why = cause::cpu_is_faster,
@@ -100,7 +111,9 @@ inline chosen_side by_cost(const call& work, call_size size, const capture_list&
   if (chosen.cpu_seconds > chosen.gpu_seconds && runtime != nullptr) {
     // The CPU reads of a table only what it needs, but all of it has to cross the bus.
     size.bytes += runtime->bytes_to_copy(work.code, captures, chosen.cpu_seconds - chosen.gpu_seconds);
-    chosen.gpu_seconds = gpu_seconds(size, thread_count());
+    // An element that the CPU has to finish costs more than one that starts there.
+    chosen.gpu_seconds =
+        gpu_seconds(size, thread_count()) + 2 * share_left_to_cpu(*work.code.gpu) * chosen.cpu_seconds;
   }
   if (chosen.cpu_seconds <= chosen.gpu_seconds) return chosen;
   if (runtime != nullptr && !runtime->is_open() && !pays_for_start(chosen.cpu_seconds - chosen.gpu_seconds)) {

@@ -86,7 +86,7 @@ inline job make_scatter_job(plan& loops, const call& work, const placement& chos
 
 [[gnu::cold]] inline void finish_updates(job task, const outcome& ended) {
   const plan& loops = *task.loops;
-  for_each_marked_run(loops, ended.for_cpu, 0, loops.size(), [&](const plan& part) {
+  for_each_row_of(loops, ended.for_cpu, [&](const plan& part) {
     task.loops = &part;
     scatter_on_cpu(task);
   });
@@ -118,9 +118,11 @@ inline void scatter_elements(call& work) {
     if (target.array.device != device) copies.replace(target, device);
     const job task = make_scatter_job(loops, work, chosen, extents, device, order);
     if (device == on_host) return scatter_on_cpu(task);
-    ended = run_to_the_end(work, chosen, task, [&](const call& moved, const outcome& left) {
-      const auto host_loops = std::make_unique<plan>();
-      finish_updates(make_scatter_job(*host_loops, moved, chosen, extents, on_host, order), left);
+    ended = run_to_the_end(work, chosen, task, [&](const outcome& left) {
+      with_arguments_on_host(work, [&](const call& moved) {
+        const auto host_loops = std::make_unique<plan>();
+        finish_updates(make_scatter_job(*host_loops, moved, chosen, extents, on_host, order), left);
+      });
     });
   });
   if (ended.where == nullptr) return copies.write_back();

@@ -2,8 +2,7 @@
 #pragma once
 
 #include <ufunc/detail/engine/dispatch.hpp>
-
-#include <bit>
+#include <ufunc/detail/engine/element_runs.hpp>
 
 namespace ufunc::detail {
 
@@ -57,7 +56,7 @@ inline bool is_error(const placement& chosen, const outcome& ended) {
 // Counts the elements that `finish()` does on the CPU. The function may itself make calls, which note their
 // own runs.
 template <class Finish>
-[[gnu::cold]] void finish_on_cpu(const call& work, const outcome& ended, std::int64_t all,
+[[gnu::cold]] void finish_on_cpu(const call& work, const outcome& ended, std::int64_t count, std::int64_t all,
                                  const Finish& finish) {
   const auto run = std::make_unique<run_record>(last_run_record);
   finish();
@@ -68,8 +67,6 @@ template <class Finish>
     run->set_detail(cause.c_str());
     run->detail_source = nullptr;
   }
-  std::int64_t count = ended.left == outcome::remainder::all ? all : 0;
-  for (const std::uint32_t word : ended.for_cpu) count += std::popcount(word);
   run->finished_on_cpu += count;
   last_run_record = *run;
   if (!settings().log) return;
@@ -77,35 +74,6 @@ template <class Finish>
                                        " elements: ", cause, "\n")
                                    .c_str(),
                                stderr));
-}
-
-// Calls `visit(part)` for each run of marked elements from `begin` to `end`, as a plan of one axis.
-template <class Visit>
-void for_each_marked_run(const plan& loops, const element_marks& marks, std::int64_t begin, std::int64_t end,
-                         const Visit& visit) {
-  const auto is_marked = [&](std::int64_t element) {
-    return (marks[static_cast<std::size_t>(element / 32)] >> element % 32 & 1) != 0;
-  };
-  const auto last = static_cast<std::size_t>(loops.rank - 1);
-  const auto part = std::make_unique<plan>(loops);
-  part->rank = 1;
-  for (std::int64_t first = begin, count = 1; first < end; first += count) {
-    count = marks[static_cast<std::size_t>(first / 32)] == 0 ? 32 - first % 32 : 1;
-    if (!is_marked(first)) continue;
-    while (first + count < end && (first + count) % loops.shape[last] != 0 && is_marked(first + count))
-      ++count;
-    part->shape[0] = count;
-    for (std::size_t k = 0; k < static_cast<std::size_t>(loops.operand_count); ++k) {
-      const operand& whole = loops.operands[k];
-      std::int64_t offset = 0;
-      std::int64_t rest = first;
-      for (std::size_t axis = last + 1; axis-- > 0; rest /= loops.shape[axis])
-        offset += rest % loops.shape[axis] * whole.stride_bytes[axis];
-      part->operands[k].data = offset_by(whole.data, offset);
-      part->operands[k].stride_bytes[0] = whole.stride_bytes[last];
-    }
-    visit(*part);
-  }
 }
 
 // Runs `use(a call whose arguments are all on the host)`, and takes what it writes to where that belongs.
@@ -116,21 +84,68 @@ void with_arguments_on_host(const call& work, const Use& use) {
   moved.arguments = arguments;
   stand_ins copies(moved);
   copies.gather_on(on_host, true);
-  use(moved);
+  {
+    const elements_errno_scope scope;
+    use(moved);
+  }
   copies.write_back();
 }
 
-// Runs a job on the GPU, and `finish(moved call, outcome)` on the CPU, until all is done or it has failed.
+// The start of each global that the kernels read. Any flag or pointer that says whether a table is ready is
+// in there.
+inline std::string state_of_globals(const capture_list& captures) {
+  constexpr std::size_t most_bytes = 4096;
+  std::string bytes;
+  for (const found_capture& next : captures) {
+    if (next.form->kind != capture_kind::global || next.contents == nullptr) continue;
+    const bool is_part = !next.form->is_looked_up;
+    const std::size_t begin = is_part ? next.form->read_begin : 0;
+    const std::size_t whole = (is_part ? next.form->read_end : next.bytes) - begin;
+    const std::size_t count = whole < most_bytes ? whole : most_bytes;
+    bytes.resize(bytes.size() + count);
+    // Another thread's call may be setting it up just now, and this read is hidden from sanitizers.
+    gpu_backend()->peek(next.contents + begin, bytes.data() + bytes.size() - count, count);
+  }
+  return bytes;
+}
+
+// Runs a job on the GPU, and `finish(outcome)` on the CPU, until all is done or it has failed.
+//
+// Elements that stop for the CPU may all be waiting for one thing that is set up on first use. So the first
+// goes ahead alone, and if that changes what the kernels read, the others go back to the GPU. From the fourth
+// time on ever more go ahead, since the function then changes its globals all the time. A very small share of
+// the elements is not worth another round.
 template <class Finish>
 outcome run_to_the_end(const call& work, const placement& chosen, job task, const Finish& finish) {
-  for (element_marks remaining;; task.only = &remaining) {
+  const std::int64_t all = task.loops->size();
+  std::int64_t on_cpu = 0;
+  const auto finish_part = [&](const outcome& part, std::int64_t count) {
+    if (count > 0) finish_on_cpu(work, part, count, all, [&] { finish(part); });
+    on_cpu += count;
+  };
+  element_runs remaining;
+  for (int round = 0;; ++round, task.only = &remaining) {
     outcome ended = gpu_backend()->run(task);
-    if (ended.where == nullptr || is_error(chosen, ended)) return ended;
-    finish_on_cpu(work, ended, task.loops->size(),
-                  [&] { with_arguments_on_host(work, [&](const call& moved) { finish(moved, ended); }); });
-    if (ended.for_gpu.empty()) return {};
+    if (is_error(chosen, ended)) return ended;
+    std::int64_t count = ended.left == outcome::remainder::all ? all : count_elements(ended.for_cpu);
+    const std::int64_t ahead = std::int64_t{1} << smaller(round < 3 ? 0 : 3 * (round - 2), 60);
+    const bool may_wait =
+        ended.left == outcome::remainder::marked && ended.for_gpu.empty() && count > ahead + all / 256;
+    if (const std::string before = may_wait ? state_of_globals(chosen.captures) : ""; !before.empty()) {
+      element_runs others = std::move(ended.for_cpu);
+      ended.for_cpu = take_first_elements(others, ahead);
+      finish_part(ended, ahead);
+      const bool goes_back = state_of_globals(chosen.captures) != before || (round == 0 && count > all / 2);
+      (goes_back ? ended.for_gpu : ended.for_cpu) = std::move(others);
+      count = goes_back ? 0 : count - ahead;
+    }
+    finish_part(ended, count);
+    if (ended.for_gpu.empty()) break;
     remaining = std::move(ended.for_gpu);
   }
+  if (task.may_repeat)
+    note_share_left_to_cpu(*work.code.gpu, static_cast<float>(on_cpu) / static_cast<float>(all));
+  return {};
 }
 
 }  // namespace ufunc::detail

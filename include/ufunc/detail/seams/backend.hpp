@@ -52,8 +52,12 @@ struct segment_bounds {
   }
 };
 
-// A bit for each element of a plan, in its row-major order.
-using element_marks = std::vector<std::uint32_t>;
+// Some of a plan's elements, by their numbers in its row-major order. The runs rise, and none is empty.
+struct element_run {
+  std::int64_t first;
+  std::int64_t count;
+};
+using element_runs = std::vector<element_run>;
 
 // Operands may be on the host; those on a GPU are on `device`.
 struct job {
@@ -79,8 +83,8 @@ struct job {
   bool can_restart = true;
   void (*restore)(void*) = nullptr;
   void* restore_context = nullptr;
-  const element_marks* only = nullptr;  // the elements to run, if not all
-  double most_fetched_bytes = 1e30;     // beyond this the CPU would be faster
+  const element_runs* only = nullptr;  // the elements to run, if not all
+  double most_fetched_bytes = 1e30;    // beyond this the CPU would be faster
 
   // Whether an element that stops has changed nothing, so that it can be run again alone.
   bool resumes_elements() const {
@@ -101,10 +105,26 @@ struct outcome {
   bool reads_gpu_memory = false;  // through a pointer that the CPU could not follow
   // What the CPU can finish. If there is a stop and this is `none`, the call has failed.
   remainder left = remainder::none;
-  element_marks for_cpu = {};
-  element_marks for_gpu = {};  // to be run again once the CPU has done its part; empty if there are none
+  element_runs for_cpu = {};
+  element_runs for_gpu = {};  // to be run again once the CPU has done its part; empty if there are none
 
   bool has_failed() const { return where != nullptr && left == remainder::none; }
+};
+
+// Some bytes in a GPU's memory, and their place in a dense buffer.
+struct listed_piece {
+  std::byte* address;
+  std::uint32_t offset;
+  std::uint32_t bytes;
+};
+
+// Both the list and the buffer are on `device`.
+struct listed_copy {
+  std::byte* buffer;
+  bool fills_buffer;  // or else it empties it into the pieces
+  const listed_piece* pieces;
+  std::int64_t count;
+  int device;
 };
 
 class capture_list;
@@ -147,6 +167,8 @@ class backend {
   virtual void release_memory() = 0;
   // The driver, the devices and NVRTC, as lines of text.
   virtual std::string diagnose() = 0;
+  // Waits for the copy. Nothing else may be at work on the pieces.
+  virtual void copy_listed(const listed_copy& work, stream_handle stream) = 0;
 
  protected:
   ~backend() = default;  // never destroyed: arrays in globals outlive any destructor of ours

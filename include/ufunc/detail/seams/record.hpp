@@ -17,8 +17,9 @@ using block_function = void (*)(const void* state, void* const* locals, std::int
 
 struct block {
   block_function run = nullptr;
-  float cycles = 0;      // estimate for one element on one core, with the data in cache
-  bool is_firm = false;  // false if loops or unknown calls make the real cost anything
+  float cycles = 0;             // estimate for one element on one core, with the data in cache
+  bool is_firm = false;         // false if loops or unknown calls make the real cost anything
+  bool writes_globals = false;  // some elements may, and it then makes threads take turns
 };
 
 // A body's blocks, indexed by isa. None is null.
@@ -117,6 +118,8 @@ struct gpu_traits {
   bool needs_cpu = false;       // an element may have to be finished on the CPU
   bool leaves_spans = false;    // the user's code takes a std::span's data(), and so may read past its ends
   bool can_resume = false;      // an element may stop and later be run again
+  bool is_large =
+      false;  // a second kernel for dense operands would gain nothing, and double the time to build
 };
 
 struct gpu_code {
@@ -135,6 +138,7 @@ struct gpu_code {
   std::uint32_t stack_bytes;        // the stack limit that a recursive function needs, else 0
   float operations;                 // estimate of the GPU's instructions for one element
   gpu_traits traits;
+  float* share_left_to_cpu;  // a writable word, at first 0, in which the cost model remembers recent calls
 };
 
 struct record {

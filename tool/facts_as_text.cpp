@@ -1,5 +1,5 @@
-// See site_facts.hpp.
-#include "site_facts.hpp"
+// See facts_as_text.hpp.
+#include "facts_as_text.hpp"
 
 #include <llvm/Support/YAMLTraits.h>
 
@@ -13,6 +13,8 @@ LLVM_YAML_IS_SEQUENCE_VECTOR(ufunc::tool::global_facts)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ufunc::tool::object_layout)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ufunc::tool::pointer_field)
 LLVM_YAML_IS_SEQUENCE_VECTOR(ufunc::tool::site_body)
+LLVM_YAML_IS_SEQUENCE_VECTOR(ufunc::tool::message)
+LLVM_YAML_IS_SEQUENCE_VECTOR(ufunc::tool::waiting_site)
 
 namespace ufunc::tool {
 namespace {
@@ -81,10 +83,46 @@ void describe(llvm::yaml::IO& io, site_body& body) {
 void describe(llvm::yaml::IO& io, site_facts& site) {
   map_fields(io,
              {"kind", "known", "name", "location", "bodies", "layouts", "globals", "indirect_calls",
-              "library_files", "cpu_features", "leaves_spans", "counts_owners"},
+              "library_files", "imported_files", "cpu_features", "leaves_spans", "counts_owners"},
              site.kind, site.known, site.name, site.location, site.bodies, site.layouts, site.globals,
-             site.indirect_calls, site.library_files, site.cpu_features, site.leaves_spans,
-             site.counts_owners);
+             site.indirect_calls, site.library_files, site.imported_files, site.cpu_features,
+             site.leaves_spans, site.counts_owners);
+}
+
+void describe(llvm::yaml::IO& io, message& said) {
+  map_fields(io, {"text", "is_error"}, said.text, said.is_error);
+}
+
+void describe(llvm::yaml::IO& io, waiting_site& site) {
+  map_fields(io, {"facts", "runs", "state_layout", "is_reported", "messages"}, site.facts, site.runs,
+             site.state_layout, site.is_reported, site.messages);
+}
+
+void describe(llvm::yaml::IO& io, unit_facts& unit) {
+  map_fields(io,
+             {"layouts", "globals", "addresses", "library_files", "pointer_returners", "sites",
+              "architectures", "require_gpu", "report"},
+             unit.layouts, unit.globals, unit.addresses, unit.library_files, unit.pointer_returners,
+             unit.sites, unit.architectures, unit.require_gpu, unit.report);
+}
+
+template <class Facts>
+std::string as_yaml(Facts facts) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  llvm::yaml::Output output(stream);
+  output << facts;
+  return text;
+}
+
+template <class Facts>
+Facts from_yaml(std::string_view text) {
+  Facts facts;
+  llvm::yaml::Input input{llvm::StringRef(text)};
+  input >> facts;
+  if (input.error())
+    throw std::runtime_error("the facts about some code cannot be read back; this is a bug in ufunc");
+  return facts;
 }
 
 }  // namespace
@@ -109,30 +147,16 @@ UFUNC_DESCRIBED(tool::pointer_field);
 UFUNC_DESCRIBED(tool::site_body);
 UFUNC_DESCRIBED(tool::site_facts);
 UFUNC_DESCRIBED(tool::source_location);
+UFUNC_DESCRIBED(tool::message);
+UFUNC_DESCRIBED(tool::unit_facts);
+UFUNC_DESCRIBED(tool::waiting_site);
 #undef UFUNC_DESCRIBED
 
 namespace ufunc::tool {
 
-bool site_facts::is_library(std::string_view file) const {
-  return std::binary_search(library_files.begin(), library_files.end(), file);
-}
-
-std::string to_text(const site_facts& facts) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  site_facts written = facts;
-  llvm::yaml::Output output(stream);
-  output << written;
-  return text;
-}
-
-site_facts facts_from_text(std::string_view text) {
-  site_facts facts;
-  llvm::yaml::Input input{llvm::StringRef(text)};
-  input >> facts;
-  if (input.error())
-    throw std::runtime_error("a call site's facts cannot be read back; this is a bug in ufunc");
-  return facts;
-}
+std::string to_text(const site_facts& facts) { return as_yaml(facts); }
+std::string to_text(const unit_facts& facts) { return as_yaml(facts); }
+site_facts site_facts_from(std::string_view text) { return from_yaml<site_facts>(text); }
+unit_facts unit_facts_from(std::string_view text) { return from_yaml<unit_facts>(text); }
 
 }  // namespace ufunc::tool

@@ -1,0 +1,3 @@
+#include "series.h"
+
+int unexported(int n) { return -n; }

@@ -1,0 +1,179 @@
+// See body_builder.hpp.
+#include "body_builder.hpp"
+
+#include "../ir/copy_symbols.hpp"
+#include "../ir/math_functions.hpp"
+#include "../ir/passes.hpp"
+#include "../ir/symbol_names.hpp"
+
+#include <ufunc/detail/seams/partial_block.hpp>
+
+#include <fmt/format.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <set>
+
+namespace ufunc::tool::cpu {
+namespace {
+
+// The estimates are rough, and a scalar loop has no lanes that idle.
+constexpr float least_gain = 1.15F;
+
+// All the bodies of a site share one.
+GlobalVariable* turn_lock_of(Module& module) {
+  auto* type = llvm::ArrayType::get(Type::getInt8Ty(module.getContext()), detail::turn_lock_bytes);
+  auto* lock = cast<GlobalVariable>(module.getOrInsertGlobal("ufunc.turn", type));
+  lock->setInitializer(Constant::getNullValue(type));
+  lock->setLinkage(GlobalVariable::InternalLinkage);
+  lock->setAlignment(llvm::Align(detail::turn_lock_bytes));
+  return lock;
+}
+
+}  // namespace
+
+body_builder::body_builder(Function& entry, const site_body& body, const site_facts& facts, effects* known,
+                           Constant* earlier_blocks)
+    : entry_(entry),
+      body_(body),
+      facts_(facts),
+      known_(known),
+      earlier_blocks_(earlier_blocks),
+      written_(known != nullptr ? known->writes_of(entry) : shared_writes{}),
+      scalar_(scalar_cycles(entry)) {}
+
+std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>& choices) {
+  const bool is_bound = choices.has_value();
+  if (!is_bound) choices.emplace();
+  const auto prepared = body_.serial ? obstacle{nullptr, "its order"} : make_lane_function(entry_, body_);
+  std::optional<lane_analysis> analysis;
+  if (const auto* lane = std::get_if<lane_function>(&prepared)) analysis.emplace(*lane);
+  std::vector<std::string> widths;
+  for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
+    const vector_form form = analysis ? analysis->form_for(set) : vector_form{};
+    bool& pays = (*choices)[index];
+    if (!is_bound || !analysis || analysis->is_exact()) {
+      // The paths at which lanes give up are rare, so they are no part of what vectors would save.
+      const float scalar = analysis && analysis->lane().cold_path
+                               ? scalar_cycles(*analysis->lane().function).cost
+                               : scalar_.cost;
+      pays = analysis && form.cycles * least_gain < scalar + 1;
+    }
+    blocks[index] = {pays ? vector_block(*analysis, index, form) : scalar_block(index),
+                     pays ? form.cycles : scalar_.cost, scalar_.is_firm, !written_.empty()};
+    widths.push_back(pays ? fmt::format("{} lanes with {}", form.lanes, set.name)
+                          : fmt::format("scalar with {}, where masks would not pay", set.name));
+  }
+  std::string words = analysis ? fmt::to_string(fmt::join(widths, ", "))
+                               : "scalar, because of " + in_words(std::get<obstacle>(prepared));
+  if (analysis && llvm::is_contained(*choices, true)) words += limits_in_words(*analysis);
+  if (!written_.empty()) {
+    words += ", and threads take turns to write " +
+             (written_.globals.empty() ? "a capture"
+                                       : "'" + readable_name(written_.globals.front()->getName()) + "'");
+  }
+  return words;
+}
+
+std::string body_builder::in_words(const obstacle& found) const {
+  for (const llvm::DILocation* frame = found.at; frame != nullptr; frame = frame->getInlinedAt()) {
+    if (!facts_.is_library(frame->getFilename()) && frame->getLine() != 0)
+      return fmt::format("{} at {}:{}", found.what, frame->getFilename().str(), frame->getLine());
+  }
+  return found.what;
+}
+
+std::string body_builder::limits_in_words(const lane_analysis& analysis) const {
+  std::set<std::string> callees;
+  for (const auto* call : all_of_kind<CallBase>(*analysis.lane().function)) {
+    if (!analysis.runs_lane_by_lane(*call, instruction_sets.back()) || isa<llvm::MemIntrinsic>(call))
+      continue;
+    const math_function* known = math_function_of(*call);
+    callees.insert(known != nullptr ? known->name : short_name(callee_name(call)));
+  }
+  std::string words;
+  if (!callees.empty())
+    words = fmt::format(", but calls to {} run lane by lane", fmt::join(callees, " and "));
+  if (const std::optional<obstacle>& cold = analysis.lane().cold_path)
+    words += fmt::format(", and scalar for the elements that come to {}", in_words(*cold));
+  return words;
+}
+
+// AVX-512 adds nothing to scalar code.
+Function& body_builder::scalar_range(std::size_t set_index) {
+  Function*& range = ranges_[std::min<std::size_t>(set_index, 1)];
+  if (range != nullptr) return *range;
+  range = make_scalar_range(entry_, body_);
+  compile_for(*range, instruction_sets[std::min<std::size_t>(set_index, 1)], facts_.cpu_features);
+  run_passes(*range, "simplifycfg,loop-mssa(licm)");
+  return *range;
+}
+
+Function* body_builder::whole_block(std::size_t set_index) {
+  Function* block = make_scalar_block(scalar_range(set_index));
+  compile_for(*block, instruction_sets[0], facts_.cpu_features);
+  return block;
+}
+
+Function* body_builder::scalar_block(std::size_t set_index) {
+  if (written_.empty())
+    return earlier_blocks_ != nullptr ? partial_block(nullptr, 1, set_index) : whole_block(set_index);
+  if (!lean_scalars_) {
+    const lean_copy lean = make_lean_copy(entry_, *known_);
+    lean_scalars_ = lean.entry != nullptr ? make_lean_scalars(lean, body_) : nullptr;
+    if (*lean_scalars_ != nullptr) {
+      compile_for(**lean_scalars_, instruction_sets[0], facts_.cpu_features);
+      run_passes(**lean_scalars_, "sroa,simplifycfg,adce");
+    }
+  }
+  return partial_block(*lean_scalars_, 1, set_index);
+}
+
+// Without instcombine, which would narrow the masks again.
+Function* body_builder::vector_block(const lane_analysis& analysis, std::size_t set_index,
+                                     const vector_form& form) {
+  const instruction_set& set = instruction_sets[set_index];
+  // Scalar code may take a whole group only if that changes no bits and needs no turn.
+  const bool gives_up =
+      llvm::any_of(llvm::instructions(*analysis.lane().function),
+                   [](const Instruction& next) { return callee_name(&next) == give_up_marker; });
+  const bool is_partial =
+      earlier_blocks_ != nullptr || !written_.empty() || (gives_up && !analysis.is_exact());
+  Function* code = is_partial ? make_lean_vectors(analysis, set, form)
+                              : make_vector_block(analysis, set, form, scalar_range(0));
+  compile_for(*code, set, facts_.cpu_features);
+  llvm::EliminateUnreachableBlocks(*code);
+  if (std::string faults;
+      llvm::verifyFunction(*code, std::make_unique<llvm::raw_string_ostream>(faults).get()))
+    throw std::runtime_error("the vectoriser made bad code; this is a bug in ufunc:\n" + faults);
+  run_passes(*code, "mem2reg,instsimplify,early-cse,adce,simplifycfg,loop-mssa(licm)");
+  return is_partial ? partial_block(code, form.lanes, set_index) : code;
+}
+
+Function* body_builder::partial_block(Function* lean, unsigned lanes, std::size_t set_index) {
+  Module& module = *entry_.getParent();
+  ir_builder b(module.getContext());
+  block_parts parts{
+      .lean = lean, .turn_lock = written_.empty() ? nullptr : turn_lock_of(module), .lanes = lanes};
+  parts.whole =
+      earlier_blocks_ != nullptr
+          ? cast<Constant>(byte_offset(b, earlier_blocks_,
+                                       set_index * sizeof(detail::block) + offsetof(detail::block, run)))
+          : new GlobalVariable(module, b.getPtrTy(), true, GlobalVariable::PrivateLinkage, whole_block(0),
+                               "whole");
+  parts.may_wait_for_setup = parts.reads_written_globals = written_.has_captures;
+  symbol_set used;
+  if (lean != nullptr) used.insert(lean);
+  add_symbols_reached(used, 0, [](const llvm::GlobalValue& symbol) { return !symbol.isDeclaration(); });
+  for (const llvm::GlobalValue* symbol : used) {
+    const auto* variable = dyn_cast<GlobalVariable>(symbol);
+    parts.reads_written_globals |= variable != nullptr && written_.globals.contains(variable);
+    parts.may_wait_for_setup |= parts.reads_written_globals || is_guard(*symbol);
+  }
+  Function* block = make_partial_block(module, body_, parts);
+  compile_for(*block, instruction_sets[0], facts_.cpu_features);
+  return block;
+}
+
+}  // namespace ufunc::tool::cpu

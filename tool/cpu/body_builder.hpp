@@ -1,0 +1,50 @@
+// Chooses how one body runs on each instruction set, and makes those blocks.
+#pragma once
+
+#include "block_loops.hpp"
+
+namespace ufunc::tool::cpu {
+
+// Its name is not final until the module is assembled.
+struct made_block {
+  Function* run = nullptr;
+  float cycles = 0;
+  bool is_firm = false;
+  bool writes_globals = false;
+};
+using made_blocks = std::array<made_block, detail::isa_count>;
+
+// Whether each instruction set gets vectors.
+using lane_choices = std::array<bool, detail::isa_count>;
+
+class body_builder {
+ public:
+  // `known` is null if the site has no global that it could write. `earlier_blocks` is the body's block_set
+  // in a record that the program has already, or null; those blocks then take the place of all scalar code.
+  body_builder(Function& entry, const site_body& body, const site_facts& facts, effects* known,
+               Constant* earlier_blocks);
+
+  // Follows `choices`, or else makes them. Returns the words for --report.
+  std::string build(made_blocks& blocks, std::optional<lane_choices>& choices);
+
+ private:
+  Function& scalar_range(std::size_t set_index);
+  Function* whole_block(std::size_t set_index);
+  Function* scalar_block(std::size_t set_index);
+  Function* vector_block(const lane_analysis& analysis, std::size_t set_index, const vector_form& form);
+  Function* partial_block(Function* lean, unsigned lanes, std::size_t set_index);
+  std::string in_words(const obstacle& found) const;
+  std::string limits_in_words(const lane_analysis& analysis) const;
+
+  Function& entry_;
+  const site_body& body_;
+  const site_facts& facts_;
+  effects* known_;
+  Constant* earlier_blocks_;
+  shared_writes written_;
+  work_estimate scalar_;
+  std::array<Function*, 2> ranges_{};
+  std::optional<Function*> lean_scalars_;
+};
+
+}  // namespace ufunc::tool::cpu

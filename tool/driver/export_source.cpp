@@ -1,0 +1,68 @@
+// See export_source.hpp.
+#include "export_source.hpp"
+
+#include "../transform_file.hpp"
+#include "process.hpp"
+
+#include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/Path.h>
+
+namespace ufunc::tool {
+namespace {
+
+bool compile_alone(compiler_command command, const command_word& source, const std::string& output,
+                   const char* flag) {
+  using kind = command_word::kind;
+  std::erase_if(command.words,
+                [](const command_word& word) { return word.role != kind::flag || word.is_for_link; });
+  std::vector<std::string> words = command.flattened();
+  words.insert(words.end(), {flag, "-c", "-o", output, "-x", source.role == kind::c_source ? "c" : "c++",
+                             source.given[0]});
+  if (command.is_clang) words.emplace_back("-Qunused-arguments");
+  return run_program(words) == 0;
+}
+
+// What Clang would do differently from the user's compiler, with no error.
+std::string obstacle_in_command(const compiler_command& command) {
+  if (command.uses_coverage)
+    return "it is built for coverage or profiling, whose counters Clang's do not mix with";
+  for (const command_word& word : command.words) {
+    const llvm::StringRef flag = word.given[0];
+    if (llvm::is_contained({"-m32", "-mx32", "-fsingle-precision-constant", "-fcx-fortran-rules"}, flag) ||
+        flag.starts_with("-fexec-charset") || flag.starts_with("-fsso-struct") ||
+        flag.starts_with("--target"))
+      return fmt::format("{} cannot be followed in exported code", flag.str());
+  }
+  const std::string target = output_of({command.program.back(), "-dumpmachine"});
+  return target.empty() || target.starts_with("x86_64") ? "" : "the compiler is not one for x86-64";
+}
+
+}  // namespace
+
+bool is_compiler_probe(const std::string& source) {
+  const llvm::StringRef name = llvm::sys::path::stem(source);
+  return name == "conftest" || name.starts_with("sanitycheck") ||
+         (name.starts_with("CMake") && name.contains("Compiler"));
+}
+
+bool export_source(const compiler_command& command, const command_word& source, const std::string& output,
+                   const options& chosen) {
+  if (!compile_alone(command, source, output, "-fsyntax-only")) return false;
+  std::string obstacle = obstacle_in_command(command);
+  if (obstacle.empty()) {
+    std::string error;
+    const auto transform = [&](llvm::Module& file, source_facts& facts) {
+      return export_file(file, facts, chosen, obstacle);
+    };
+    if (!compile_file(export_arguments(command, source, output), transform, &error)) {
+      if (error.empty()) return false;
+      obstacle = "Clang cannot compile it: " + error;
+    }
+  }
+  if (obstacle.empty()) return true;
+  fmt::print(stderr, "ufuncc: note: {} is built but not exported, because {}\n", source.given[0], obstacle);
+  return compile_alone(command, source, output, "-w");
+}
+
+}  // namespace ufunc::tool

@@ -1,0 +1,18 @@
+// Symbols' names as a user would write them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ufunc::tool {
+
+// The link adds this and a number to a name that several files or libraries use for different things.
+inline constexpr std::string_view renaming_mark = ".in";
+
+// Demangled, and without that mark.
+std::string readable_name(std::string_view symbol);
+
+// Likewise, but a function's lacks its parameters and template arguments.
+std::string short_name(std::string_view symbol);
+
+}  // namespace ufunc::tool
