@@ -16,13 +16,6 @@
 namespace ufunc::tool::cpu {
 namespace {
 
-// Vector code makes no call that can throw, so it needs no handlers.
-void drop_handlers(Function& lane) {
-  for (auto* invoke : all_of_kind<llvm::InvokeInst>(lane)) llvm::changeToCall(invoke);
-  llvm::removeUnreachableBlocks(lane);
-  lane.setPersonalityFn(nullptr);
-}
-
 bool calls_itself(Function& function) {
   llvm::SetVector<Function*> reached;
   for (std::size_t next = 0; next <= reached.size(); ++next) {

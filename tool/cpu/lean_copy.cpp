@@ -37,9 +37,7 @@ class lean_copier {
       call_runtime(b, "ufunc_leave", {})->setDoesNotReturn();
       llvm::changeToUnreachable(exit);
     }
-    for (auto* invoke : all_of_kind<llvm::InvokeInst>(*copy)) llvm::changeToCall(invoke);
-    llvm::removeUnreachableBlocks(*copy);
-    copy->setPersonalityFn(nullptr);
+    drop_handlers(*copy);
     if (returning_blocks(*copy).empty()) copy->setDoesNotReturn();
     note_allocations(*copy);
     return copy;

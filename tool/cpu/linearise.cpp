@@ -25,7 +25,7 @@ class lineariser {
         widener_(builder, analysis, set, form, [this](Value* value) { return value_of(value); }),
         arguments_(arguments),
         give_up_(give_up),
-        left_(give_up->empty() ? nullptr : cast<llvm::PHINode>(&give_up->front())) {
+        left_(cast<llvm::PHINode>(&give_up->front())) {
     llvm::append_range(order_, llvm::ReversePostOrderTraversal<Function*>(analysis.lane().function));
   }
 
@@ -177,7 +177,7 @@ class lineariser {
     if (callee_name(&call) == give_up_marker) {
       BasicBlock* next = new_block();
       Value* leaving = masks_.where(mask, value);
-      if (left_ != nullptr) left_->addIncoming(masks_.as_bits(leaving), b_.GetInsertBlock());
+      left_->addIncoming(masks_.as_bits(leaving), b_.GetInsertBlock());
       b_.CreateCondBr(masks_.any(leaving), give_up_, next);
       b_.SetInsertPoint(next);
     } else if (callee_name(&call) == stored_marker) {

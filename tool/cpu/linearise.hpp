@@ -15,7 +15,7 @@ struct group_results {
 
 // Emits at the builder's position, and leaves the builder after it. `arguments` are those of the lane
 // function, as vectors if they vary. If a lane gives up, the code jumps to `give_up`, having written nothing.
-// If that block has a phi, it gets a bit for each such lane.
+// That block starts with a phi, which gets a bit for each such lane.
 group_results linearise(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set,
                         const vector_form& form, llvm::ArrayRef<Value*> arguments, BasicBlock* give_up);
 

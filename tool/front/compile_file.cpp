@@ -2,6 +2,7 @@
 #include "compile_file.hpp"
 
 #include "../driver/installation.hpp"
+#include "../ir/passes.hpp"
 #include "ast_facts.hpp"
 
 #include <clang/CodeGen/BackendUtil.h>
@@ -13,7 +14,6 @@
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Regex.h>
-#include <llvm/Support/TargetSelect.h>
 
 namespace ufunc::tool {
 namespace {
@@ -51,9 +51,7 @@ class first_error_keeper : public clang::DiagnosticConsumer {
 std::unique_ptr<clang::CompilerInstance> make_compiler(const std::vector<std::string>& arguments,
                                                        clang::DiagnosticConsumer* listener = nullptr,
                                                        bool is_lenient = false) {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  llvm::InitializeNativeTargetAsmParser();
+  initialise_target();
   std::vector<const char*> words;
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
   clang::CreateInvocationOptions options;

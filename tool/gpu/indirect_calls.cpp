@@ -56,12 +56,6 @@ Value* table_pointer_of(CallBase& call, const call_targets& guessed) {
   return isa<llvm::LoadInst>(table) && offset.getSExtValue() == guessed.slot_offset ? table : nullptr;
 }
 
-std::vector<CallBase*> indirect_calls_in(Function& function) {
-  std::vector<CallBase*> calls = all_of_kind<CallBase>(function);
-  std::erase_if(calls, [](const CallBase* call) { return !call->isIndirectCall(); });
-  return calls;
-}
-
 // What the module has already and can share with the guessed code. The optimiser may have changed the
 // parameters or the meaning of a function that only direct calls reach, so that one makes way for a fresh
 // copy.

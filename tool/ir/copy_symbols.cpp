@@ -50,9 +50,7 @@ void define_copy(llvm::GlobalValue& symbol, llvm::ValueToValueMapTy& copies) {
   } else {
     cast<GlobalVariable>(made)->setInitializer(
         llvm::MapValue(cast<GlobalVariable>(symbol).getInitializer(), copies));
-    llvm::SmallVector<llvm::MDNode*> classes;
-    cast<GlobalVariable>(symbol).getMetadata(llvm::LLVMContext::MD_type, classes);
-    for (const llvm::MDNode* next : classes)
+    for (const llvm::MDNode* next : class_labels_of(cast<GlobalVariable>(symbol)))
       made->addMetadata(llvm::LLVMContext::MD_type, *llvm::MapMetadata(next, copies));
   }
   made->setVisibility(llvm::GlobalValue::DefaultVisibility);

@@ -45,6 +45,19 @@ std::vector<Kind*> all_of_kind(Module& module) {
   return found;
 }
 
+inline std::vector<CallBase*> indirect_calls_in(Function& function) {
+  std::vector<CallBase*> calls = all_of_kind<CallBase>(function);
+  std::erase_if(calls, [](const CallBase* call) { return !call->isIndirectCall(); });
+  return calls;
+}
+
+// Of a virtual table: each has an address point, and then a class whose objects point there.
+inline llvm::SmallVector<llvm::MDNode*> class_labels_of(const GlobalVariable& table) {
+  llvm::SmallVector<llvm::MDNode*> labels;
+  table.getMetadata(llvm::LLVMContext::MD_type, labels);
+  return labels;
+}
+
 // Empty for an indirect call, and for what is no call.
 inline StringRef callee_name(const Value* value) {
   const auto* call = dyn_cast<CallBase>(value);

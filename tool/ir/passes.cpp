@@ -6,7 +6,9 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include <stdexcept>
 
@@ -66,6 +68,18 @@ std::string generate_code(Module& module, llvm::CodeGenFileType form) {
 }
 
 }  // namespace
+
+void initialise_target() {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  llvm::InitializeNativeTargetAsmParser();
+}
+
+void drop_handlers(Function& function) {
+  for (auto* invoke : all_of_kind<llvm::InvokeInst>(function)) llvm::changeToCall(invoke);
+  llvm::removeUnreachableBlocks(function);
+  function.setPersonalityFn(nullptr);
+}
 
 void simplify(Module& module) {
   do {

@@ -6,6 +6,12 @@
 
 namespace ufunc::tool {
 
+// Before anything asks LLVM for a target. It may be called again.
+void initialise_target();
+
+// For code that makes no call that can throw.
+void drop_handlers(Function& function);
+
 // Inlines eagerly, unrolls short loops and folds constant math, but vectorises nothing.
 void simplify(Module& module);
 // Likewise, but it inlines nothing.

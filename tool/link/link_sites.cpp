@@ -9,7 +9,6 @@
 
 #include <fmt/format.h>
 #include <llvm/Support/Signals.h>
-#include <llvm/Support/TargetSelect.h>
 
 namespace ufunc::tool {
 namespace {
@@ -129,9 +128,7 @@ std::optional<std::vector<std::string>> link_sites(const std::string& output, co
   add_needed_libraries(binaries, inputs);
   const program_units program(binaries, inputs);
 
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  llvm::InitializeNativeTargetAsmParser();
+  initialise_target();
   step_runner steps(chosen.watch);
   link_cache cache(output);
   message_printer printer;

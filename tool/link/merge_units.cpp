@@ -143,9 +143,8 @@ class unit_merger {
     for (const program_unit* unit : {&home_, &unit_of(*call.getFunction())}) {
       Module& module = *open(*unit).module;
       for (GlobalVariable& table : module.globals()) {
-        llvm::SmallVector<llvm::MDNode*> classes;
-        table.getMetadata(llvm::LLVMContext::MD_type, classes);
-        if (llvm::any_of(classes, [&](const llvm::MDNode* next) { return next->getOperand(1) == class_id; }))
+        if (llvm::any_of(class_labels_of(table),
+                         [&](const llvm::MDNode* next) { return next->getOperand(1) == class_id; }))
           add_guess(table);
       }
     }

@@ -56,8 +56,7 @@ address_uses address_uses_of(const Function& function) {
 }
 
 std::vector<CallBase*> calls_to_guess(Function& function) {
-  std::vector<CallBase*> calls = all_of_kind<CallBase>(function);
-  std::erase_if(calls, [](const CallBase* call) { return !call->isIndirectCall(); });
+  std::vector<CallBase*> calls = indirect_calls_in(function);
   if (calls.empty() || function.getName().contains("_Sp_counted_base")) return {};
   const block_set returning = returning_blocks(function);
   std::erase_if(calls, [&](const CallBase* call) { return !returning.contains(call->getParent()); });
@@ -113,9 +112,7 @@ call_targets call_target_finder::overriders(llvm::Metadata* class_id, std::int64
                                             const CallBase& call) const {
   call_targets found{.is_virtual = true, .slot_offset = slot_offset, .targets = {}};
   for (GlobalVariable& table : file_.globals()) {
-    llvm::SmallVector<llvm::MDNode*> classes;
-    table.getMetadata(llvm::LLVMContext::MD_type, classes);
-    for (const llvm::MDNode* next : classes) {
+    for (const llvm::MDNode* next : class_labels_of(table)) {
       if (next->getOperand(1) != class_id || !table.hasInitializer()) continue;
       const std::int64_t address_point =
           llvm::mdconst::extract<llvm::ConstantInt>(next->getOperand(0))->getSExtValue();

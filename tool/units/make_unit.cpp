@@ -88,10 +88,8 @@ class unit_maker {
       targets_.emplace_back(pointer_key(*function.getFunctionType()), &function);
     }
     for (GlobalVariable& table : file_.globals()) {
-      llvm::SmallVector<llvm::MDNode*> classes;
-      table.getMetadata(llvm::LLVMContext::MD_type, classes);
       if (table.isDeclarationForLinker() || table.getName().contains("N5ufunc")) continue;
-      for (const llvm::MDNode* next : classes) {
+      for (const llvm::MDNode* next : class_labels_of(table)) {
         symbols_.insert(&table);
         targets_.emplace_back(class_key(*next->getOperand(1)), &table);
       }
