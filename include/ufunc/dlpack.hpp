@@ -15,6 +15,14 @@ inline void wait_for_gpu(int device) {
   if (device != on_host) gpu_backend()->synchronize();
 }
 
+inline void wait_before_freeing(int device) noexcept {
+  try {
+    wait_for_gpu(device);
+  } catch (const error&) {
+    // A GPU that is lost runs nothing.
+  }
+}
+
 template <class Managed>
 class tensor_storage final : public storage {
  public:
@@ -22,11 +30,7 @@ class tensor_storage final : public storage {
   tensor_storage(const tensor_storage&) = delete;
   tensor_storage& operator=(const tensor_storage&) = delete;
   ~tensor_storage() override {
-    try {
-      wait_for_gpu(device_);
-    } catch (const error&) {
-      // A GPU that is lost runs nothing.
-    }
+    wait_before_freeing(device_);
     if (tensor_->deleter != nullptr) tensor_->deleter(tensor_);
   }
 
@@ -45,8 +49,9 @@ view<T> from_dlpack(Managed* managed) {
   if constexpr (requires { managed->version; }) {
     if (managed->version.major != 1)
       fail<error>("from_dlpack: the tensor has version ", managed->version.major, ", not 1");
-    if (!std::is_const_v<T> && (managed->flags & 3) != 0)
-      fail<error>("from_dlpack: the tensor is read-only or a copy; ask for const elements");
+    constexpr std::uint64_t read_only_flag = 1;
+    if (!std::is_const_v<T> && (managed->flags & read_only_flag) != 0)
+      fail<error>("from_dlpack: the tensor is read-only; ask for const elements");
   }
   const DLTensor& tensor = managed->dl_tensor;
   constexpr element_code wanted = code_of<std::remove_const_t<T>>();
@@ -69,7 +74,7 @@ view<T> from_dlpack(Managed* managed) {
 }
 
 // Waits for the GPU, so that any stream may use the tensor. It keeps an array's storage alive until its
-// deleter runs.
+// deleter runs, which waits again, since the consumer may still have work queued.
 template <detail::own_array Array>
 DLManagedTensor* to_dlpack(Array&& items) {
   using namespace detail;
@@ -90,17 +95,19 @@ DLManagedTensor* to_dlpack(Array&& items) {
   }
   wait_for_gpu(array.device);
   constexpr element_code code = code_of<element_of<Array>>();
-  kept->managed = {
-      .dl_tensor = {.data = element_count(array.extents) > 0 ? array.data : nullptr,
-                    .device = {array.device == on_host ? kDLCPU : kDLCUDA,
-                               array.device == on_host ? 0 : array.device},
-                    .ndim = static_cast<int>(array.rank()),
-                    .dtype = {code.kind, code.bits, 1},
-                    .shape = &array.extents[0],
-                    .strides = kept->strides.data(),
-                    .byte_offset = 0},
-      .manager_ctx = kept.get(),
-      .deleter = [](DLManagedTensor* self) { delete static_cast<exported*>(self->manager_ctx); }};
+  kept->managed = {.dl_tensor = {.data = element_count(array.extents) > 0 ? array.data : nullptr,
+                                 .device = {array.device == on_host ? kDLCPU : kDLCUDA,
+                                            array.device == on_host ? 0 : array.device},
+                                 .ndim = static_cast<int>(array.rank()),
+                                 .dtype = {code.kind, code.bits, 1},
+                                 .shape = &array.extents[0],
+                                 .strides = kept->strides.data(),
+                                 .byte_offset = 0},
+                   .manager_ctx = kept.get(),
+                   .deleter = [](DLManagedTensor* self) {
+                     const std::unique_ptr<exported> own(static_cast<exported*>(self->manager_ctx));
+                     wait_before_freeing(own->array.device);
+                   }};
   return &kept.release()->managed;
 }
 

@@ -14,6 +14,8 @@ struct adaptor<Dense> {
   static_assert((Dense::Flags & Eigen::DirectAccessBit) != 0,
                 "ufunc: this Eigen expression has no elements in memory; call eval() on it");
 
+  static constexpr bool owns_elements = std::is_same_v<typename Dense::PlainObject, Dense>;
+
   static auto view_of(auto& items) {
     if constexpr (Dense::IsVectorAtCompileTime) {
       return view(items.data(), {items.size()},

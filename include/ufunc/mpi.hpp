@@ -82,7 +82,7 @@ inline place share_node(MPI_Comm ranks = MPI_COMM_WORLD) {
     CPU_AND(&other, &other, &mask);
     sharers += CPU_COUNT(&other) > 0 ? 1 : 0;
   }
-  if (detail::environment("UFUNC_THREADS").empty())
+  if (detail::threads_from_environment() == 0)
     detail::set_thread_count(std::max(1, detail::usable_cores() / std::max(1, sharers)));
 
   detail::backend* const runtime = detail::gpu_backend();
@@ -133,6 +133,14 @@ auto reduce(MPI_Comm ranks, const Ufunc& function, Operand&& operand, Options&&.
   last_run_record = own_run;
   check_mpi(MPI_Bcast(own.folded.bytes, sizeof(value), MPI_BYTE, 0, ranks), "MPI_Bcast");
   return value(own.folded.value());
+}
+
+// The ranks' parts stay in float too.
+template <class Function, class Operand, class... Options>
+  requires detail::folds_in_float<Function, detail::item_of<Operand>>
+auto reduce(MPI_Comm ranks, const vectorized<Function>& function, Operand&& operand, Options&&... options) {
+  return static_cast<detail::item_of<Operand>>(
+      reduce(ranks, function, cast<float>.lazy(operand), options...));
 }
 
 }  // namespace UFUNC_DETAIL_MODE

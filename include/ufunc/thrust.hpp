@@ -13,6 +13,8 @@ template <class Vector>
   requires std::is_base_of_v<
       thrust::detail::vector_base<typename Vector::value_type, typename Vector::allocator_type>, Vector>
 struct adaptor<Vector> {
+  static constexpr bool owns_elements = true;
+
   static auto view_of(auto& items) {
     if constexpr (std::is_pointer_v<decltype(items.data())>) {
       return view(items.data(), {items.size()});

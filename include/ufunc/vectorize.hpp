@@ -16,6 +16,11 @@ class vectorized {
                 "ufunc: the function may run on many threads at once, so it must not change itself: remove "
                 "`mutable`, or make operator() const");
   using integers = std::initializer_list<std::int64_t>;
+  template <std::size_t Index, class... Operands>
+  static constexpr bool is_borrowed =
+      detail::operand_count<Operands...> == sizeof...(Operands) &&
+      detail::borrowed_by_lazy<std::tuple_element_t<Index, std::tuple<Operands..., int, int>>,
+                               detail::parameter_of<Function, Index>>;
 
  public:
   constexpr vectorized() = default;
@@ -32,18 +37,31 @@ class vectorized {
         arguments...);
   }
 
-  // An operand that is computed inside the kernel that uses it. It owns the function, scalars, views and
-  // temporaries, and borrows named containers.
+  // An operand that is computed inside the kernel that uses it. It borrows named containers, and owns the
+  // function and all other operands.
   template <class... Operands>
   auto lazy(Operands&&... operands) const {
     static_assert(detail::operand_count<Operands...> == sizeof...(Operands),
                   "ufunc: lazy takes no options; give them to the call that uses it");
-    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      using call =
-          detail::lazy_call<Function,
-                            detail::kept_by_lazy<Operands, detail::parameter_of<Function, Index>>...>;
-      return call{function_, decltype(call::operands)(std::forward<Operands>(operands)...)};
-    }(std::index_sequence_for<Operands...>{});
+    return detail::make_lazy(function_, std::forward<Operands>(operands)...);
+  }
+
+  // The same. Only a parameter outside a pack can be marked as borrowed, for the compiler's warning.
+  template <class First, class... Rest>
+    requires is_borrowed<0, First, Rest...> && (!is_borrowed<1, First, Rest...>)
+  auto lazy(First&& first UFUNC_DETAIL_BORROWED, Rest&&... rest) const {
+    return detail::make_lazy(function_, first, std::forward<Rest>(rest)...);
+  }
+  template <class First, class Second, class... Rest>
+    requires(!is_borrowed<0, First, Second, Rest...>) && is_borrowed<1, First, Second, Rest...>
+  auto lazy(First&& first, Second&& second UFUNC_DETAIL_BORROWED, Rest&&... rest) const {
+    return detail::make_lazy(function_, std::forward<First>(first), second, std::forward<Rest>(rest)...);
+  }
+  template <class First, class Second, class... Rest>
+    requires is_borrowed<0, First, Second, Rest...> && is_borrowed<1, First, Second, Rest...>
+  auto lazy(First&& first UFUNC_DETAIL_BORROWED, Second&& second UFUNC_DETAIL_BORROWED,
+            Rest&&... rest) const {
+    return detail::make_lazy(function_, first, second, std::forward<Rest>(rest)...);
   }
 
   // Every pair; the shape is that of `left` and then that of `right`.

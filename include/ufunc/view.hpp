@@ -23,11 +23,12 @@ class view : public detail::strided<view<T>, T, T> {
       : base(detail::described_layout(data, extents, &strides, sizeof(T))) {}
 
   // Implicit, so that a function which takes a view takes any container.
-  template <detail::in_memory Container>
-    requires(!std::is_same_v<std::remove_cvref_t<Container>, view> &&
-             (std::is_same_v<detail::element_of<Container>, T> ||
-              std::is_same_v<const detail::element_of<Container>, T>))
+  template <detail::viewable_as<T> Container>
+    requires(!std::is_same_v<std::remove_cvref_t<Container>, view> && !detail::owns_elements<Container>)
   view(Container&& array) : base(detail::layout_of(array)) {}
+  template <detail::viewable_as<T> Container>
+    requires detail::owns_elements<Container>
+  view(Container&& array UFUNC_DETAIL_BORROWED) : base(detail::layout_of(array)) {}
 
   view(detail::access /*key*/, detail::layout array) : base(std::move(array)) {}
 

@@ -27,6 +27,7 @@ class Diagnostics(unittest.TestCase):
             self.assertRegex(result.stderr, f"{place}.*{re.escape(words)}")
         if "refused" not in kinds:
             self.assertEqual(result.stderr.count(": error: "), kinds.count("error"), result.stderr)
+            self.assertEqual(result.stderr.count(": warning: "), kinds.count("warning"), result.stderr)
             self.assertLess(len(result.stderr.splitlines()), 5 + 4 * len(wanted), result.stderr)
 
 

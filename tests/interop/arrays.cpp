@@ -61,3 +61,28 @@ TEST_CASE("DLPack tensors go both ways, wherever the array is, and are deleted o
   SKIP("DLPack is not installed");
 #endif
 }
+
+TEST_CASE("a DLPack tensor that is a copy can be written, and a read-only one cannot") {
+#if __has_include(<dlpack/dlpack.h>)
+  // Debian's DLPack is older than DLManagedTensorVersioned.
+  struct versioned {
+    struct {
+      std::uint32_t major = 1;
+    } version;
+    void (*deleter)(versioned*) = nullptr;
+    std::uint64_t flags = 0;
+    DLTensor dl_tensor{};
+  } tensor;
+  constexpr std::uint64_t read_only = 1;
+  constexpr std::uint64_t is_copied = 2;
+  int item = 4;
+  tensor.dl_tensor = {&item, {kDLCPU, 0}, 0, {kDLInt, 32, 1}, nullptr, nullptr, 0};
+  tensor.flags = is_copied;
+  ufunc::add(1, 2, ufunc::out(ufunc::from_dlpack<int>(&tensor)));
+  tensor.flags = read_only;
+  CHECK_FAILS(ufunc::error, "read-only", ufunc::from_dlpack<int>(&tensor));
+  CHECK(ufunc::from_dlpack<const int>(&tensor).item() == 3);
+#else
+  SKIP("DLPack is not installed");
+#endif
+}

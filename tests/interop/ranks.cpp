@@ -29,9 +29,12 @@ bool all_checks_pass(int rank, int ranks) {
   } catch (const ufunc::mpi::remote_error& failure) {
     heard_of_failure = failure.what() == std::string("rank 1 failed: a negative digit");
   }
-  std::printf("rank %d on %s: share %d, order %d, place %d, failure %d\n", rank, to_string(own).c_str(),
-              has_share, is_in_order, ran_there, heard_of_failure);
-  return has_share && is_in_order && ran_there && heard_of_failure;
+  // Each rank's own sum is beyond the range of a half.
+  const std::vector halves(4, static_cast<_Float16>(rank % 2 == 0 ? 32000 : -32000));
+  const bool is_wide = static_cast<float>(ufunc::mpi::reduce(MPI_COMM_WORLD, ufunc::add, halves)) == 0;
+  std::printf("rank %d on %s: share %d, order %d, place %d, failure %d, halves %d\n", rank,
+              to_string(own).c_str(), has_share, is_in_order, ran_there, heard_of_failure, is_wide);
+  return is_wide && has_share && is_in_order && ran_there && heard_of_failure;
 }
 
 }  // namespace

@@ -1,4 +1,7 @@
 ufunc_add_test(process SOURCES process.cpp)
+ufunc_add_test(small_stacks SOURCES small_stacks.cpp)
+ufunc_add_test(small_stacks_header_only HEADER_ONLY SOURCES small_stacks.cpp)
+ufunc_add_test(workers HEADER_ONLY SOURCES workers.cpp)
 if(NOT has_kernels)
   ufunc_add_check(runtime_with_cuda sh -c "exit 77")
   return()

@@ -1,8 +1,6 @@
 // Threads, forks and the end of the process. These cases use whichever side `automatic` means here.
+#include <support/child_process.hpp>
 #include <support/sides.hpp>
-
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <barrier>
@@ -41,17 +39,6 @@ const struct late_user {
   }
 } destroyed_at_exit;
 
-template <class Action>
-bool succeeds_in_child(const Action& action) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(action() ? 0 : 1);
-  }
-  int status = 1;
-  return waitpid(child, &status, 0) == child && status == 0;
-}
-
 }  // namespace
 
 TEST_CASE("16 threads race into the program's first call") { CHECK(first_calls_are_right); }
@@ -76,10 +63,10 @@ TEST_CASE("a function may call a ufunc on the CPU") {
 TEST_CASE("a forked child has the CPU's threads again, and no GPU") {
   REQUIRE(sums_rightly(1));
   const ufunc::array<int>& inherited = destroyed_at_exit.kept;
-  CHECK(succeeds_in_child([&] {
-    ufunc::detail::settings().target = ufunc::automatic;
-    const std::string complaint = message_of<ufunc::gpu_unavailable>([&] { ufunc::add(inherited, 1); });
-    return sums_rightly(2) && ufunc::last_run().place == ufunc::cpu &&
-           inherited.place().is_gpu() == (complaint.find("forked") != std::string::npos);
-  }));
+  CHECK(0 == status_of_child([&] {
+          ufunc::detail::settings().target = ufunc::automatic;
+          const std::string complaint = message_of<ufunc::gpu_unavailable>([&] { ufunc::add(inherited, 1); });
+          return sums_rightly(2) && ufunc::last_run().place == ufunc::cpu &&
+                 inherited.place().is_gpu() == (complaint.find("forked") != std::string::npos);
+        }));
 }

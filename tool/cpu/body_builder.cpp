@@ -76,6 +76,17 @@ std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>
   return words;
 }
 
+void body_builder::add_trap_block(made_blocks& blocks, Function* plain) {
+  made_block& made = blocks[detail::trap_block] = blocks[0];
+  if (plain == nullptr && earlier_blocks_ == nullptr) return;
+  made.cycles = 2 * scalar_.cost;
+  if (earlier_blocks_ != nullptr || !written_.empty()) {
+    made.run = partial_block(nullptr, 1, detail::trap_block, plain);
+  } else {
+    made.run = plain;
+  }
+}
+
 std::string body_builder::in_words(const obstacle& found) const {
   for (const llvm::DILocation* frame = found.at; frame != nullptr; frame = frame->getInlinedAt()) {
     if (!facts_.is_library(frame->getFilename()) && frame->getLine() != 0)
@@ -151,7 +162,8 @@ Function* body_builder::vector_block(const lane_analysis& analysis, std::size_t 
   return is_partial ? partial_block(code, form.lanes, set_index) : code;
 }
 
-Function* body_builder::partial_block(Function* lean, unsigned lanes, std::size_t set_index) {
+Function* body_builder::partial_block(Function* lean, unsigned lanes, std::size_t set_index,
+                                      Function* whole) {
   Module& module = *entry_.getParent();
   ir_builder b(module.getContext());
   block_parts parts{
@@ -160,8 +172,8 @@ Function* body_builder::partial_block(Function* lean, unsigned lanes, std::size_
       earlier_blocks_ != nullptr
           ? cast<Constant>(byte_offset(b, earlier_blocks_,
                                        set_index * sizeof(detail::block) + offsetof(detail::block, run)))
-          : new GlobalVariable(module, b.getPtrTy(), true, GlobalVariable::PrivateLinkage, whole_block(0),
-                               "whole");
+          : new GlobalVariable(module, b.getPtrTy(), true, GlobalVariable::PrivateLinkage,
+                               whole != nullptr ? whole : whole_block(0), "whole");
   parts.may_wait_for_setup = parts.reads_written_globals = written_.has_captures;
   symbol_set used;
   if (lean != nullptr) used.insert(lean);

@@ -12,7 +12,7 @@ struct made_block {
   bool is_firm = false;
   bool writes_globals = false;
 };
-using made_blocks = std::array<made_block, detail::isa_count>;
+using made_blocks = std::array<made_block, detail::block_count>;
 
 // Whether each instruction set gets vectors.
 using lane_choices = std::array<bool, detail::isa_count>;
@@ -26,13 +26,15 @@ class body_builder {
 
   // Follows `choices`, or else makes them. Returns the words for --report.
   std::string build(made_blocks& blocks, std::optional<lane_choices>& choices);
+  // After `build`. `plain` is the body's code for traps, or null if it has none of its own.
+  void add_trap_block(made_blocks& blocks, Function* plain);
 
  private:
   Function& scalar_range(std::size_t set_index);
   Function* whole_block(std::size_t set_index);
   Function* scalar_block(std::size_t set_index);
   Function* vector_block(const lane_analysis& analysis, std::size_t set_index, const vector_form& form);
-  Function* partial_block(Function* lean, unsigned lanes, std::size_t set_index);
+  Function* partial_block(Function* lean, unsigned lanes, std::size_t set_index, Function* whole = nullptr);
   std::string in_words(const obstacle& found) const;
   std::string limits_in_words(const lane_analysis& analysis) const;
 

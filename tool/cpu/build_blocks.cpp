@@ -5,6 +5,7 @@
 #include "../sites/site_module.hpp"
 #include "body_builder.hpp"
 #include "program_link.hpp"
+#include "trap_blocks.hpp"
 #include "vector_calls.hpp"
 
 #include <fmt/format.h>
@@ -63,11 +64,15 @@ class block_builder {
   std::string vectorise(std::vector<made_blocks>& bodies) {
     std::string words;
     std::optional<lane_choices> first_choices;
+    // At a link the earlier record's trap blocks serve.
+    const std::vector<Function*> trap_blocks =
+        earlier_record_.empty() ? add_trap_blocks(site_) : std::vector<Function*>(site_.entries.size());
     for (const auto [entry, body] : llvm::zip(site_.entries, facts().bodies)) {
       body_builder builder(*entry, body, facts(), effects_ ? &*effects_ : nullptr,
                            earlier_blocks(bodies.size()));
       // A map's two bodies serve different layouts, which must get the same bits.
       const std::string report = builder.build(bodies.emplace_back(), first_choices);
+      builder.add_trap_block(bodies.back(), trap_blocks[bodies.size() - 1]);
       if (facts().kind != detail::family::map) first_choices.reset();
       if (bodies.size() == 1) words = report;
       if (bodies.size() == 2 && is_fold(facts().kind))

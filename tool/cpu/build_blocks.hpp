@@ -1,4 +1,5 @@
-// Makes the CPU blocks of a file's call sites: each body as a loop for SSE2, AVX2 and AVX-512.
+// Makes the CPU blocks of a file's call sites: each body as a loop for SSE2, AVX2 and AVX-512, and one for
+// threads that have floating-point traps on.
 #pragma once
 
 #include "../steps.hpp"
@@ -19,7 +20,7 @@ struct built_block {
 };
 
 struct built_blocks {
-  std::vector<std::array<built_block, detail::isa_count>> bodies;  // parallel to site_facts::bodies
+  std::vector<std::array<built_block, detail::block_count>> bodies;  // parallel to site_facts::bodies
   std::string assembly;                   // already optimised; all that it defines is local to the file
   std::string bitcode;                    // in place of the assembly, at a link
   std::vector<std::string> used_symbols;  // of the program's

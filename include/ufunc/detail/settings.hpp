@@ -1,6 +1,7 @@
 // The environment variables, read once.
 #pragma once
 
+#include <ufunc/detail/cpu/cores.hpp>
 #include <ufunc/detail/cpu/machine.hpp>
 #include <ufunc/detail/message.hpp>
 
@@ -25,43 +26,60 @@ inline std::string_view environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+// In lower case, and without the blanks and line ends around it. Every way to say "choose for me" is empty.
+inline std::string word_in(const char* name) {
+  const std::string_view value = environment(name);
+  constexpr std::string_view blanks = " \t\r\n\v\f";
+  const std::size_t first = value.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  std::string word(value.substr(first, value.find_last_not_of(blanks) + 1 - first));
+  // std::tolower would follow the locale, and Turkish has another lower case for I.
+  for (char& letter : word) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return word == "auto" || word == "automatic" ? std::string() : word;
+}
+
 [[noreturn]] inline void reject_variable(const char* name, const char* allowed) {
   fail<error>("ufunc: ", name, "=", std::string(environment(name)), " is not understood; set it to ", allowed,
               ", or unset it");
 }
 
 inline place target_from_environment() {
-  const std::string_view value = environment("UFUNC_TARGET");
-  if (value.empty() || value == "auto") return automatic;
-  if (value != "cpu" && value != "gpu") reject_variable("UFUNC_TARGET", "cpu, gpu or auto");
-  return value == "cpu" ? cpu : gpu;
+  const std::string word = word_in("UFUNC_TARGET");
+  if (word.empty()) return automatic;
+  if (word != "cpu" && word != "gpu") reject_variable("UFUNC_TARGET", "cpu, gpu or auto");
+  return word == "cpu" ? cpu : gpu;
+}
+
+inline bool log_from_environment() {
+  const std::string word = word_in("UFUNC_LOG");
+  return !word.empty() && word != "0" && word != "false" && word != "off" && word != "no" && word != "none";
 }
 
 inline isa isa_from_environment() {
-  const std::string_view value = environment("UFUNC_ISA");
-  if (value.empty()) return machine_isa();
+  const std::string word = word_in("UFUNC_ISA");
+  if (word.empty()) return machine_isa();
   for (const isa known : {isa::sse2, isa::avx2, isa::avx512}) {
-    if (value == isa_name(known)) return known < machine_isa() ? known : machine_isa();
+    if (word == isa_name(known)) return known < machine_isa() ? known : machine_isa();
   }
-  reject_variable("UFUNC_ISA", "sse2, avx2 or avx512");
+  reject_variable("UFUNC_ISA", "sse2, avx2, avx512 or auto");
 }
 
+// 0 leaves the choice to ufunc.
 inline int threads_from_environment() {
-  const std::string_view value = environment("UFUNC_THREADS");
-  if (value.empty()) return 0;
+  const std::string word = word_in("UFUNC_THREADS");
   char* rest = nullptr;
-  const long threads =
-      std::strtol(value.data(), &rest, 10);  // NOLINT(bugprone-suspicious-stringview-data-usage)
-  if (*rest != '\0' || threads < 1 || threads > max_threads) {
-    reject_variable("UFUNC_THREADS", "a number from 1 to 1024");
-  }
+  const long threads = std::strtol(word.c_str(), &rest, 10);
+  if (*rest != '\0' || threads < 0 || threads > max_threads)
+    reject_variable("UFUNC_THREADS", "a number from 1 to 1024, or auto");
   return static_cast<int>(threads);
 }
 
 // Throws, each time, if a variable is not understood.
 [[gnu::visibility("default")]] inline process_settings& settings() {
   static process_settings current{.target = target_from_environment(),
-                                  .log = !environment("UFUNC_LOG").empty() && environment("UFUNC_LOG") != "0",
+                                  .log = log_from_environment(),
                                   .widest_isa = isa_from_environment(),
                                   .threads = threads_from_environment()};
   return current;

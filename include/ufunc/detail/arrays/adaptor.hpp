@@ -3,10 +3,18 @@
 
 #include <ufunc/detail/arrays/viewable.hpp>
 
+// On a parameter that the result refers to. Clang then warns if the result outlives the argument.
+#if __has_cpp_attribute(clang::lifetimebound)
+#define UFUNC_DETAIL_BORROWED [[clang::lifetimebound]]
+#else
+#define UFUNC_DETAIL_BORROWED
+#endif
+
 namespace ufunc::detail {
 
 // Optional headers specialise this for other libraries' arrays, with
-//   static view<Element> view_of(Container&), for a mutable and a constant container.
+//   static view<Element> view_of(Container&), for a mutable and a constant container, and
+//   static constexpr bool owns_elements, if they may end with the container.
 template <class Container>
 struct adaptor {};
 
@@ -42,6 +50,19 @@ auto* element_pointer_of(Container& array) {
 // Constant if the container's elements are.
 template <in_memory Container>
 using element_of = std::remove_pointer_t<decltype(detail::element_pointer_of(std::declval<Container&>()))>;
+
+template <class Container, class T>
+concept viewable_as = in_memory<Container> && (std::is_same_v<element_of<Container>, T> ||
+                                               std::is_same_v<const element_of<Container>, T>);
+
+// Whether the elements end with the container. A span is told from a container by letting a constant one
+// write them; a type that holds them within itself has no destructor, and so is known only if it is an array.
+template <class Container, class Plain = std::remove_cvref_t<Container>>
+concept owns_elements = (adapted<Container> && adaptor<Plain>::owns_elements) ||
+                        (host_range<Container> &&
+                         (std::is_array_v<Plain> || requires { std::tuple_size<Plain>::value; } ||
+                          (!std::is_trivially_destructible_v<Plain> &&
+                           std::is_const_v<element_of<const Plain>> && !std::is_const_v<element_of<Plain>>)));
 
 template <in_memory Container>
 decltype(auto) layout_of(Container& array) {

@@ -166,7 +166,7 @@ class fold_steps {
   }
 
   void run(std::size_t body_index, void* const* locals, std::int64_t count) const {
-    fold_.task.code->blocks[body_index][isa_].run(fold_.task.state, locals, count, nullptr);
+    fold_.task.code->blocks[body_index][block_index_].run(fold_.task.state, locals, count, nullptr);
   }
 
   std::byte* address(const operand& array, std::int64_t line, std::int64_t position) const {
@@ -203,7 +203,7 @@ class fold_steps {
   }
 
   const fold_geometry& fold_;
-  std::size_t isa_ = static_cast<std::size_t>(widest_isa());
+  std::size_t block_index_ = chosen_block_index();
   std::array<std::size_t, max_operands + 3> offsets_;
   scratch room_;
   std::byte* spare_;

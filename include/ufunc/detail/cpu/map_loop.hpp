@@ -7,8 +7,12 @@
 
 namespace ufunc::detail {
 
+inline std::size_t chosen_block_index() {
+  return are_traps_on() ? trap_block : static_cast<std::size_t>(widest_isa());
+}
+
 inline const block& chosen_block(const record& code, std::size_t body_index = 0) {
-  return code.blocks[body_index][static_cast<std::size_t>(widest_isa())];
+  return code.blocks[body_index][chosen_block_index()];
 }
 
 // What `count` elements of `element_bytes` cost, in units of `unit_size` elements.

@@ -3,6 +3,7 @@
 
 #include <ufunc/detail/seams/record.hpp>
 
+#include <span>
 #include <utility>
 
 // g++ vectorises little at -O2. A debug build keeps its own level, so that it can be stepped through.
@@ -54,9 +55,28 @@ template <class Body>
 inline constexpr block_function widest_portable_block = &portable_block<Body>;
 #endif
 
+// The compiler cannot see through the pointer, so it cannot start on an element that `where` leaves out.
+inline void run_one_by_one(body_function function, std::span<const slot> slots, const void* state,
+                           void* const* locals, std::int64_t count, bool* stored) {
+  const volatile body_function run = function;
+  std::array<void*, max_operands> element{};
+  for (std::size_t i = 0; i < static_cast<std::size_t>(count); ++i) {
+    for (std::size_t k = 0; k < slots.size(); ++k)
+      element[k] = static_cast<std::byte*>(locals[k]) + i * slots[k].local_bytes();
+    const bool selected = run(state, element.data());
+    if (stored != nullptr) stored[i] = selected;
+  }
+}
+
+template <class Body>
+void portable_trap_block(const void* state, void* const* locals, std::int64_t count, bool* stored) {
+  run_one_by_one(&Body::run, Body::slots, state, locals, count, stored);
+}
+
 // Nothing is known of the function's work, so the estimate is 0 and the loop measures it instead.
 template <class Body>
 inline constexpr block_set portable_blocks{block{&portable_block<Body>}, block{widest_portable_block<Body>},
-                                           block{widest_portable_block<Body>}};
+                                           block{widest_portable_block<Body>},
+                                           block{&portable_trap_block<Body>}};
 
 }  // namespace ufunc::detail

@@ -1,4 +1,5 @@
-// Working memory for a loop: on the stack when it is small, so that small calls allocate nothing.
+// Working memory for a loop. It is on the stack when it is small, so that small calls allocate nothing. The
+// limit is low because a call must fit on a thread or fiber with a stack of 64 KiB.
 #pragma once
 
 #include <cstddef>
@@ -29,7 +30,7 @@ class scratch {
   }
 
  private:
-  alignas(max_alignment) std::byte near_[32768];
+  alignas(max_alignment) std::byte near_[4096];
   std::byte* data_;
 };
 

@@ -1,197 +1,248 @@
-// The process's worker threads. The caller works too, and never waits for a worker that has not started.
+// The process's worker threads. Several threads may run parallel loops at once, and the workers then divide
+// themselves among the loops. Workers start when they are first needed. They end with the last thread that
+// has used them, or when the library that holds their code is unloaded.
 #pragma once
 
+#include <ufunc/detail/cpu/shared_tasks.hpp>
 #include <ufunc/detail/settings.hpp>
 
-#include <pthread.h>
-#include <atomic>
+#include <algorithm>
+#include <bit>
 #include <csignal>
-#include <exception>
-#include <new>
+#include <memory>
 
 namespace ufunc::detail {
 
-// `thread` is below the job's thread count, and no two tasks with the same one run at once.
-using task_function = void (*)(const void* context, std::int64_t task, int thread);
-
-class thread_pool {
+// It has no destructor, so that calls from globals' destructors work. Each binary has a pool that is hidden
+// from the others, so that a pool's threads run no code but that binary's.
+class [[gnu::visibility("hidden")]] thread_pool {
  public:
-  // Runs tasks 0 to count - 1 on up to `threads` threads. If some throw, rethrows the lowest one's exception.
-  // While the pool is busy, as it is for a call inside a call, the caller does it all.
-  static void run(std::int64_t count, int threads, task_function function, const void* context) {
-    if (threads > count) threads = static_cast<int>(count);
-    thread_pool* pool = threads > 1 ? instance() : nullptr;
-    if (pool == nullptr || pool->busy_.exchange(true, std::memory_order_acquire)) {
-      for (std::int64_t task = 0; task < count; ++task) function(context, task, 0);
-      return;
-    }
-    const std::exception_ptr thrown = pool->run_job(count, threads, function, context);
-    pool->busy_.store(false, std::memory_order_release);
+  // Returns false, having run nothing, if the caller must do it all. That is so for a call inside a call.
+  static bool try_to_run(std::int64_t count, int threads, task_function function, const void* context) {
+    if (is_in_loop) return false;
+    thread_pool& pool = instance();
+    const int slot = pool.take_slot();
+    if (slot == max_loops) return false;
+    std::exception_ptr thrown;
+    is_in_loop = true;
+    const bool has_run = pool.run_in(slot, count, threads, function, context, thrown);
+    is_in_loop = false;
+    pool.taken_slots_.fetch_and(~(1U << slot), std::memory_order_release);
     if (thrown) std::rethrow_exception(thrown);
+    return has_run;
+  }
+
+  // At the process's exit the workers are left asleep, since the destructors of their thread-local
+  // variables might need globals that are gone. There the handler of atexit runs before this; at a dlclose it
+  // runs after.
+  static void close_before_unloading() {
+    thread_pool& pool = instance();
+    if (pool.is_exiting_ || !pool.dismiss_workers() || !pool.is_set_up_) return;
+    pthread_key_delete(pool.user_key_);
+    for (loop& next : pool.loops_) next.tasks.release_room();
   }
 
  private:
-  // One for each thread, the caller being thread 0, on cache lines of its own.
+  static constexpr int max_loops = 31;
+  static constexpr std::uint32_t dismissal = 1U << max_loops;
+
   struct alignas(128) seat {
-    std::atomic<std::int64_t> next_task{0};  // taken by its thread, then by those that have run out
-    std::int64_t end_task = 0;
-    alignas(64) std::atomic<std::uint32_t> summons{0};  // raised by the thread above it in a binary tree
-    thread_pool* pool = nullptr;
+    std::atomic<std::uint32_t> summons{0};  // a bit for the slot of each loop that wants it, or `dismissal`
+    std::atomic<bool> is_busy{false};
+    pthread_t thread{};
   };
 
-  // In `attendance_`, beside the number of workers inside the job. Closing keeps late ones out.
-  static constexpr std::uint32_t open = 1U << 31;
-  // About 50 microseconds: long enough to bridge calls in a loop, after which an idle thread sleeps.
-  static constexpr int spins_before_sleep = 1500;
+  // Its threads from 1 on are the workers from `first_worker` on, going round after `workers`.
+  struct loop {
+    shared_tasks tasks;
+    int first_worker = 0;
+    int workers = 0;
+  };
 
-  // Never destroyed, so that calls from globals' destructors work. A forked child has none of the
-  // threads, and starts anew.
-  [[gnu::visibility("default")]] static thread_pool* instance() {
-    static std::atomic<thread_pool*> current{nullptr};
-    thread_pool* pool = current.load(std::memory_order_acquire);
-    if (pool != nullptr) return pool;
-    pthread_atfork(nullptr, nullptr, [] { current.store(nullptr, std::memory_order_relaxed); });
-    auto* made = new (std::nothrow) thread_pool;
-    if (current.compare_exchange_strong(pool, made, std::memory_order_acq_rel)) return made;
-    delete made;
+  static inline thread_local constinit bool is_in_loop = false;
+
+  static thread_pool& instance() {
+    static constinit thread_pool pool;
     return pool;
   }
 
-  static std::uint32_t wait_for_change(const std::atomic<std::uint32_t>& word, std::uint32_t seen) {
-    for (int spin = 0; spin < spins_before_sleep && word.load(std::memory_order_relaxed) == seen; ++spin) {
-#ifdef __x86_64__
-      __builtin_ia32_pause();
-#endif
+  // Returns max_loops if none is free.
+  int take_slot() {
+    std::uint32_t taken = taken_slots_.load(std::memory_order_relaxed);
+    for (int slot = 0; (slot = std::countr_one(taken & ~dismissal)) < max_loops;) {
+      if (taken_slots_.compare_exchange_weak(taken, taken | 1U << slot, std::memory_order_acquire))
+        return slot;
     }
-    word.wait(seen, std::memory_order_acquire);
-    return word.load(std::memory_order_acquire);
+    return max_loops;
   }
 
-  // The rounding mode and the handling of subnormals, which workers take from the caller.
-  static unsigned floating_point_mode() {
-#ifdef __x86_64__
-    return __builtin_ia32_stmxcsr();
-#else
-    return 0;
-#endif
+  bool run_in(int slot, std::int64_t count, int threads, task_function function, const void* context,
+              std::exception_ptr& thrown) {
+    loop& own = loops_[slot];
+    if (!own.tasks.make_room(threads) || !note_user()) return false;
+    // Loops that need few threads each get different workers, as far as the cores go.
+    const int wanted = slot == 0 ? threads : std::min(thread_count(), (slot + 1) * (threads - 1) + 1);
+    const int needed = std::max(threads, wanted) - 1;
+    own.workers = std::min(needed, start_workers(needed));
+    if (own.workers == 0) return false;
+    own.first_worker = slot * (threads - 1) % own.workers;
+    own.tasks.open(count, std::min(threads, own.workers + 1), function, context, thrown);
+    summon_children(slot, 0);
+    own.tasks.finish();
+    return true;
   }
 
-  static void set_floating_point_mode([[maybe_unused]] unsigned mode) {
-#ifdef __x86_64__
-    __builtin_ia32_ldmxcsr(mode);
-#endif
+  // Workers must not keep a process alive whose own threads have all ended, so the pool counts its users.
+  bool note_user() {
+    pthread_once(&set_up_, [] {
+      thread_pool& pool = instance();
+      pool.is_set_up_ = pthread_key_create(&pool.user_key_, &forget_user) == 0;
+      pthread_atfork(nullptr, nullptr, [] { instance().start_anew_in_child(); });
+      static_cast<void>(std::atexit([] { instance().is_exiting_ = true; }));
+    });
+    if (!is_set_up_) return false;
+    if (pthread_getspecific(user_key_) == nullptr && pthread_setspecific(user_key_, this) == 0) ++users_;
+    return true;
   }
 
-  std::exception_ptr run_job(std::int64_t count, int threads, task_function function, const void* context) {
-    start_workers(threads);
-    threads_ = threads < started_ ? threads : started_;
-    function_ = function;
-    context_ = context;
-    mode_ = floating_point_mode();
-    first_failed_.store(count, std::memory_order_relaxed);
-    for (int thread = 0; thread < threads_; ++thread) {
-      seats_[thread].next_task.store(count * thread / threads_, std::memory_order_relaxed);
-      seats_[thread].end_task = count * (thread + 1) / threads_;
+  static void forget_user(void* /*pool*/) {
+    thread_pool& pool = instance();
+    if (--pool.users_ == 0 && pool.dismiss_workers()) pool.taken_slots_.store(0, std::memory_order_release);
+  }
+
+  // A forked child has none of the other threads, and they may have left anything half done.
+  void start_anew_in_child() {
+    for (int worker = 0; worker < max_threads && seats_[worker].thread != pthread_t{}; ++worker)
+      std::construct_at(&seats_[worker]);
+    for (int slot = 0; slot < max_loops && !is_in_loop; ++slot) {
+      if ((taken_slots_ >> slot & 1) != 0) std::construct_at(&loops_[slot]);
     }
-    attendance_.store(open, std::memory_order_release);
-    work(0);
-    std::uint32_t inside = attendance_.fetch_and(~open, std::memory_order_acq_rel) & ~open;
-    while (inside != 0) inside = wait_for_change(attendance_, inside);
-    std::exception_ptr thrown = thrown_;
-    thrown_ = nullptr;
-    return thrown;
+    if (!is_in_loop) taken_slots_ = 0;
+    started_ = 0;
+    users_ = pthread_getspecific(user_key_) != nullptr ? 1 : 0;
+    pthread_mutex_init(&starting_, nullptr);
   }
 
-  // A thread that the system refuses only makes the job slower.
-  void start_workers(int threads) {
-    if (threads <= started_) return;
+  // Returns how many there are. A thread that the system refuses only makes the loop slower.
+  int start_workers(int needed) {
+    if (const int started = started_.load(std::memory_order_acquire); started >= needed) return started;
+    cpu_set_t cores;
+    const bool knows_cores = process_affinity(cores);
     sigset_t blocked;
     sigset_t previous;
     sigfillset(&blocked);  // the program's signals are for its own threads
     for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF}) sigdelset(&blocked, fault);
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    for (; started_ < threads; ++started_) {
-      seats_[started_].pool = this;
-      pthread_t thread{};
-      if (pthread_create(&thread, nullptr, &serve, &seats_[started_]) != 0) break;
-      pthread_detach(thread);
+    pthread_mutex_lock(&starting_);
+    int started = started_.load(std::memory_order_relaxed);
+    for (; started < needed; ++started) {
+      seat& next = seats_[started];
+      if (pthread_create(&next.thread, nullptr, &serve, &next) != 0) break;
+      if (knows_cores) pthread_setaffinity_np(next.thread, sizeof cores, &cores);
     }
+    started_.store(started, std::memory_order_release);
+    pthread_mutex_unlock(&starting_);
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+    return started;
+  }
+
+  // Takes every slot, and keeps them. Returns false, and does nothing, if a loop is running.
+  bool dismiss_workers() {
+    std::uint32_t none = 0;
+    if (!taken_slots_.compare_exchange_strong(none, ~0U, std::memory_order_acquire)) return false;
+    const int started = started_.exchange(0);
+    for (int worker = 0; worker < started; ++worker) summon(seats_[worker], dismissal);
+    for (int worker = 0; worker < started; ++worker) pthread_join(seats_[worker].thread, nullptr);
+    return true;
+  }
+
+  static void summon(seat& worker, std::uint32_t news) {
+    worker.summons.fetch_or(news);
+    worker.summons.notify_one();
+  }
+
+  // A loop's threads wake one another in a binary tree. A busy one may be long in passing the word on.
+  void summon_children(int slot, int thread) {
+    const loop& own = loops_[slot];
+    for (int child = 2 * thread + 1; child <= 2 * thread + 2 && child < own.tasks.threads(); ++child) {
+      seat& worker = seats_[(own.first_worker + child - 1) % own.workers];
+      const bool is_busy = worker.is_busy.load(std::memory_order_relaxed);
+      summon(worker, 1U << slot);
+      if (is_busy) summon_children(slot, child);
+    }
   }
 
   static void* serve(void* own_seat) {
-    const seat& own = *static_cast<seat*>(own_seat);
+    seat& own = *static_cast<seat*>(own_seat);
+    thread_pool& pool = instance();
+    const auto worker = static_cast<int>(&own - pool.seats_);
     pthread_setname_np(pthread_self(), "ufunc");
-    if (cpu_set_t mask; process_affinity(mask)) sched_setaffinity(0, sizeof mask, &mask);
-    for (std::uint32_t seen = 0;;) {
-      seen = wait_for_change(own.summons, seen);
-      own.pool->attend(static_cast<int>(&own - own.pool->seats_));
+    is_in_loop = true;
+    for (std::uint32_t pending = 0;;) {
+      if (pending == 0) wait_for_change(own.summons, 0);
+      const std::uint32_t news = own.summons.exchange(0, std::memory_order_acquire);
+      if ((news & dismissal) != 0) return nullptr;
+      pending |= news;
+      // Neighbouring workers choose different loops, so each loop gets an equal share of them.
+      std::uint32_t rest = pending;
+      for (int skipped = worker % std::popcount(pending); skipped > 0; --skipped) rest &= rest - 1;
+      const int chosen = std::countr_zero(rest);
+      for (std::uint32_t others = news & ~(1U << chosen); others != 0; others &= others - 1)
+        pool.visit(std::countr_zero(others), worker, true, false);
+      if (pool.visit(chosen, worker, (news >> chosen & 1) != 0, true)) pending &= ~(1U << chosen);
     }
   }
 
-  void attend(int thread) {
-    std::uint32_t seen = attendance_.load(std::memory_order_relaxed);
-    do {
-      if ((seen & open) == 0) return;
-    } while (!attendance_.compare_exchange_weak(seen, seen + 1, std::memory_order_acquire));
-    // A summons can be late, and the job a later one with fewer threads.
-    if (thread < threads_) {
-      set_floating_point_mode(mode_);
-      work(thread);
-    }
-    if (attendance_.fetch_sub(1) == 1) attendance_.notify_one();
-  }
-
-  void work(int thread) {
-    for (int child = 2 * thread + 1; child <= 2 * thread + 2 && child < threads_; ++child) {
-      seats_[child].summons.fetch_add(1);
-      seats_[child].summons.notify_one();
-    }
-    for (int turn = 0; turn < threads_; ++turn) {
-      seat& from = seats_[(thread + turn) % threads_];
-      while (from.next_task.load(std::memory_order_relaxed) < from.end_task) {
-        const std::int64_t task = from.next_task.fetch_add(1, std::memory_order_relaxed);
-        if (task >= from.end_task || task > first_failed_.load(std::memory_order_relaxed)) break;
-        try {
-          function_(context_, task, thread);
-        } catch (...) {
-          keep_exception(task);
-        }
+  // Returns false if another summons has called the worker away with tasks left.
+  bool visit(int slot, int worker, bool passes_word_on, bool helps) {
+    loop& own = loops_[slot];
+    if (!own.tasks.try_to_enter()) return true;
+    bool is_done = true;
+    // A summons can be late, and the slot's loop a later one that has no place for this worker.
+    const int thread = (worker - own.first_worker + own.workers) % own.workers + 1;
+    if (worker < own.workers && thread < own.tasks.threads()) {
+      seat& place = seats_[worker];
+      if (passes_word_on) summon_children(slot, thread);
+      if (helps) {
+        place.is_busy.store(true, std::memory_order_relaxed);
+        is_done = own.tasks.help(thread, [&] { return place.summons.load(std::memory_order_relaxed) != 0; });
+        place.is_busy.store(false, std::memory_order_relaxed);
       }
     }
-  }
-
-  void keep_exception(std::int64_t task) {
-    pthread_mutex_lock(&thrown_lock_);
-    if (task < first_failed_.load(std::memory_order_relaxed)) {
-      first_failed_.store(task, std::memory_order_relaxed);
-      thrown_ = std::current_exception();
-    }
-    pthread_mutex_unlock(&thrown_lock_);
+    own.tasks.leave();
+    return is_done;
   }
 
   seat seats_[max_threads];
-  std::atomic<bool> busy_{false};  // its holder alone writes the job, and only while no worker is inside
-  int started_ = 1;
-  int threads_ = 0;
-  unsigned mode_ = 0;
-  task_function function_ = nullptr;
-  const void* context_ = nullptr;
-  std::atomic<std::int64_t> first_failed_{0};                // later tasks are skipped
-  pthread_mutex_t thrown_lock_ = PTHREAD_MUTEX_INITIALIZER;  // among the threads of one job
-  std::exception_ptr thrown_;
-  alignas(64) std::atomic<std::uint32_t> attendance_{0};
+  loop loops_[max_loops];
+  alignas(64) std::atomic<std::uint32_t> taken_slots_{0};  // a slot's holder alone opens its loop
+  std::atomic<int> started_{0};
+  std::atomic<int> users_{0};
+  std::atomic<bool> is_exiting_{false};
+  bool is_set_up_ = false;
+  pthread_key_t user_key_{};
+  pthread_once_t set_up_ = PTHREAD_ONCE_INIT;
+  pthread_mutex_t starting_ = PTHREAD_MUTEX_INITIALIZER;
 };
 
-// `task(index, thread)` for each index below `count`.
+[[gnu::destructor, gnu::visibility("hidden")]] inline void close_thread_pool() {
+  thread_pool::close_before_unloading();
+}
+
+// The loader binds this to one binary's pool for all that see one another, and keeps that binary loaded for
+// as long as the others are.
+[[gnu::visibility("default")]] inline constinit auto* try_thread_pool = &thread_pool::try_to_run;
+
+// `task(index, thread)` for each index below `count`, on up to `threads` threads. If some throw, it rethrows
+// the lowest one's exception.
 template <class Task>
 void parallel_for(std::int64_t count, int threads, const Task& task) {
-  thread_pool::run(
-      count, threads,
-      [](const void* context, std::int64_t index, int thread) {
-        (*static_cast<const Task*>(context))(index, thread);
-      },
-      &task);
+  if (threads > count) threads = static_cast<int>(count);
+  const task_function function = [](const void* context, std::int64_t index, int thread) {
+    (*static_cast<const Task*>(context))(index, thread);
+  };
+  if (threads > 1 && try_thread_pool(count, threads, function, &task)) return;
+  for (std::int64_t index = 0; index < count; ++index) task(index, 0);
 }
 
 }  // namespace ufunc::detail

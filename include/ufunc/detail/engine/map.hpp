@@ -138,8 +138,7 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   constexpr float most_cycles = 20'000;
   constexpr std::int64_t most_elements = 4096;
   const process_settings& current = settings();
-  const block& loop =
-      code.blocks[0][static_cast<std::size_t>(current.widest_isa.load(std::memory_order_relaxed))];
+  const block& loop = chosen_block(code);
   const place wanted = where.is_automatic() ? current.target : where;
   const body& element = code.description->bodies[0];
   if (wanted.is_gpu() || current.log || count > most_elements ||

@@ -22,8 +22,13 @@ struct block {
   bool writes_globals = false;  // some elements may, and it then makes threads take turns
 };
 
-// A body's blocks, indexed by isa. None is null.
-using block_set = std::array<block, isa_count>;
+// The block for a thread that has floating-point traps on. It computes nothing that the source does not ask
+// for, whereas vectors also compute the branches that an element does not take.
+inline constexpr int trap_block = isa_count;
+inline constexpr int block_count = isa_count + 1;
+
+// A body's blocks: one for each isa, and then the trap block. None is null.
+using block_set = std::array<block, block_count>;
 
 struct gpu_image {
   const unsigned char* bytes;  // a cubin, or PTX that ends in a null

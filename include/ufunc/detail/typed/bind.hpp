@@ -43,9 +43,9 @@ constexpr bool only_reads_elements(const std::array<slot, Size>& slots) {
 template <class Parameter, class Function, class... Operands, class List>
 auto bind_lazy(const lazy_call<Function, Operands...>& call, List& list) {
   const std::size_t first = list.size();
-  auto node =
-      std::apply([&](const auto&... operands) { return bind_call<false>(call.function, list, operands...); },
-                 call.operands);
+  auto node = std::apply(
+      [&](const auto&... operands) { return bind_call<false>(call.function, list, operand_in(operands)...); },
+      call.operands);
   static_assert(only_reads_elements(decltype(node)::slots),
                 "ufunc: lazy is not for a function with writable or std::span parameters; call it instead");
   list.settle(first);

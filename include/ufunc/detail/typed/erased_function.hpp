@@ -96,14 +96,24 @@ class erased_model final : public erased_function {
 
   template <family Kind, class Mask>
   void fold(const erased_call& given) const {
-    using state = fold_state<typed, read_leaf<Result, Result>, Mask, run_time_initial<Result>, copy_function>;
-    run_time_initial<Result> start{room_for<Result>{}.value(), false, false};
-    if constexpr (has_identity<Function> && std::is_constructible_v<Result, int>) {
-      ::new (&start) run_time_initial<Result>{Result(Function::identity), false, true};
+    constexpr bool is_widened = folds_in_float<Function, Result>;
+    using value = std::conditional_t<is_widened, float, Result>;
+    using folding = std::conditional_t<is_widened, with_signature<Function, float, float, float>, typed>;
+    using state = fold_state<folding, read_leaf<value, Result>, Mask, run_time_initial<value>,
+                             std::conditional_t<is_widened, cast_function<Result>, copy_function>>;
+    run_time_initial<value> start{room_for<value>{}.value(), false, false};
+    if constexpr (has_identity<Function> && std::is_constructible_v<value, int>) {
+      ::new (&start) run_time_initial<value>{value(Function::identity), false, true};
     }
     if (given.initial != nullptr)
-      ::new (&start) run_time_initial<Result>{*static_cast<const Result*>(given.initial), true, true};
-    const state bound{typed_, {}, {}, start};
+      ::new (&start) run_time_initial<value>{*static_cast<const Result*>(given.initial), true, true};
+    const state bound = [&]() -> state {
+      if constexpr (is_widened) {
+        return {{}, {}, {}, start};
+      } else {
+        return {typed_, {}, {}, start};
+      }
+    }();
     run_fold_call<Kind, algebra::unknown, output<Result, Result>>(bound, given.arguments, given.settings,
                                                                   given.offsets);
   }

@@ -19,6 +19,8 @@ auto fold_type() {
   } else if constexpr (has_identity<Function> && std::is_integral_v<Element> && sizeof(Element) <= 8) {
     constexpr bool is_unsigned = std::is_unsigned_v<Element> && !std::is_same_v<Element, bool>;
     return std::type_identity<std::conditional_t<is_unsigned, std::uint64_t, std::int64_t>>{};
+  } else if constexpr (folds_in_float<Function, Element>) {
+    return std::type_identity<float>{};
   } else {
     static_assert(
         std::is_invocable_v<const Function&, const Element&, const Element&>,
@@ -28,10 +30,24 @@ auto fold_type() {
   }
 }
 
+template <class Value, class Given>
+Value checked_initial(const Given& given) {
+  const auto value = convert<Value>(given);
+  if constexpr (std::is_integral_v<Value> && std::is_integral_v<Given>) {
+    if (static_cast<Given>(value) != given || is_negative(value) != is_negative(given)) {
+      fail<error>("ufunc: the initial value does not fit the fold's type, which holds ",
+                  std::is_signed_v<Value> ? "signed" : "unsigned", " integers of ",
+                  std::is_same_v<Value, bool> ? 1 : 8 * sizeof(Value),
+                  " bits; give a value of that type, or widen the elements with ufunc::cast<T>.lazy");
+    }
+  }
+  return value;
+}
+
 template <class Value, class... Options>
 auto initial_of(const Options&... options) {
   if constexpr (has_option<option::initial, Options...>) {
-    return convert<Value>(find_option<option::initial>(options...).value);
+    return checked_initial<Value>(find_option<option::initial>(options...).value);
   } else {
     return no_initial{};
   }
@@ -93,12 +109,14 @@ template <family Kind, class Project = copy_function, class Function, class Oper
 auto fold_call(const Function& function, Operand& operand, segment_offsets offsets, Options&... options) {
   using value = typename decltype(fold_type<Function, item_of<Operand>>())::type;
   static_assert(element<value>, "ufunc: a folded value must be trivial to copy-construct and to destroy");
+  using project = std::conditional_t<folds_in_float<Function, item_of<Operand>>,
+                                     cast_function<item_of<Operand>>, Project>;
   using state = fold_state<Function, node_for<value, Operand>,
                            decltype(bind_mask(std::declval<argument_list&>(), options...)),
-                           decltype(initial_of<value>(options...)), Project>;
+                           decltype(initial_of<value>(options...)), project>;
   static_assert(state::leaf_slots.size() < max_operands,
                 "ufunc: a call takes at most 32 arrays, its output included");
-  using result = std::invoke_result_t<Project, const value&>;
+  using result = std::invoke_result_t<project, const value&>;
   constexpr bool to_variable = gives_one_value<Kind, Options...>;
   constexpr bool is_plain =
       !state::is_masked && std::is_same_v<node_for<value, Operand>, read_leaf<value, value>>;

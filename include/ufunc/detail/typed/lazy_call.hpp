@@ -7,7 +7,25 @@
 
 namespace ufunc::detail {
 
-// Each of Operands is a value that it owns, or a constant reference.
+// What a lazy call owns and would be costly to copy, so that the call itself is cheap to copy.
+template <class T>
+struct shared_operand {
+  template <class Given>
+    requires std::is_same_v<std::remove_cvref_t<Given>, T>
+  explicit shared_operand(Given&& given) : value(std::make_shared<const T>(std::forward<Given>(given))) {}
+  std::shared_ptr<const T> value;
+};
+
+template <class Kept>
+const auto& operand_in(const Kept& kept) {
+  if constexpr (is_a<Kept, shared_operand>) {
+    return *kept.value;
+  } else {
+    return kept;
+  }
+}
+
+// Each of Operands is a value that it owns, a shared_operand or a constant reference.
 template <class Function, class... Operands>
 struct lazy_call {
   Function function;
@@ -33,12 +51,28 @@ template <class Operand, class Parameter, class Value = std::remove_cvref_t<Para
 concept uniform = !is_updated<Parameter> && !is_std_span<Value> &&
                   (std::is_same_v<std::remove_cvref_t<Operand>, Value> || !varying<Operand>);
 
-// Containers and other lazy calls are borrowed if they have a name; all else is cheap to copy.
+template <class Plain>
+concept cheap_to_copy = std::is_trivially_copy_constructible_v<Plain> || is_a<Plain, view> ||
+                        is_a<Plain, lazy_call> || std::is_same_v<Plain, counting>;
+
+// A lazy call borrows the containers that have a name, and owns everything else.
 template <class Operand, class Parameter, class Plain = std::remove_cvref_t<Operand>>
-using kept_by_lazy = std::conditional_t<std::is_lvalue_reference_v<Operand> && !uniform<Operand, Parameter> &&
-                                            shaped<Operand> && !is_a<Plain, view> && !is_std_span<Plain> &&
-                                            !std::is_same_v<Plain, counting> &&
-                                            !(own_array<Plain> && std::is_trivially_copyable_v<Plain>),
-                                        const Plain&, Plain>;
+concept borrowed_by_lazy =
+    std::is_lvalue_reference_v<Operand> && !uniform<Operand, Parameter> && shaped<Operand> &&
+    !is_a<Plain, view> && !is_std_span<Plain> && !is_a<Plain, lazy_call> &&
+    !std::is_same_v<Plain, counting> && !(own_array<Plain> && std::is_trivially_copyable_v<Plain>);
+
+template <class Operand, class Parameter, class Plain = std::remove_cvref_t<Operand>>
+using kept_by_lazy =
+    std::conditional_t<borrowed_by_lazy<Operand, Parameter>, const Plain&,
+                       std::conditional_t<cheap_to_copy<Plain>, Plain, shared_operand<Plain>>>;
+
+template <class Function, class... Operands>
+auto make_lazy(const Function& function, Operands&&... operands) {
+  return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    using call = lazy_call<Function, kept_by_lazy<Operands, parameter_of<Function, Index>>...>;
+    return call{function, decltype(call::operands)(std::forward<Operands>(operands)...)};
+  }(std::index_sequence_for<Operands...>{});
+}
 
 }  // namespace ufunc::detail

@@ -45,6 +45,10 @@ template <class Function>
 inline constexpr bool has_identity =
     std::is_same_v<Function, add_function> || std::is_same_v<Function, multiply_function>;
 
+// A sum of halves would overflow, and lose its small terms, long before its result does.
+template <class Function, class Element>
+inline constexpr bool folds_in_float = has_identity<Function> && is_half<Element>;
+
 // Whether `later` displaces `earlier` as the least, or the greatest. The first NaN beats everything.
 template <bool Greatest, class T>
 constexpr bool displaces(const T& later, const T& earlier) {
@@ -56,13 +60,29 @@ constexpr bool displaces(const T& later, const T& earlier) {
   }
 }
 
+template <class T>
+constexpr bool is_negative([[maybe_unused]] const T& value) {
+  if constexpr (std::is_signed_v<T>) return value < 0;
+  return false;
+}
+
 template <bool Greatest>
 struct extreme_function {
   template <class A, class B, class Common = std::common_type_t<A, B>>
-  constexpr Common operator()(const A& a, const B& b) const {
+  constexpr auto operator()(const A& a, const B& b) const {
     const auto earlier = static_cast<Common>(a);
     const auto later = static_cast<Common>(b);
-    return displaces<Greatest>(later, earlier) ? later : earlier;
+    const Common chosen = displaces<Greatest>(later, earlier) ? later : earlier;
+    if constexpr (std::is_unsigned_v<Common> && (std::is_signed_v<A> || std::is_signed_v<B>)) {
+      // The common type makes a negative operand huge. The greater of the two is never negative, and the
+      // lesser is never above the signed one, so each fits one of the two types of that width.
+      using result = std::conditional_t<Greatest, Common, std::make_signed_t<Common>>;
+      if (is_negative(a)) return static_cast<result>(Greatest ? later : earlier);
+      if (is_negative(b)) return static_cast<result>(Greatest ? earlier : later);
+      return static_cast<result>(chosen);
+    } else {
+      return chosen;
+    }
   }
 };
 

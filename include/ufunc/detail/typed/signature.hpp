@@ -25,11 +25,14 @@ template <class T, std::size_t N>
 inline constexpr bool is_std_span<std::span<T, N>> = true;
 
 template <class T>
-inline constexpr bool is_floating = std::is_floating_point_v<T>;
+inline constexpr bool is_half = false;
 #ifdef __FLT16_MAX__
 template <>
-inline constexpr bool is_floating<_Float16> = true;
+inline constexpr bool is_half<_Float16> = true;
 #endif
+
+template <class T>
+inline constexpr bool is_floating = std::is_floating_point_v<T> || is_half<T>;
 
 // Stands for each parameter of a generic or overloaded callable.
 struct any_parameter {};

@@ -1,0 +1,72 @@
+// Values keep their meaning where types meet, and lazy operands keep what they are built on.
+#include <support/sides.hpp>
+
+#include <ufunc/function.hpp>
+
+#include <algorithm>
+#include <climits>
+
+using namespace ufunc::test;
+using std::vector;
+using ufunc::add;
+using ufunc::initial;
+
+namespace {
+
+template <class Signed, class Unsigned>
+void check_extremes(const side& here) {
+  using signed_limits = std::numeric_limits<Signed>;
+  const vector<Signed> left{signed_limits::min(), -1, 0, 1, signed_limits::max()};
+  const vector<Unsigned> right{0, 1, std::numeric_limits<Unsigned>::max() / 2 + 1,
+                               std::numeric_limits<Unsigned>::max()};
+  const auto least = ufunc::minimum.outer(left, right, here.on()).to_vector();
+  const auto greatest = ufunc::maximum.outer(right, left, here.on()).transpose().to_vector();
+  for (std::size_t i = 0; i < least.size(); ++i) {
+    // A long double holds every integer of 64 bits.
+    const auto a = static_cast<long double>(left[i / right.size()]);
+    const auto b = static_cast<long double>(right[i % right.size()]);
+    CHECK(static_cast<long double>(least[i]) == std::min(a, b));
+    CHECK(static_cast<long double>(greatest[i]) == std::max(a, b));
+  }
+}
+
+[[gnu::noinline]] auto built_on_named_ones(const vector<int>& borrowed) {
+  const auto next = add.lazy(borrowed, vector(borrowed.size(), 10));
+  const auto scaled = ufunc::multiply.lazy(next, ufunc::full({borrowed.size()}, 2));
+  return add.lazy(scaled, next);
+}
+
+}  // namespace
+
+TEST_EVERYWHERE("minimum and maximum compare signed and unsigned operands by value") {
+  check_extremes<int, unsigned>(here);
+  check_extremes<std::int8_t, std::uint64_t>(here);
+  check_extremes<std::int64_t, std::uint64_t>(here);
+}
+
+TEST_EVERYWHERE("an initial integer must fit the fold's type") {
+  const vector values{5, 7};
+  CHECK_FAILS(ufunc::error, "signed integers of 32 bits", ufunc::minimum.reduce(values, initial(INT64_MAX)));
+  CHECK_FAILS(ufunc::error, "does not fit", ufunc::minimum.reduce(values, initial(UINT_MAX)));
+  CHECK_FAILS(ufunc::error, "unsigned integers", ufunc::maximum.reduce(vector{5U}, initial(-1)));
+  CHECK(ufunc::minimum.reduce(values, initial(std::int64_t{INT_MAX}), here.on()) == 5);
+  CHECK(ufunc::minimum.reduce(values, initial(std::int64_t{INT_MIN}), here.on()) == INT_MIN);
+}
+
+TEST_EVERYWHERE("folds of halves work in float") {
+  using half = _Float16;
+  const auto large = static_cast<half>(32000);
+  const vector<half> values{large, large, large, large, -large, -large, -large, -large};
+  static_assert(std::is_same_v<decltype(add.reduce(values)), half>);
+  CHECK(static_cast<float>(add.reduce(values, initial(1), here.on())) == 1);
+  CHECK(static_cast<float>(add.accumulate(values, here.on()).item(6)) == 32000);
+  const ufunc::function<half(half, half)> erased = add;
+  CHECK(static_cast<float>(erased.reduce(values, here.on())) == 0);
+  const vector factors{large, large, static_cast<half>(0x1p-12), static_cast<half>(0x1p-12)};
+  CHECK(static_cast<float>(ufunc::multiply.reduceat(factors, {0}, here.on()).item(0)) == 61.03125F);
+}
+
+TEST_EVERYWHERE("a lazy operand outlives the named ones that it is built on") {
+  const vector ones(1000, 1);
+  CHECK(add.reduce(built_on_named_ones(ones), here.on()) == 33'000);
+}

@@ -1,0 +1,71 @@
+// See trap_blocks.hpp.
+#include "trap_blocks.hpp"
+
+#include "../ir/copy_symbols.hpp"
+#include "../ir/passes.hpp"
+#include "block_loops.hpp"
+#include "program_link.hpp"
+
+#include <fmt/format.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Linker/Linker.h>
+
+namespace ufunc::tool::cpu {
+namespace {
+
+std::string trap_block_name(std::size_t body_index) { return fmt::format("ufunc.trap_block{}", body_index); }
+
+bool may_trap(const Instruction& next) {
+  const auto is_floating = [](const Value* value) { return value->getType()->isFPOrFPVectorTy(); };
+  return (is_floating(&next) || llvm::any_of(next.operand_values(), is_floating)) &&
+         !isa<llvm::LoadInst, llvm::StoreInst, llvm::PHINode, llvm::SelectInst, llvm::BitCastInst>(next);
+}
+
+bool may_trap_anywhere(Function& entry) {
+  symbol_set reached;
+  reached.insert(&entry);
+  add_symbols_reached(reached, 0, [](const llvm::GlobalValue& symbol) { return !symbol.isDeclaration(); });
+  return llvm::any_of(reached, [](const llvm::GlobalValue* symbol) {
+    const auto* function = dyn_cast<Function>(symbol);
+    return function != nullptr && llvm::any_of(llvm::instructions(*function), may_trap);
+  });
+}
+
+std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_needed) {
+  std::unique_ptr<Module> plain = from_bitcode(site.bitcode, site.context);
+  llvm::StripDebugInfo(*plain);
+  for (const auto [index, body] : llvm::enumerate(site.facts.bodies)) {
+    Function& entry = *plain->getFunction(fmt::format("body{}", index));
+    entry.setLinkage(Function::InternalLinkage);
+    if (is_needed[index]) make_scalar_block(*make_scalar_range(entry, body))->setName(trap_block_name(index));
+  }
+  run_passes(*plain, "globaldce");
+  share_with_program(*plain, site.facts.cpu_features, false);
+  run_passes(*plain, "cgscc(inline,function(sroa<preserve-cfg>,early-cse)),elim-avail-extern,globaldce");
+  share_function_addresses(*plain);
+  for (Function& function : *plain) {
+    if (function.isDeclaration()) continue;
+    // The code generator would otherwise move operations out of their loops, past the guards.
+    function.removeFnAttr(llvm::Attribute::AlwaysInline);
+    function.addFnAttr(llvm::Attribute::NoInline);
+    function.addFnAttr(llvm::Attribute::OptimizeNone);
+  }
+  return plain;
+}
+
+}  // namespace
+
+std::vector<Function*> add_trap_blocks(site_module& site) {
+  const auto is_needed =
+      llvm::map_to_vector(site.entries, [](Function* entry) { return may_trap_anywhere(*entry); });
+  if (llvm::is_contained(is_needed, true) &&
+      llvm::Linker::linkModules(*site.module, plain_copy(site, is_needed)))
+    throw std::runtime_error("a site's trap blocks cannot be joined to the others; this is a bug in ufunc");
+  std::vector<Function*> blocks(site.entries.size());
+  for (const auto [index, block] : llvm::enumerate(blocks))
+    block = site.module->getFunction(trap_block_name(index));
+  return blocks;
+}
+
+}  // namespace ufunc::tool::cpu
