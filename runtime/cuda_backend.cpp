@@ -17,6 +17,8 @@
 
 #include <fmt/format.h>
 
+#include <optional>
+
 namespace ufunc::detail::cuda {
 namespace {
 
@@ -40,6 +42,8 @@ void warn_once_if_broken(int ordinal) {
       std::fputs(fmt::format("ufunc: the GPU cannot be used: {}\n", why_not_open(ordinal)).c_str(), stderr));
 }
 
+bool is_driver_in_use() { return pointer_query_if_loaded() != nullptr && load_driver().usable; }
+
 template <class Action>
 void for_each_open_device(const Action& action) {
   for (int ordinal = 0; ordinal < max_devices; ++ordinal) {
@@ -54,6 +58,7 @@ class cuda_backend final : public backend {
  public:
   gpu_report status(place which) noexcept override {
     const int ordinal = ordinal_of(which);
+    if (const device* gpu = find_open_device(ordinal)) notice_fault(*gpu);
     gpu_report report{.reason = why_not_open(ordinal),
                       .device_count = load_driver().device_count,
                       .device_name = {},
@@ -75,12 +80,32 @@ class cuda_backend final : public backend {
     return on_host;
   }
 
-  void prefer_device(int ordinal) noexcept override { preferred_ordinal = ordinal; }
+  int claim_device(int ordinal, bool overrides) noexcept override {
+    preferred_ordinal = ordinal;
+    const int count = load_driver().device_count;
+    const int claimed = open(overrides && count > 0 ? ufunc::gpu(ordinal % count) : ufunc::gpu);
+    // cudart takes the current context for its device, and without one it would go to GPU 0.
+    if (claimed != on_host && claimed != current_device())
+      driver.CtxPushCurrent(opened_device(claimed).context);
+    return claimed;
+  }
+
+  int current_device() noexcept override {
+    CUdevice current = 0;
+    const bool has_context = is_driver_in_use() && driver.CtxGetDevice(&current) == CUDA_SUCCESS;
+    return has_context ? current : on_host;
+  }
+
   bool is_open() noexcept override { return is_start_free(); }
 
   int locate(const void* pointer) noexcept override { return classify_pointer(pointer).ordinal; }
 
   bool is_managed(const void* pointer) noexcept override { return classify_pointer(pointer).is_managed; }
+
+  bool is_shared_with_gpu(const void* pointer) noexcept override {
+    const pointer_facts memory = classify_pointer(pointer);
+    return memory.is_managed || memory.pinned_bytes != 0;
+  }
 
   bool peek(const void* from, void* to, std::size_t bytes) noexcept override {
     return read_host_memory(address_of(from), to, bytes);
@@ -97,10 +122,10 @@ class cuda_backend final : public backend {
   std::shared_ptr<storage> allocate(int ordinal, std::size_t bytes, stream_handle handle) override {
     device& gpu = open_device(ordinal);
     const context_scope context(gpu);
-    stream_use use(gpu, static_cast<CUstream>(handle));
+    stream_use use(gpu, as_stream(handle));
     if (use.capturing()) refuse_capture("it makes a new array");
     // A whole word, since `at` updates bytes through the words that hold them.
-    auto block = std::make_shared<device_storage>(gpu, (bytes + 7) / 8 * 8, static_cast<CUstream>(handle));
+    auto block = std::make_shared<device_storage>(gpu, (bytes + 7) / 8 * 8, as_stream(handle));
     use.adopt(*block);
     return block;
   }
@@ -108,28 +133,48 @@ class cuda_backend final : public backend {
   void copy(const plan& loops, std::size_t item_bytes, stream_handle handle) override {
     device& gpu = open_device(std::max(loops.operands[0].device, loops.operands[1].device));
     const context_scope context(gpu);
-    stream_use use(gpu, static_cast<CUstream>(handle));
-    use.add(loops.operands[0].owner, false);
-    use.add(loops.operands[1].owner, true);
-    transfer(gpu, loops, item_bytes, static_cast<CUstream>(handle));
+    stream_use use(gpu, as_stream(handle));
+    use.add(loops.operands[0], false);
+    use.add(loops.operands[1], true);
+    transfer(gpu, loops, item_bytes, as_stream(handle));
     if (loops.operands[1].device == on_host) raise_late_stop(gpu.boards->late_notice_if_any());
   }
 
   void copy_listed(const listed_copy& work, stream_handle handle) override {
     device& gpu = opened_device(work.device);
     const context_scope context(gpu);
-    stream_queue queue(gpu, static_cast<CUstream>(handle));
+    stream_queue queue(gpu, as_stream(handle));
     launch_listed_copy(queue, work);
-    UFUNC_CUDA(StreamSynchronize, static_cast<CUstream>(handle));
+    UFUNC_CUDA(StreamSynchronize, as_stream(handle));
   }
 
   outcome run(const job& work) override { return run_job(opened_device(work.device), work); }
 
   void wait_for(stream_handle handle) override {
-    if (!load_driver().usable || fatal_fault.load() != 0) return;
-    const context_scope context(open_device(current_ordinal()));
-    if (is_capturing(static_cast<CUstream>(handle))) refuse_capture("its data is on the host");
-    UFUNC_CUDA(StreamSynchronize, static_cast<CUstream>(handle));
+    if (!is_driver_in_use() || fatal_fault.load() != 0) return;
+    CUstream stream = as_stream(handle);
+    // The default streams are the current context's. If no context exists, they hold no work.
+    std::optional<context_scope> context;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's own constant
+    if ((stream == nullptr || stream == CU_STREAM_PER_THREAD) && current_device() == on_host) {
+      if (!is_start_free()) return;
+      context.emplace(open_device(current_ordinal()));
+    }
+    const relaxed_capture_scope relaxed;
+    if (is_capturing(stream)) refuse_capture("its data is on the host");
+    if (stream == nullptr && is_legacy_forbidden())
+      return check_for_fault(open_device(current_ordinal()).ordinal);
+    UFUNC_CUDA(StreamSynchronize, stream);
+  }
+
+  stream_handle stream_for_host_data(int ordinal) noexcept override {
+    return opened_device(ordinal).host_data_stream;
+  }
+
+  void check_for_fault(int ordinal) override {
+    const device& gpu = opened_device(ordinal);
+    const context_scope context(gpu);
+    UFUNC_CUDA(EventSynchronize, mark_legacy_stream(gpu, false)->event());
   }
 
   void synchronize() override {
@@ -149,7 +194,9 @@ class cuda_backend final : public backend {
   }
 
   void release_memory() override {
+    release_stranded_pools();
     for_each_open_device([](device& gpu) {
+      UFUNC_CUDA(CtxSynchronize);
       gpu.staging->release();
       trim_pool(gpu);
     });

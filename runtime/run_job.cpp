@@ -42,8 +42,8 @@ class stream_port final : public device_port {
     use_.adopt(*block);
     return block;
   }
-  void will_use(storage* owner, bool is_written) { use_.add(owner, is_written); }
-  void will_read(storage* owner) override { will_use(owner, false); }
+  void will_use(const operand& array, bool is_written) { use_.add(array, is_written); }
+  void will_read(storage* owner, const void* address) override { use_.add(owner, address, false); }
   void will_read_any_array() override { use_.follow_all_streams(); }
 
   void upload(const void* from, std::byte* to, std::size_t bytes) override {
@@ -90,12 +90,12 @@ class stream_port final : public device_port {
 outcome run_job(device& gpu, const job& work) {
   raise_late_stop(gpu.boards->late_notice_if_any());
   const context_scope context(gpu);
-  stream_port port(gpu, static_cast<CUstream>(work.stream));
+  stream_port port(gpu, as_stream(work.stream));
   for (int k = 0; k < work.loops->operand_count; ++k) {
-    port.will_use(work.loops->operands[static_cast<std::size_t>(k)].owner,
+    port.will_use(work.loops->operands[static_cast<std::size_t>(k)],
                   slot_of_operand(*work.code->description, k).is_written());
   }
-  port.will_read(work.segments.owner);
+  port.will_read(work.segments.owner, work.segments.device != on_host ? work.segments.offsets : nullptr);
   return run_rounds(port, work);
 }
 

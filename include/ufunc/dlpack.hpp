@@ -93,6 +93,7 @@ DLManagedTensor* to_dlpack(Array&& items) {
       fail<error>("to_dlpack: the strides are not whole elements; export ufunc::copy of this view");
     kept->strides[axis] = array.stride_bytes[axis] / item_bytes;
   }
+  expose(array);
   wait_for_gpu(array.device);
   constexpr element_code code = code_of<element_of<Array>>();
   kept->managed = {.dl_tensor = {.data = element_count(array.extents) > 0 ? array.data : nullptr,

@@ -64,31 +64,38 @@ void fail_together(MPI_Comm ranks, const Step& step) {
 namespace ufunc::mpi {
 
 // Collective. Gives this rank one of its node's GPUs, by its rank on the node, as the one that `gpu` and
-// `automatic` mean; and, unless UFUNC_THREADS is set, its share of the cores that it may use.
-// Returns that GPU, or `cpu` for a rank that has none.
+// `automatic` mean and as this thread's current device; and, unless UFUNC_THREADS is set, its share of the
+// cores that it may use. Returns that GPU, or `cpu` for a rank that has none.
 inline place share_node(MPI_Comm ranks = MPI_COMM_WORLD) {
   MPI_Comm node = MPI_COMM_NULL;
   detail::check_mpi(MPI_Comm_split_type(ranks, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
                     "MPI_Comm_split_type");
   const detail::rank_in_group own(node);
-  std::vector<cpu_set_t> masks(static_cast<std::size_t>(own.size));
-  cpu_set_t mask{};
-  detail::process_affinity(mask);
-  detail::check_mpi(MPI_Allgather(&mask, sizeof mask, MPI_BYTE, masks.data(), sizeof mask, MPI_BYTE, node),
+  detail::backend* const runtime = detail::settings().target.is_cpu() ? nullptr : detail::gpu_backend();
+  struct holdings {
+    cpu_set_t cores;
+    int device;
+  };
+  holdings held{{}, runtime != nullptr ? runtime->current_device() : detail::on_host};
+  detail::process_affinity(held.cores);
+  std::vector<holdings> all(static_cast<std::size_t>(own.size));
+  detail::check_mpi(MPI_Allgather(&held, sizeof held, MPI_BYTE, all.data(), sizeof held, MPI_BYTE, node),
                     "MPI_Allgather");
   MPI_Comm_free(&node);
   int sharers = 0;
-  for (cpu_set_t& other : masks) {
-    CPU_AND(&other, &other, &mask);
-    sharers += CPU_COUNT(&other) > 0 ? 1 : 0;
+  // Any call of cudart makes GPU 0 current, so only another shows that the program has shared them out
+  // itself.
+  bool have_ranks_chosen = false;
+  for (holdings& other : all) {
+    CPU_AND(&other.cores, &other.cores, &held.cores);
+    sharers += CPU_COUNT(&other.cores) > 0 ? 1 : 0;
+    have_ranks_chosen |= other.device > 0;
   }
   if (detail::threads_from_environment() == 0)
     detail::set_thread_count(std::max(1, detail::usable_cores() / std::max(1, sharers)));
 
-  detail::backend* const runtime = detail::gpu_backend();
-  if (runtime == nullptr || detail::settings().target.is_cpu()) return cpu;
-  runtime->prefer_device(own.rank);
-  const int device = runtime->open(gpu);
+  const int device =
+      runtime != nullptr ? runtime->claim_device(own.rank, !have_ranks_chosen) : detail::on_host;
   return device == detail::on_host ? cpu : gpu(device);
 }
 

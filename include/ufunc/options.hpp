@@ -58,7 +58,12 @@ constexpr detail::initial_option<Value> initial(Value value) {
 
 constexpr detail::on_option on(place where) { return {where}; }
 
-constexpr detail::stream_option stream(CUstream_st* handle) { return {handle}; }
+// Null is the legacy default stream. It is kept as CUDA's other name for that, because a call that is given
+// a stream orders its host data in it too.
+constexpr detail::stream_option stream(CUstream_st* handle) {
+  if (handle != nullptr || std::is_constant_evaluated()) return {handle};
+  return {reinterpret_cast<void*>(1)};  // NOLINT(performance-no-int-to-ptr)
+}
 
 template <std::integral... Axes>
 constexpr detail::axis_option axis(Axes... axes) {

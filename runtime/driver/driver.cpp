@@ -3,8 +3,11 @@
 
 #include "shared_library.hpp"
 
+#include <ufunc/detail/cpu/share_work.hpp>
+
 #include <fmt/format.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <string_view>
 
@@ -29,11 +32,15 @@ const char* resolve_entry_points(void* library) {
   return nullptr;
 }
 
+// The loader's words may be translated, but it starts with the bare name only if it found no such file.
+bool says_not_found(const char* message) {
+  return message != nullptr && std::string_view(message).starts_with(driver_library);
+}
+
 void explain_failed_dlopen(driver_status& status) {
   const char* message = dlerror();
   const std::string_view cause = message != nullptr ? message : "";
-  // The loader's words may be translated, but it starts with the bare name only if it found no such file.
-  status.broken = !cause.starts_with(driver_library);
+  status.broken = !says_not_found(message);
   status.reason = status.broken
                       ? fmt::format("the NVIDIA driver cannot be loaded ({}); reinstall the driver", cause)
                       : fmt::format("no NVIDIA driver is installed ({} was not found)", driver_library);
@@ -76,6 +83,13 @@ void initialise_driver(void* library, driver_status& status) {
 
 driver_status open_driver() {
   driver_status status;
+  if (is_statically_linked()) {
+    status.broken = access("/dev/nvidiactl", F_OK) == 0;
+    status.reason =
+        "this program is linked with -static, so it cannot load the NVIDIA driver; link it with "
+        "-static-libstdc++ -static-libgcc instead";
+    return status;
+  }
   void* library = dlopen(driver_library, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     explain_failed_dlopen(status);
@@ -119,6 +133,13 @@ const driver_status& load_driver() {
   return *status;
 }
 
+bool is_driver_out_of_reach() {
+  static const bool is_out_of_reach =
+      is_statically_linked() ||
+      (dlerror(), dlopen(driver_library, RTLD_NOW | RTLD_NOLOAD) == nullptr && says_not_found(dlerror()));
+  return is_out_of_reach;
+}
+
 bool is_forked_child() noexcept { return forked.load(std::memory_order_relaxed); }
 
 decltype(entry_points::PointerGetAttributes) pointer_query_if_loaded() noexcept {
@@ -126,20 +147,30 @@ decltype(entry_points::PointerGetAttributes) pointer_query_if_loaded() noexcept 
   // Any thread may write these; racing threads write the same answer.
   static std::atomic<query> known{nullptr};
   static std::atomic<unsigned long long> objects_at_last_miss{0};
+  static std::atomic<std::int64_t> cycles_at_last_miss{0};
 
   if (is_forked_child()) return nullptr;
   query found = known.load(std::memory_order_acquire);
   if (found != nullptr) return found;
+  // Small calls on many threads would queue for the loader's lock. Nobody can load the driver and get memory
+  // from it in these 20 microseconds.
+  constexpr std::uint64_t cycles_that_a_miss_holds = 50'000;
+  const std::int64_t now = clock_cycles();
+  if (static_cast<std::uint64_t>(now - cycles_at_last_miss.load(std::memory_order_relaxed)) <
+      cycles_that_a_miss_holds)
+    return nullptr;
   // A failing dlopen searches the disk, so it is repeated only after some library has been loaded.
   const unsigned long long objects = count_loaded_objects();
-  if (objects == objects_at_last_miss.load(std::memory_order_relaxed)) return nullptr;
-  void* library = dlopen(driver_library, RTLD_NOW | RTLD_NOLOAD);
-  if (library != nullptr && resolve(library, "cuPointerGetAttributes", found)) {
-    known.store(found, std::memory_order_release);
-  } else {
+  if (objects != objects_at_last_miss.load(std::memory_order_relaxed)) {
+    void* library = dlopen(driver_library, RTLD_NOW | RTLD_NOLOAD);
+    if (library != nullptr && resolve(library, "cuPointerGetAttributes", found)) {
+      known.store(found, std::memory_order_release);
+      return found;
+    }
     objects_at_last_miss.store(objects, std::memory_order_relaxed);
   }
-  return found;
+  cycles_at_last_miss.store(now, std::memory_order_relaxed);
+  return nullptr;
 }
 
 }  // namespace ufunc::detail::cuda

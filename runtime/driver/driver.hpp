@@ -95,6 +95,9 @@ struct driver_status {
 // Opens and initialises the driver, the first time. In a forked child the answer is "not usable".
 const driver_status& load_driver();
 
+// Whether it is known, without loading the driver, that there is none to load.
+bool is_driver_out_of_reach();
+
 // Whether this process is a child forked after the driver was loaded. It must then make no driver call.
 bool is_forked_child() noexcept;
 
@@ -110,6 +113,9 @@ const char* fix_for_start_failure(int result);
 // The driver's code for the fault that has killed CUDA in this process, or 0. Set by whoever meets it first.
 extern std::atomic<int> fatal_fault;
 
+// Sets `fatal_fault` if the result is such a fault, and says whether it is.
+bool note_if_fatal(int result) noexcept;
+
 // Throws gpu_unavailable for a failed call, or out_of_device_memory, and sets `fatal_fault` if need be.
 [[noreturn]] void throw_driver_error(int result, const char* call);
 
@@ -120,6 +126,12 @@ inline void check(int result, const char* call) {
   if (result != CUDA_SUCCESS) [[unlikely]] {
     throw_driver_error(result, call);
   }
+}
+
+// The runtime knows the legacy stream by one name only, which is null.
+inline CUstream as_stream(void* handle) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's own constant
+  return handle == CU_STREAM_LEGACY ? nullptr : static_cast<CUstream>(handle);
 }
 
 inline CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }

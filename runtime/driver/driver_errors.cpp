@@ -115,12 +115,17 @@ void throw_out_of_memory(std::size_t requested, const char* call) {
       requested, free);
 }
 
+bool note_if_fatal(int result) noexcept {
+  const known_result* known = find_known_result(result);
+  if (known == nullptr || !known->is_fatal) return false;
+  int first = 0;
+  fatal_fault.compare_exchange_strong(first, result);
+  return true;
+}
+
 void throw_driver_error(int result, const char* call) {
   if (result == CUDA_ERROR_OUT_OF_MEMORY) throw_out_of_memory(0, call);
-  const known_result* known = find_known_result(result);
-  if (known != nullptr && known->is_fatal) {
-    int first = 0;
-    fatal_fault.compare_exchange_strong(first, result);
+  if (note_if_fatal(result)) {
     throw gpu_unavailable(
         fmt::format("the GPU is lost to this process after a fault, {}, in some kernel, perhaps another "
                     "library's; its data is gone until the process restarts; "

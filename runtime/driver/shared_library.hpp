@@ -4,11 +4,22 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <system_error>
 
 namespace ufunc::detail::cuda {
+
+// Such a program can open a library, but that gets a second C library, and crashes in it.
+inline bool is_statically_linked() {
+  const auto look_at_program = [](dl_phdr_info* program, std::size_t /*size*/, void* /*data*/) {
+    const std::span segments(program->dlpi_phdr, program->dlpi_phnum);
+    return std::ranges::find(segments, ElfW(Word){PT_INTERP}, &ElfW(Phdr)::p_type) == segments.end() ? 1 : 2;
+  };
+  return dl_iterate_phdr(look_at_program, nullptr) == 1;
+}
 
 // Sets `function` to the library's symbol of that name, and says whether there is one.
 template <class Function>

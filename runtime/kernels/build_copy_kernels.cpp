@@ -50,6 +50,19 @@ UFUNC_DEVICE int body0(const u8* state, u8* piece, bool) {{
                                  .name = listed_site_name});
 }
 
+// The runtime is built before any program chooses its architectures, so it serves all that one could choose.
+// A cubin runs on the later minor versions too.
+std::vector<compile_target> targets_for_every_gpu(const nvrtc& compiler) {
+  constexpr int oldest = 70;
+  std::vector<compile_target> targets;
+  for (const int architecture : compiler.architectures()) {
+    if (architecture >= oldest && (targets.empty() || targets.back().architecture / 10 != architecture / 10))
+      targets.push_back({architecture, false});
+  }
+  targets.push_back({targets.empty() ? oldest : targets.front().architecture, true});
+  return targets;
+}
+
 std::string as_literal(std::string_view bytes) {
   std::string text = "\"";
   for (std::size_t at = 0; at < bytes.size(); ++at) {
@@ -66,7 +79,7 @@ int main(int argc, char** argv) {
   const std::string source = copy_source();
   std::string arrays;
   std::string images;
-  constexpr std::array<compile_target, 3> targets{{{80, false}, {90, false}, {75, true}}};
+  const std::vector<compile_target> targets = targets_for_every_gpu(compiler);
   for (const compile_target target : targets) {
     const compile_result result = compiler.compile(source, target);
     if (!result.succeeded) {
@@ -75,10 +88,10 @@ int main(int argc, char** argv) {
                  result.log);
       return 1;
     }
-    arrays += fmt::format("alignas(8) static const unsigned char image{}[] = {};\n", target.architecture,
-                          as_literal(result.image));
-    images +=
-        fmt::format("{{image{0}, {1}, {0}, {2}}}, ", target.architecture, result.image.size(), target.is_ptx);
+    arrays += fmt::format("alignas(8) static const unsigned char image{}_{}[] = {};\n", target.architecture,
+                          target.is_ptx, as_literal(result.image));
+    images += fmt::format("{{image{0}_{2}, {1}, {0}, {2}}}, ", target.architecture, result.image.size(),
+                          target.is_ptx);
   }
   std::ofstream output(argv[2]);
   output << fmt::format(R"(#include "runtime/kernels/copy_sites.hpp"

@@ -69,7 +69,7 @@ struct folder {
 
   UFUNC_DEVICE bool succeeded(int status, u64 line, u64 position) const {
     if (!Site::can_stop || status < first_stop) return true;
-    report_stop(p.space.stops, line * p.space.length + position, status - first_stop);
+    report_stop(p.space.stops, line * p.space.whole_length + position, status - first_stop);
     __threadfence();
     return false;
   }

@@ -117,6 +117,7 @@ struct fold_space {
   i32 rank;
   u64 lines;
   u64 length;
+  u64 whole_length;  // by which elements are numbered, if the launch has only a part of each line
   stop_report stops;
   divider<u64> axes[most_axes];
 };
@@ -170,7 +171,7 @@ struct scan_parameters {
   bool is_chained;  // tiles hand on rather than look back, as does a line's only tile
   // Totals of 1, 32, 1024, ... tiles, by group, line and 32-bit word. Each starts as zero, and gets a flag.
   u64* totals[most_look_back_levels];
-  const u8* carry_in;  // if not null, the fold of what came before the only line
+  const u8* carry_in;  // if not null, for each line the fold of what came before
   u8* carry_out;
   operand_layout<i64> operands[Operands];
 };

@@ -94,7 +94,7 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
     }
     if (lane != 0) return;
     if (p.carry_in != nullptr) {
-      own.load(p.carry_in);
+      own.load(p.carry_in + (first_line + line) * sizeof(value));
       before = has_any ? join(own, before, line) : own;
     }
     before.store(this->cell(line, unit_before()));
@@ -206,7 +206,7 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
         const value result = has_before ? this->combine(before[lane], values[run][lane]) : values[run][lane];
         const u64 position = tile.first_position + this->position_of(run, lane);
         if (!Full && tile.p.carry_out != nullptr && position + 1 == tile.p.space.length)
-          result.store(tile.p.carry_out);
+          result.store(tile.p.carry_out + (tile.first_line + this->line_of(run, lane)) * sizeof(value));
         if (tile.finish(result, true, results.lane(lane), tile.first_line + this->line_of(run, lane),
                         position))
           skipped &= ~(1u << lane);

@@ -161,10 +161,10 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
     if (p.phase == segment_phase::fold_blocks) return total.store(block_at(p.level + 1, index, line));
     if (p.carry_in != nullptr) {
       value before;
-      before.load(p.carry_in);
+      before.load(p.carry_in + line * sizeof(value));
       total = this->combine(before, total, line, 0);
     }
-    if (p.carry_out != nullptr) return total.store(p.carry_out);
+    if (p.carry_out != nullptr) return total.store(p.carry_out + line * sizeof(value));
     this->write_result(total, is_present, line, index);
   }
 };

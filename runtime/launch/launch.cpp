@@ -5,11 +5,13 @@ namespace ufunc::detail::cuda {
 
 kernels::fold_space fold_space_of(const job& work, const launch_inputs& inputs) {
   const plan& loops = *work.loops;
-  kernels::fold_space space{work.kept_rank, loops.rank, 1, 1, stop_report_of(inputs), {}};
+  kernels::fold_space space{work.kept_rank, loops.rank, 1, 1, 0, stop_report_of(inputs), {}};
   for (int axis = 0; axis < loops.rank; ++axis) {
     space.axes[axis] = make_divider<kernels::u64>(loops.shape[static_cast<std::size_t>(axis)]);
     (axis < work.kept_rank ? space.lines : space.length) *= space.axes[axis].extent;
   }
+  space.whole_length =
+      inputs.window.whole_length > 0 ? static_cast<kernels::u64>(inputs.window.whole_length) : space.length;
   return space;
 }
 

@@ -36,10 +36,11 @@ class launch_queue {
   ~launch_queue() = default;
 };
 
-// A part of a fold of one line that staging has cut up.
+// A part of a fold's lines, which staging has cut up. The carries have a value for each line.
 struct fold_window {
-  const std::byte* carry_in = nullptr;  // a scan's or a segment's accumulator so far
-  std::byte* carry_out = nullptr;       // takes the accumulator; but for a scan, in place of the output
+  const std::byte* carry_in = nullptr;  // a scan's or a segment's accumulators so far
+  std::byte* carry_out = nullptr;       // takes the accumulators; but for a scan, in place of the output
+  std::int64_t whole_length = 0;        // of a line, if the plan has only a part of it
   // For segments: those to do, and the positions that they are cut down to. All, if the count is 0.
   std::int64_t first_segment = 0;
   std::int64_t segment_count = 0;
@@ -59,7 +60,7 @@ struct launch_inputs {
 // Runs a job of any family. Its `state`, `device` and `stream` are not read.
 void launch_job(launch_queue& queue, const job& work, const launch_inputs& inputs);
 
-// Ends a reduction of one line from the dense accumulators of its windows.
+// Ends a reduction from the carries of its `count` windows, which lie end to end.
 void launch_join(launch_queue& queue, const job& work, const launch_inputs& inputs, std::byte* accumulators,
                  std::int64_t count);
 

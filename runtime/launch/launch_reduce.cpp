@@ -46,7 +46,7 @@ void launch_join(launch_queue& queue, const job& work, const launch_inputs& inpu
                  std::int64_t count) {
   kernels::reduce_parameters<max_operands> p;
   p.space = fold_space_of(work, inputs);
-  p.source = {as_kernel_pointer(accumulators), 0, 1};
+  p.source = {as_kernel_pointer(accumulators), 1, p.space.lines};
   if (accumulators != nullptr) p.space.length = static_cast<kernels::u64>(count);
   describe_operands(*work.code->description, *work.loops, p.operands);
   run_reduce_passes(queue, work, inputs, p);

@@ -17,7 +17,7 @@ bool suits_dense_scan(const job& work, const tiling_request& wanted, const kerne
 // Fills in the tiling, and returns the kernel that it is for.
 kernel_kind choose_scan_tiles(const job& work, scan_parameters& p) {
   kernels::fold_space space = p.space;
-  // With a carry there is one line, and its tile must have no room for others.
+  // A carry takes another cell for each line of a tile, so the tile must be one with many units to a line.
   if (p.carry_in != nullptr) space.length = std::max<kernels::u64>(space.length, 1 << 20);
   tiling_request wanted = request_for(work);
   wanted.side_bits = 7;

@@ -14,7 +14,6 @@ std::uint64_t* make_notice() {
 
 // Freeing waits for the device, so no kernel can still be writing the board.
 void drop_data(kept_board& board) noexcept {
-  const relaxed_capture_scope relaxed;
   if (board.data != nullptr && driver.MemFree(device_address(board.data)) != CUDA_SUCCESS &&
       driver.CtxSynchronize() == CUDA_SUCCESS)
     driver.MemFree(device_address(board.data));
@@ -32,7 +31,6 @@ kept_board kept_boards::take(device& gpu, std::size_t bytes, CUstream stream) {
   }
   if (board.bytes >= bytes) return board;
   try {
-    const relaxed_capture_scope relaxed;
     if (board.notice == nullptr) board.notice = make_notice();
     drop_data(board);
     CUdeviceptr address = 0;
@@ -62,7 +60,6 @@ void kept_boards::give_back(kept_board board, bool is_clean) noexcept {
 
 std::uint64_t* kept_boards::late_notice() {
   if (std::uint64_t* made = late_notice_if_any()) return made;
-  const relaxed_capture_scope relaxed;
   const std::scoped_lock held(lock_);
   if (late_notice_if_any() == nullptr) late_notice_.store(make_notice(), std::memory_order_release);
   return late_notice_if_any();

@@ -2,7 +2,9 @@
 #include "memory.hpp"
 
 #include "kept_boards.hpp"
-#include "stream_order.hpp"
+#include "retired_blocks.hpp"
+
+#include <span>
 
 namespace ufunc::detail::cuda {
 namespace {
@@ -13,13 +15,29 @@ constexpr std::size_t spare_bytes = std::size_t{2} << 20;
 bool try_take(spare_buffer& spare) { return !spare.is_taken.exchange(true, std::memory_order_acquire); }
 void give_back(spare_buffer& spare) { spare.is_taken.store(false, std::memory_order_release); }
 
+std::span<spare_buffer> spares_of(device& gpu, CUstream stream) {
+  if (stream == nullptr) return gpu.legacy_spares;
+  if (stream == gpu.host_data_stream) return gpu.host_data_spares;
+  return {};
+}
+
 template <class Visit>
 void for_each_idle_spare(device& gpu, const Visit& visit) {
-  for (spare_buffer& spare : gpu.spares) {
-    if (!try_take(spare)) continue;
-    if (spare.data != nullptr) visit(spare.data);
-    give_back(spare);
+  for (CUstream stream : {CUstream{}, gpu.host_data_stream}) {
+    for (spare_buffer& spare : spares_of(gpu, stream)) {
+      if (!try_take(spare)) continue;
+      if (spare.data != nullptr) visit(spare.data);
+      give_back(spare);
+    }
   }
+}
+
+// Waits for all that ufunc has queued. Waiting for the whole device would void any capture.
+void wait_for_own_work(device& gpu) {
+  std::vector<mark_pointer> marks = gpu.marks->all();
+  marks.push_back(mark_legacy_stream(gpu, false));
+  for (const mark_pointer& mark : marks) UFUNC_CUDA(EventSynchronize, mark->event());
+  for (CUstream stream : {gpu.host_data_stream, gpu.side_stream}) UFUNC_CUDA(StreamSynchronize, stream);
 }
 
 int try_allocate(device& gpu, CUdeviceptr& address, std::size_t bytes, CUstream stream) {
@@ -29,11 +47,10 @@ int try_allocate(device& gpu, CUdeviceptr& address, std::size_t bytes, CUstream 
 
 // Null if the stream or the size does not suit, all are in use, or there is no room for a new one.
 spare_buffer* take_spare(device& gpu, std::size_t bytes, CUstream stream) {
-  if (stream != nullptr || bytes == 0 || bytes > spare_bytes) return nullptr;
-  for (spare_buffer& spare : gpu.spares) {
+  if (bytes == 0 || bytes > spare_bytes) return nullptr;
+  for (spare_buffer& spare : spares_of(gpu, stream)) {
     if (!try_take(spare)) continue;
     if (spare.data != nullptr) return &spare;
-    const relaxed_capture_scope relaxed;
     // In the pool it would pin a far larger block.
     if (CUdeviceptr address = 0; driver.MemAlloc(&address, spare_bytes) == CUDA_SUCCESS) {
       spare.data = as_pointer(address);
@@ -55,11 +72,12 @@ std::size_t pool_attribute(const device& gpu, CUmemPool_attribute which) {
 
 std::byte* allocate_bytes(device& gpu, std::size_t bytes, CUstream stream) {
   if (bytes == 0) return nullptr;
-  if (gpu.pool == nullptr && is_capturing(stream)) refuse_capture("it needs temporary memory");
-  const relaxed_capture_scope relaxed;
+  const bool is_captured = is_capturing(stream);
+  if (gpu.pool == nullptr && is_captured) refuse_capture("it needs temporary memory");
+  if (!is_captured) gpu.retired->free_for(stream, bytes);
   CUdeviceptr address = 0;
   int result = try_allocate(gpu, address, bytes, stream);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY && !is_capturing(stream)) {
+  if (result == CUDA_ERROR_OUT_OF_MEMORY && !is_captured) {
     trim_pool(gpu);
     result = try_allocate(gpu, address, bytes, stream);
     // A failed attempt may leave the pool holding all that it could get.
@@ -74,7 +92,6 @@ std::byte* allocate_bytes(device& gpu, std::size_t bytes, CUstream stream) {
 
 void free_bytes(device& gpu, std::byte* data, CUstream stream) noexcept {
   if (data == nullptr) return;
-  const relaxed_capture_scope relaxed;
   if (gpu.pool != nullptr && driver.MemFreeAsync(device_address(data), stream) == CUDA_SUCCESS) return;
   driver.StreamSynchronize(stream);
   driver.MemFree(device_address(data));
@@ -84,6 +101,7 @@ memory_totals measure_memory(device& gpu) {
   memory_totals totals;
   UFUNC_CUDA(MemGetInfo, &totals.free_bytes, &totals.total_bytes);
   totals.used_bytes = pool_attribute(gpu, CU_MEMPOOL_ATTR_USED_MEM_CURRENT);
+  totals.used_bytes -= std::min(totals.used_bytes, gpu.retired->bytes());
   const std::size_t reserved = pool_attribute(gpu, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT);
   totals.pooled_bytes = reserved > totals.used_bytes ? reserved - totals.used_bytes : 0;
   for_each_idle_spare(gpu, [&](std::byte* /*data*/) { totals.pooled_bytes += spare_bytes; });
@@ -93,14 +111,14 @@ memory_totals measure_memory(device& gpu) {
 
 void trim_pool(device& gpu) {
   gpu.boards->release();
-  for_each_idle_spare(gpu, [](std::byte*& data) {
-    if (driver.CtxSynchronize() == CUDA_SUCCESS && driver.MemFree(device_address(data)) == CUDA_SUCCESS)
-      data = nullptr;
-  });
-  if (gpu.pool == nullptr) return;
+  gpu.retired->free_all();
   // A trim skips frees that the host has not seen finish.
-  UFUNC_CUDA(CtxSynchronize);
-  UFUNC_CUDA(MemPoolTrimTo, gpu.pool, 0);
+  wait_for_own_work(gpu);
+  // cuMemFree itself waits for the kernels that other threads have queued since.
+  for_each_idle_spare(gpu, [](std::byte*& data) {
+    if (driver.MemFree(device_address(data)) == CUDA_SUCCESS) data = nullptr;
+  });
+  if (gpu.pool != nullptr) UFUNC_CUDA(MemPoolTrimTo, gpu.pool, 0);
 }
 
 device_buffer::device_buffer(device& gpu, std::size_t bytes, CUstream stream)

@@ -25,7 +25,7 @@ struct memory_totals {
 
 memory_totals measure_memory(device& gpu);
 
-// Waits for the device, and gives idle spares and the pool's idle memory back to the driver.
+// Waits for our own work, and gives idle spares and the pool's idle memory back to the driver.
 void trim_pool(device& gpu);
 
 // Repeats a call that needs memory of the driver's own, after the pool has given back what it holds.
@@ -39,7 +39,8 @@ int retry_with_pool_trimmed(device& gpu, const Call& call) {
 
 // Temporary memory for work in one stream. It may be destroyed as soon as that work is queued, and it can be
 // captured in a graph. An allocation and its free hold up an H100 for 7 microseconds, so small buffers in the
-// legacy stream are the device's spares, which that stream's own order makes safe to use again.
+// legacy stream and in the one for host data are spares, which the stream's own order makes safe to use
+// again.
 class device_buffer {
  public:
   device_buffer() = default;

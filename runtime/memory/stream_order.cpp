@@ -2,83 +2,62 @@
 #include "stream_order.hpp"
 
 #include "memory.hpp"
+#include "retired_blocks.hpp"
 
 #include <ufunc/error.hpp>
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <map>
+#include <shared_mutex>
 
 namespace ufunc::detail::cuda {
 namespace {
 
-// Beyond this many, entries that no longer matter are dropped; it only bounds memory.
-constexpr std::size_t marks_before_pruning = 32;
+// The arrays whose addresses users have taken, so that a span or a pointer can be traced to its array.
+struct exposed_arrays {
+  struct entry {
+    const std::byte* start;
+    std::weak_ptr<storage> owner;
+  };
 
-// While a blocking stream is being captured, any use of the legacy stream voids the graph.
-bool is_legacy_forbidden() noexcept {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver.StreamIsCapturing(nullptr, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  std::shared_mutex lock;
+  std::map<const std::byte*, entry, std::less<>> by_end;
+  std::atomic<bool> has_any{false};
+};
+
+exposed_arrays& exposed() {
+  static auto* const arrays = new exposed_arrays;
+  return *arrays;
 }
 
 }  // namespace
 
-bool is_capturing(CUstream stream) {
-  if (stream == nullptr) return false;
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  UFUNC_CUDA(StreamIsCapturing, stream, &status);
-  return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-void refuse_capture(const char* cause) {
-  throw error(
-      fmt::format("this call cannot be captured in a CUDA graph, because {}; a graph can hold calls with "
-                  "ufunc::out whose operands and tables are all in GPU memory "
-                  "and whose function neither throws, asserts nor follows raw pointers",
-                  cause));
-}
-
-stream_mark::stream_mark(const device& gpu) : gpu_(gpu) {
-  UFUNC_CUDA(EventCreate, &event_, CU_EVENT_DISABLE_TIMING);
-}
-
-stream_mark::~stream_mark() {
-  if (is_alive(gpu_)) driver.EventDestroy(event_);
-}
-
-mark_pointer stream_marks::mark_of(CUstream stream) {
-  // Handles are reused, and the per-thread stream has the same one in every thread. Ids are unique.
-  unsigned long long id = 0;
-  UFUNC_CUDA(StreamGetId, stream, &id);
-  const std::scoped_lock lock(lock_);
-  if (mark_pointer known = by_stream_id_[id].lock()) return known;
-  if (by_stream_id_.size() > marks_before_pruning) {
-    std::erase_if(by_stream_id_, [](const auto& entry) { return entry.second.expired(); });
-  }
-  auto mark = std::make_shared<stream_mark>(gpu_);
-  by_stream_id_[id] = mark;
-  return mark;
-}
-
-std::vector<mark_pointer> stream_marks::all() {
-  const std::scoped_lock lock(lock_);
-  std::vector<mark_pointer> alive;
-  for (const auto& [id, mark] : by_stream_id_) {
-    if (mark_pointer held = mark.lock()) alive.push_back(std::move(held));
-  }
-  return alive;
-}
-
-device_storage::device_storage(device& gpu, std::size_t bytes, CUstream stream) : gpu_(gpu) {
+device_storage::device_storage(device& gpu, std::size_t bytes, CUstream stream)
+    : gpu_(gpu), allocated_bytes_(bytes) {
   data = allocate_bytes(gpu, bytes, stream);
   from_runtime = true;
 }
 
+void device_storage::expose(const std::shared_ptr<storage>& self) {
+  if (data == nullptr || is_exposed_.load(std::memory_order_acquire) || is_forked_child()) return;
+  const std::scoped_lock held(exposed().lock);
+  exposed().by_end[data + allocated_bytes_] = {data, self};
+  exposed().has_any = true;
+  is_exposed_.store(true, std::memory_order_release);
+}
+
 device_storage::~device_storage() {
-  if (data == nullptr || is_forked_child() || fatal_fault.load() != 0) return;
+  if (data == nullptr || is_forked_child()) return;
+  if (is_exposed_) {
+    const std::scoped_lock held(exposed().lock);
+    exposed().by_end.erase(data + allocated_bytes_);
+  }
+  if (fatal_fault.load() != 0) return;
   if (!is_alive(gpu_)) {
     // Pool memory outlives a reset of its context. At exit this fails harmlessly.
-    if (gpu_.pool != nullptr) driver.MemFree(device_address(data));
+    const relaxed_capture_scope relaxed;
+    if (gpu_.pool != nullptr && driver.MemFree(device_address(data)) == CUDA_SUCCESS)
+      release_stranded_pools();
     return;
   }
   try {
@@ -92,15 +71,35 @@ device_storage::~device_storage() {
   }
 }
 
-// The legacy stream also follows the user's own kernels in every blocking stream, which we cannot see.
+// The user's own kernels may be at work on an array whose address they have.
 void device_storage::free_after_last_use() {
   const context_scope context(gpu_);
-  CUstream stream = is_legacy_forbidden() ? gpu_.side_stream : nullptr;
-  if (writer_) UFUNC_CUDA(StreamWaitEvent, stream, writer_->event(), 0);
-  for (const mark_pointer& reader : readers_) {
-    if (reader) UFUNC_CUDA(StreamWaitEvent, stream, reader->event(), 0);
-  }
-  free_bytes(gpu_, data, stream);
+  if (legacy_only_ && !is_legacy_forbidden()) return free_bytes(gpu_, data, nullptr);
+  retired_block block{.data = data, .bytes = allocated_bytes_, .users = readers_, .legacy_use = nullptr};
+  // Each reader has waited for the writer.
+  if (readers_.empty()) block.users.push_back(writer_);
+  if (std::erase(block.users, nullptr) > 0 || is_exposed_)
+    block.legacy_use = mark_legacy_stream(gpu_, is_exposed_);
+  gpu_.retired->add(std::move(block));
+  // Without a pool nothing would be gained by waiting.
+  if (gpu_.pool == nullptr) gpu_.retired->free_all();
+}
+
+stream_use::stream_use(device& gpu, CUstream stream)
+    : gpu_(gpu), stream_(stream), capturing_(is_capturing(stream)) {
+  if (stream != nullptr || !is_legacy_forbidden()) return;
+  throw error(
+      "ufunc: this call would run in the legacy default stream, which would void the CUDA graph that a "
+      "blocking "
+      "stream is capturing; give it ufunc::stream, or capture a stream made with cudaStreamNonBlocking");
+}
+
+storage* stream_use::find_owner(const void* address) {
+  if (!exposed().has_any) return nullptr;
+  const std::shared_lock held(exposed().lock);
+  const auto found = exposed().by_end.upper_bound(static_cast<const std::byte*>(address));
+  if (found == exposed().by_end.end() || std::less<>()(address, found->second.start)) return nullptr;
+  return found_owners_.emplace_back(found->second.owner.lock()).get();
 }
 
 void stream_use::adopt(device_storage& block) {
@@ -112,7 +111,7 @@ void stream_use::adopt(device_storage& block) {
 
 void stream_use::follow_all_streams() {
   if (stream_ != nullptr && !capturing_ && !mark_) mark_ = gpu_.marks->mark_of(stream_);
-  wait_for(nullptr);
+  wait_for(stream_ == gpu_.host_data_stream ? mark_legacy_stream(gpu_, true) : nullptr);
   for (const mark_pointer& mark : gpu_.marks->all()) wait_for(mark);
 }
 
@@ -138,9 +137,9 @@ void stream_use::add_slowly(device_storage& block, bool is_written) {
     block.readers_.clear();
   } else if (!has_read) {
     if (block.readers_.size() > marks_before_pruning) {
-      // A mark that only this list names is not about to be recorded again.
+      // A mark that only this list and the device name is not about to be recorded again.
       std::erase_if(block.readers_, [](const mark_pointer& reader) {
-        return reader.use_count() == 1 && driver.EventQuery(reader->event()) == CUDA_SUCCESS;
+        return reader.use_count() == 2 && reader->is_passed();
       });
     }
     block.readers_.push_back(mark_);
@@ -148,22 +147,11 @@ void stream_use::add_slowly(device_storage& block, bool is_written) {
 }
 
 void stream_use::wait_for(const mark_pointer& earlier) {
-  if (!earlier && std::exchange(waited_for_legacy_, true)) return;
-  if (capturing_) {
-    // A graph cannot depend on work outside it, so that work must be over before the graph exists.
-    const relaxed_capture_scope relaxed;
-    if (earlier) UFUNC_CUDA(EventSynchronize, earlier->event());
-    if (!earlier && !is_legacy_forbidden()) UFUNC_CUDA(StreamSynchronize, nullptr);
-    return;
-  }
-  if (earlier == mark_) return;
-  if (earlier) {
-    UFUNC_CUDA(StreamWaitEvent, stream_, earlier->event(), 0);
-  } else if (!is_legacy_forbidden()) {
-    const stream_mark now(gpu_);
-    UFUNC_CUDA(EventRecord, now.event(), nullptr);
-    UFUNC_CUDA(StreamWaitEvent, stream_, now.event(), 0);
-  }
+  if ((!earlier && std::exchange(waited_for_legacy_, true)) || (earlier == mark_ && !capturing_)) return;
+  const mark_pointer mark = earlier ? earlier : mark_legacy_stream(gpu_, false);
+  // A graph cannot depend on work outside it, so that work must be over before the graph exists.
+  if (capturing_) return UFUNC_CUDA(EventSynchronize, mark->event());
+  UFUNC_CUDA(StreamWaitEvent, stream_, mark->event(), 0);
 }
 
 void stream_use::record_mark() noexcept {

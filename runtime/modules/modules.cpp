@@ -155,7 +155,6 @@ code_node& add_code_node(const gpu_code& code, device& gpu) {
   const std::scoped_lock lock(cache.lock);
   if (code_node* raced = find_code_node(code, gpu)) return *raced;
   const context_scope context(gpu);
-  const relaxed_capture_scope relaxed;
   const loaded_module& module = module_for(cache, *code.module, gpu);
   if (module.module != nullptr && code.stack_bytes != 0) raise_stack_limit(gpu, code.stack_bytes);
   code_node& node = cache.codes.emplace_back();
@@ -190,7 +189,6 @@ const kernel_node& add_kernel_node(const gpu_code& code, code_node& node, device
   module_cache& cache = known_modules();
   const std::scoped_lock lock(cache.lock);
   if (const kernel_node* raced = find_kernel_node(node, suffix)) return *raced;
-  const relaxed_capture_scope relaxed;
   CUfunction found = look_up_kernel(gpu, node.module->module, std::string(code.kernel_prefix).append(suffix));
   const kernel_node& added =
       cache.kernels.emplace_back(kernel_node{node.kernels.load(), std::string(suffix), found});

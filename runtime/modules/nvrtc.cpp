@@ -86,6 +86,10 @@ std::string read_output(void* program, int (*get_size)(void*, std::size_t*), int
 }  // namespace
 
 nvrtc::nvrtc(const nvrtc_search& search) {
+  if (is_statically_linked()) {
+    reason_ = "a program that is linked with -static cannot load libnvrtc";
+    return;
+  }
   reason_ = "libnvrtc was not found; install the CUDA toolkit, or set CUDA_HOME to it";
   for (const std::string& folder : folders_to_search(search.folder)) {
     for (const char* name : library_names) {

@@ -77,7 +77,7 @@ void call_image::map_table(const found_capture& table) {
     if (memory.allocation_bytes != 0)
       range = {std::min(range.begin, memory.allocation),
                std::max(range.end, memory.allocation + memory.allocation_bytes)};
-    port_.will_read(table.owner);
+    port_.will_read(table.owner, table.address);
     return put(table.form->mapping_at, kernels::mapping{range.begin, range.bytes(), 0});
   }
   // A span that no element reads may have outlived its memory.
@@ -103,7 +103,7 @@ void call_image::map_table(const found_capture& table) {
     *kept = buffer;
   }
   copy.buffer = *kept;
-  port_.will_read(copy.buffer.get());
+  port_.will_read(copy.buffer.get(), nullptr);
   put_mapping(copy);
 }
 

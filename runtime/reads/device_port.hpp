@@ -24,8 +24,9 @@ class device_port {
 
   // Aligned to 256 bytes.
   virtual std::shared_ptr<storage> allocate(std::size_t bytes, lifetime how_long) = 0;
-  // Orders the call after the writes to an array, and the array's free after the call.
-  virtual void will_read(storage* owner) = 0;
+  // Orders the call after the writes to an array, and the array's free after the call. If the owner is not
+  // known, it is found from the address, which is in GPU memory.
+  virtual void will_read(storage* owner, const void* address) = 0;
   // Orders the call after the writes to every array.
   virtual void will_read_any_array() = 0;
 

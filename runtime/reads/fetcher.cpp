@@ -103,7 +103,7 @@ void fetcher::start(const capture_list& captures) {
   }
   has_grown |= add_around(seeds, first_radius_bytes);
   if (has_grown || current_ == nullptr) return take();
-  port_.will_read(current_->owner());
+  port_.will_read(current_->owner(), nullptr);
   if (!wanted_.resident.empty() && code_.traits.can_miss) port_.will_read_any_array();
 }
 
@@ -150,7 +150,7 @@ bool fetcher::add_known_ranges(const capture_list& captures) {
     } else {
       has_grown |= !wanted_.resident.holds(range.begin) && add_if_resident(range.begin);
       has_grown |= wanted_.resident.add(range);
-      port_.will_read(next.owner);
+      port_.will_read(next.owner, next.address);
     }
   }
   return has_grown;

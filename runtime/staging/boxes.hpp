@@ -20,7 +20,9 @@ class box_cutter {
  public:
   // A box has at most `most_elements`, unless that would cut an axis after `deepest_axis`; -1 gives one box.
   box_cutter(const plan& loops, std::int64_t most_elements, int deepest_axis)
-      : shape_(loops.shape), axis_(loops.rank - 1) {
+      : box_cutter(loops.shape, loops.rank, most_elements, deepest_axis) {}
+  box_cutter(const axis_values& extents, int rank, std::int64_t most_elements, int deepest_axis)
+      : shape_(extents), axis_(rank - 1) {
     for (; axis_ >= 0 && (axis_ > deepest_axis || inner_ * extent(axis_) <= most_elements); --axis_)
       inner_ *= extent(axis_);
     if (axis_ < 0) return;

@@ -148,7 +148,6 @@ std::size_t pipeline_element_bytes(const staged_plan& staged) {
 }
 
 void run_pipeline(device& gpu, CUstream stream, const staged_plan& staged, const box_launcher& launch) {
-  const relaxed_capture_scope relaxed;
   pipeline(gpu, staged, launch).run(stream);
 }
 

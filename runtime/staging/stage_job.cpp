@@ -17,7 +17,7 @@ constexpr std::size_t most_resident_bytes = std::size_t{16} << 20;
 class job_stager {
  public:
   job_stager(device& gpu, const job& work, const launch_inputs& inputs)
-      : gpu_(gpu), work_(work), inputs_(inputs), stream_(static_cast<CUstream>(work.stream)) {
+      : gpu_(gpu), work_(work), inputs_(inputs), stream_(as_stream(work.stream)) {
     staged_.loops = *work.loops;
     for (int k = 0; k < work.loops->operand_count; ++k)
       staged_.forms[static_cast<std::size_t>(k)] = slot_of_operand(*work.code->description, k);
@@ -115,7 +115,7 @@ class job_stager {
 }  // namespace
 
 void stage_job(device& gpu, const job& work, const launch_inputs& inputs) {
-  if (is_capturing(static_cast<CUstream>(work.stream))) refuse_capture("an operand is in host memory");
+  if (is_capturing(as_stream(work.stream))) refuse_capture("an operand is in host memory");
   job_stager(gpu, work, inputs).run();
 }
 

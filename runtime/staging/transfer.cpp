@@ -134,7 +134,6 @@ void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::si
     fill(0, whole.data, bytes);
     return send_directly(gpu, whole.data, to, bytes, false, stream);
   }
-  const relaxed_capture_scope relaxed;
   pinned_slots& slots = *gpu.staging;
   const std::unique_lock held = slots.lock();
   const std::size_t most_threads =

@@ -4,6 +4,8 @@
 #include "../stream_queue.hpp"
 #include "transfer.hpp"
 
+#include <numeric>
+
 namespace ufunc::detail::cuda {
 namespace {
 
@@ -16,7 +18,7 @@ class window_runner {
         work_(work),
         staged_(staged),
         inputs_(inputs),
-        stream_(static_cast<CUstream>(work.stream)),
+        stream_(as_stream(work.stream)),
         queue_(gpu, stream_),
         kind_(work.code->description->kind),
         last_(static_cast<std::size_t>(staged.loops.rank - 1)) {
@@ -32,42 +34,75 @@ class window_runner {
 
   void run() {
     if (kind_ == family::segments) return run_segments();
+    const bool may_cut_lines = kind_ == family::reduce || kind_ == family::scan;
+    if (may_cut_lines && length() > window_elements_ / lines_abreast()) return run_cut_lines();
     const box_cutter boxes(staged_.loops, window_elements_, staged_.loops.rank - 1);
-    const bool cuts_lines =
-        (kind_ == family::reduce || kind_ == family::scan) && boxes.cut_axis() >= work_.kept_rank;
-    if (!cuts_lines) {
-      for (std::int64_t index = 0; index < boxes.count(); ++index) run_window(boxes[index], {});
-      return;
-    }
-    const std::int64_t each = boxes.count() / line_count();
-    const device_buffer accumulators(gpu_, static_cast<std::size_t>(each) * value_bytes(), stream_);
-    const auto accumulator = [&](std::int64_t part) {
-      return accumulators.data() + static_cast<std::size_t>(part) * value_bytes();
-    };
-    for (std::int64_t index = 0; index < boxes.count(); ++index) {
-      const std::int64_t part = index % each;
-      const fold_window window{
-          .carry_in = kind_ == family::scan && part > 0 ? accumulator(part - 1) : nullptr,
-          .carry_out = accumulator(part)};
-      if (kind_ == family::scan) {
-        run_window(boxes[index], window);
-        continue;
-      }
-      const packed_box packed = launch_window(boxes[index], window);
-      if (part + 1 < each) continue;
-      launch_join(queue_, job_of(packed.loops), inputs_, accumulators.data(), each);
-      fetch_box(gpu_, packed, buffer_.data(), stream_);
-    }
+    for (std::int64_t index = 0; index < boxes.count(); ++index) run_window(boxes[index], {});
   }
 
  private:
   std::size_t value_bytes() const { return work_.code->description->accumulator().item_bytes; }
 
-  std::int64_t line_count() const {
-    std::int64_t lines = 1;
-    for (int axis = 0; axis < work_.kept_rank; ++axis)
-      lines *= staged_.loops.shape[static_cast<std::size_t>(axis)];
-    return lines;
+  std::int64_t lines_in(const box& part) const {
+    return std::accumulate(part.extents.begin(), part.extents.begin() + work_.kept_rank, std::int64_t{1},
+                           std::multiplies{});
+  }
+  std::int64_t length() const { return staged_.loops.size() / lines_in(staged_.whole()); }
+
+  // Where lines are interleaved in the host's memory, as the columns of a table are, a window takes a part of
+  // many. One that took few would read the same cache lines again and again.
+  std::int64_t lines_abreast() const {
+    if (work_.kept_rank == 0) return 1;
+    // Cutting one of several folded axes can change a reduction's tree, so that is done only if it must be.
+    if (static_cast<std::size_t>(work_.kept_rank) != last_ && length() <= window_elements_) return 1;
+    bool is_interleaved = false;
+    for (std::size_t k = 0; k < static_cast<std::size_t>(staged_.loops.operand_count); ++k) {
+      const axis_values& strides = staged_.loops.operands[k].stride_bytes;
+      const std::int64_t line_stride = magnitude(strides[static_cast<std::size_t>(work_.kept_rank - 1)]);
+      is_interleaved |= staged_.is_staged(k) && line_stride != 0 && line_stride < magnitude(strides[last_]);
+    }
+    constexpr std::size_t most_carry_bytes = 16 << 10;
+    const auto most = static_cast<std::int64_t>(std::max<std::size_t>(16, most_carry_bytes / value_bytes()));
+    return is_interleaved ? std::min({lines_in(staged_.whole()), most, window_elements_}) : 1;
+  }
+
+  // Whole lines, with no more than `count` in a box.
+  box_cutter line_groups(std::int64_t count) const {
+    return {staged_.loops, count * length(), work_.kept_rank - 1};
+  }
+
+  void run_cut_lines() {
+    const box_cutter groups = line_groups(lines_abreast());
+    const std::int64_t most_lines = lines_in(groups[0]);
+    axis_values one_line = staged_.loops.shape;
+    std::fill_n(one_line.begin(), work_.kept_rank, 1);
+    const box_cutter parts(one_line, staged_.loops.rank, window_elements_ / most_lines,
+                           staged_.loops.rank - 1);
+    const device_buffer carries(gpu_, static_cast<std::size_t>(parts.count() * most_lines) * value_bytes(),
+                                stream_);
+    for (std::int64_t group = 0; group < groups.count(); ++group) {
+      const box lines = groups[group];
+      const std::size_t carry_bytes = static_cast<std::size_t>(lines_in(lines)) * value_bytes();
+      fold_window window{.carry_out = carries.data(), .whole_length = length()};
+      for (std::int64_t index = 0; index < parts.count(); ++index, window.carry_out += carry_bytes) {
+        box part = parts[index];
+        std::copy_n(lines.first.begin(), work_.kept_rank, part.first.begin());
+        std::copy_n(lines.extents.begin(), work_.kept_rank, part.extents.begin());
+        part.first_element += lines.first_element;
+        if (kind_ == family::scan) {
+          run_window(part, window);
+          window.carry_in = window.carry_out;
+          continue;
+        }
+        const packed_box packed = launch_window(part, window);
+        if (index + 1 < parts.count()) continue;
+        launch_inputs inputs = inputs_;
+        inputs.first_element = lines.first_element;
+        inputs.window.whole_length = length();
+        launch_join(queue_, job_of(packed.loops), inputs, carries.data(), parts.count());
+        fetch_box(gpu_, packed, buffer_.data(), stream_);
+      }
+    }
   }
 
   job job_of(const plan& loops) const {
@@ -120,8 +155,8 @@ class window_runner {
     segment_bounds bounds = work_.segments;
     const std::size_t offset_bytes = static_cast<std::size_t>(bounds.offset_count()) * sizeof(std::int64_t);
     if (bounds.device == on_host) offsets_ = uploaded(gpu_, bounds.offsets, offset_bytes, stream_);
-    const box_cutter boxes(staged_.loops, window_elements_, work_.kept_rank - 1);
-    if (staged_.loops.shape[last_] <= window_elements_) {
+    if (length() <= window_elements_ / lines_abreast()) {
+      const box_cutter boxes(staged_.loops, window_elements_, work_.kept_rank - 1);
       for (std::int64_t index = 0; index < boxes.count(); ++index) run_window(boxes[index], {});
       return;
     }
@@ -132,24 +167,28 @@ class window_runner {
       UFUNC_CUDA(StreamSynchronize, stream_);
       bounds.offsets = on_the_host.data();
     }
-    const device_buffer carries(gpu_, 2 * value_bytes(), stream_);
-    for (std::int64_t index = 0; index < boxes.count(); ++index)
-      run_long_line(boxes[index], bounds, carries.data());
+    const box_cutter groups = line_groups(lines_abreast());
+    const device_buffer carries(gpu_, 2 * static_cast<std::size_t>(lines_in(groups[0])) * value_bytes(),
+                                stream_);
+    for (std::int64_t index = 0; index < groups.count(); ++index)
+      run_long_lines(groups[index], bounds, carries.data());
   }
 
   // A window takes as many whole segments as fit, or a part of one that does not.
-  void run_long_line(box line, const segment_bounds& bounds, std::byte* carries) {
+  void run_long_lines(box line, const segment_bounds& bounds, std::byte* carries) {
     const std::int64_t length = staged_.loops.shape[last_];
+    const auto lines = static_cast<std::size_t>(lines_in(line));
+    const std::int64_t most_positions = window_elements_ / lines_in(line);
     const std::int64_t most_segments = std::max<std::int64_t>(
-        1,
-        static_cast<std::int64_t>(window_bytes / 4 / work_.code->description->fold_output().local_bytes()));
+        1, static_cast<std::int64_t>(window_bytes / 4 / lines /
+                                     work_.code->description->fold_output().local_bytes()));
     for (std::int64_t first = 0, count = 0; first < bounds.count; first += count) {
       std::int64_t begin = bounds.offsets[first];
       std::int64_t end = bounds.stop(first, length);
       for (count = 1; first + count < bounds.count && count < most_segments; ++count) {
         const std::int64_t wider_begin = std::min(begin, bounds.offsets[first + count]);
         const std::int64_t wider_end = std::max(end, bounds.stop(first + count, length));
-        if (wider_end - wider_begin > window_elements_) break;
+        if (wider_end - wider_begin > most_positions) break;
         begin = wider_begin;
         end = wider_end;
       }
@@ -157,9 +196,9 @@ class window_runner {
       do {
         window.carry_in = window.carry_out;
         window.begin = window.end;
-        window.end = std::min(end, window.begin + window_elements_);
+        window.end = std::min(end, window.begin + most_positions);
         window.carry_out =
-            window.end == end ? nullptr : carries + (window.carry_in == carries ? value_bytes() : 0);
+            window.end == end ? nullptr : carries + (window.carry_in == carries ? lines * value_bytes() : 0);
         line.first[last_] = window.begin;
         line.extents[last_] = window.end - window.begin;
         const packed_box packed = launch_window(line, window);

@@ -2,7 +2,7 @@
 
 import os
 
-from workspace import ROOT, UFUNCC, Workspace
+from workspace import BUILD, ROOT, UFUNCC, Workspace
 
 from support.python_suite import run_suite
 
@@ -89,6 +89,12 @@ class SharedProcess(Workspace):
         self.write("main.cpp", MAIN_ENDS_FIRST)
         self.run_here(*UFUNCC, "g++", "-std=c++20", "main.cpp", "-o", "app")
         self.assertEqual(self.run_here("timeout", "-s", "KILL", "60", "./app", UFUNC_THREADS="4"), str(1 << 22))
+
+    def test_a_static_program_uses_the_cpu_and_says_why(self) -> None:
+        self.write("main.cpp", SETTINGS)
+        self.run_here(*UFUNCC, "g++", "-std=c++20", "-static", "main.cpp", "-o", "app")
+        report = self.run_here("./app", LD_LIBRARY_PATH=str(BUILD / "tests/runtime/fake_driver"))
+        self.assertRegex(report, "calls run on the CPU: this program (is linked with -static|was built without GPU support)")
 
     def test_openmp_may_bind_its_threads(self) -> None:
         cores = sorted(os.sched_getaffinity(0))

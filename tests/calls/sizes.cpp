@@ -71,3 +71,52 @@ TEST_EVERYWHERE("2^25 float ones sum exactly down a column") {
   CHECK(ufunc::add.reduce(ones, ufunc::axis(0)).to_vector() == vector<float>{33554432, 33554432});
   CHECK(ufunc::add.accumulate(ones).item(-1, 1) == 33554432);
 }
+
+TEST_EVERYWHERE("folds down the columns of host tables that take several trips to the GPU") {
+  if (!is_worth_running(here)) SKIP("another side covers it");
+  constexpr std::int64_t count = 15'000'000;
+  const auto fractions = random_values<float>(count, 0, 1);
+  const auto numbers = random_values<int>(count, -100, 100);
+  for (const ufunc::shape& extents :
+       {ufunc::shape{1, count / 16, 16}, {1, count / 7, 7}, {1, count / 5003, 5003}, {2, count / 24, 12}}) {
+    CAPTURE(extents);
+    const std::int64_t rows = extents[1];
+    const std::int64_t width = extents[2];
+    const vector<std::int64_t> offsets{0, 3, 3, rows - 100, rows};
+    vector<std::int64_t> running(static_cast<std::size_t>(extents[0] * rows * width));
+    vector<std::int64_t> parts(static_cast<std::size_t>(extents[0] * 4 * width));
+    vector<std::int64_t> peaks(static_cast<std::size_t>(extents[0] * width));
+    const ufunc::view table(numbers.data(), extents);
+    const ufunc::view reals(fractions.data(), extents);
+    for (std::int64_t at = 0; at < std::ssize(running); ++at) {
+      const std::int64_t page = at / width / rows;
+      const std::int64_t row = at / width % rows;
+      const std::int64_t part = std::ranges::upper_bound(offsets, row) - offsets.begin() - 1;
+      running.data()[at] = numbers.data()[at] + (row > 0 ? running.data()[at - width] : 0);
+      parts.data()[(page * 4 + part) * width + at % width] += numbers.data()[at];
+      std::int64_t& peak = peaks.data()[page * width + at % width];
+      if (fractions.data()[at] > fractions.data()[at + (peak - row) * width]) peak = row;
+    }
+    const auto down = ufunc::axis(1);
+    const auto on_cpu = ufunc::add.reduce(reals, down, ufunc::on(ufunc::cpu)).to_vector();
+    CHECK(ufunc::add.reduce(reals, down, here.on()).to_vector() == on_cpu);
+    CHECK(ufunc::add.accumulate(table, down, here.on()).to_vector() == running);
+    CHECK(ufunc::add.reduce_segments(table, offsets, down, here.on()).to_vector() == parts);
+    CHECK(ufunc::argmax(reals, down, here.on()).to_vector() == peaks);
+  }
+}
+
+TEST_EVERYWHERE("an element that throws is found far down a column of a host table") {
+  if (!is_worth_running(here)) SKIP("another side covers it");
+  auto table = ufunc::zeros<int>({1'000'000, 16});
+  table(900'001, 5) = 42;
+  const auto checked = ufunc::vectorize([] UFUNC(int v) {
+    if (v != 0) throw std::out_of_range(std::to_string(v));
+    return v;
+  });
+  CHECK_FAILS(std::out_of_range, "42", ufunc::add.reduce(checked.lazy(table), ufunc::axis(0), here.on()));
+  CHECK_FAILS(std::out_of_range, "42", ufunc::add.accumulate(checked.lazy(table), here.on()));
+  table(900'001, 5) = 0;
+  CHECK(ufunc::add.reduce(checked.lazy(table), ufunc::axis(0), here.on()).to_vector() ==
+        vector<std::int64_t>(16));
+}

@@ -2,12 +2,27 @@ ufunc_add_test(process SOURCES process.cpp)
 ufunc_add_test(small_stacks SOURCES small_stacks.cpp)
 ufunc_add_test(small_stacks_header_only HEADER_ONLY SOURCES small_stacks.cpp)
 ufunc_add_test(workers HEADER_ONLY SOURCES workers.cpp)
+add_executable(test_workers_thread_sanitizer workers.cpp)
+target_link_libraries(test_workers_thread_sanitizer PRIVATE ufunc_test_main)
+# Some kernels place memory where the sanitizers do not expect it, unless told not to randomise.
+ufunc_add_check(workers_thread_sanitizer setarch -R $<TARGET_FILE:test_workers_thread_sanitizer>)
+target_compile_options(test_workers_thread_sanitizer PRIVATE -O0 -fsanitize=thread -DUNDER_SANITIZER)
+target_link_options(test_workers_thread_sanitizer PRIVATE -fsanitize=thread)
 if(NOT has_kernels)
   ufunc_add_check(runtime_with_cuda sh -c "exit 77")
   return()
 endif()
 
 ufunc_add_test(neighbours SOURCES neighbours.cpp LIBRARIES ufunc_cuda_headers)
+set(with_fake_driver "${CMAKE_COMMAND}" -E env "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_driver")
+ufunc_add_test(host_data SOURCES host_data.cpp LIBRARIES ufunc_cuda_headers)
+ufunc_add_check(host_data_with_fake_driver ${with_fake_driver} FAKE_MEMORY=100000000 $<TARGET_FILE:test_host_data>)
+
+add_executable(stress stress.cpp)
+target_link_libraries(stress PRIVATE ufunc_cuda_headers)
+target_compile_options(stress PRIVATE -O1)
+ufunc_compile(stress)
+ufunc_add_check(stress stress 1000)
 
 # One library plays both the driver and NVRTC; its twin lacks a symbol.
 foreach(name IN ITEMS fake_driver old_driver)
@@ -25,20 +40,27 @@ target_compile_options(typical_program PRIVATE -O0)
 ufunc_compile(typical_program)
 ufunc_add_check(driver_failures python3 tests/runtime/driver_failures.py "${CMAKE_CURRENT_BINARY_DIR}" $<TARGET_FILE:ufuncc>)
 
-# The same program on several threads, over a runtime that is itself built with each sanitizer.
+# Programs on several threads, over a runtime that is itself built with each sanitizer.
 get_target_property(runtime_sources ufunc_runtime SOURCES)
-list(FILTER runtime_sources EXCLUDE REGEX "copy_kernels|TARGET_OBJECTS|host/engine|thread_sanitizer")
+list(FILTER runtime_sources EXCLUDE REGEX "copy_kernels|TARGET_OBJECTS|thread_sanitizer")
+set(thread_programs typical_program stress)
+set(address_programs typical_program)
 foreach(kind IN ITEMS thread address)
-  add_executable(${kind}_sanitizer typical_program.cpp ${runtime_sources})
-  ufunc_runtime_part(${kind}_sanitizer)
-  set_target_properties(${kind}_sanitizer PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_options(${kind}_sanitizer PRIVATE -O0 -fsanitize=${kind})
-  target_link_options(${kind}_sanitizer PRIVATE -fsanitize=${kind})
-  ufunc_compile(${kind}_sanitizer)
-  # Some kernels place memory where the sanitizers do not expect it, unless told not to randomise.
+  add_library(${kind}_runtime OBJECT ${runtime_sources})
+  ufunc_runtime_part(${kind}_runtime)
+  set_target_properties(${kind}_runtime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${kind}_runtime PRIVATE -O0 PUBLIC -fsanitize=${kind})
+  target_link_options(${kind}_runtime PUBLIC -fsanitize=${kind})
+  foreach(program IN LISTS ${kind}_programs)
+    add_executable(${kind}_${program} ${program}.cpp)
+    target_link_libraries(${kind}_${program} PRIVATE ${kind}_runtime ufunc_cuda_headers)
+    target_compile_options(${kind}_${program} PRIVATE -O0)
+    ufunc_compile(${kind}_${program})
+  endforeach()
   # The leak checker of g++ 12 guesses the bounds of a loaded library's thread-local data, and can crash on them.
-  ufunc_add_check(${kind}_sanitizer "${CMAKE_COMMAND}" -E env "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_driver"
-                  ASAN_OPTIONS=intercept_tls_get_addr=0 UFUNC_THREADS=4 UFUNC_TARGET=auto
-                  setarch -R $<TARGET_FILE:${kind}_sanitizer> threads)
+  ufunc_add_check(${kind}_sanitizer ${with_fake_driver} ASAN_OPTIONS=intercept_tls_get_addr=0 UFUNC_THREADS=4
+                  UFUNC_TARGET=auto setarch -R $<TARGET_FILE:${kind}_typical_program> threads)
   set_tests_properties(${kind}_sanitizer PROPERTIES FAIL_REGULAR_EXPRESSION "WRONG;error")
 endforeach()
+ufunc_add_check(stress_with_fake_driver ${with_fake_driver} setarch -R $<TARGET_FILE:thread_stress> 100)
+ufunc_add_check(stress_on_cpu ${with_fake_driver} FAKE_DEVICES=0 UFUNC_THREADS=4 setarch -R $<TARGET_FILE:thread_stress> 100)

@@ -45,6 +45,13 @@ class DriverFailures(unittest.TestCase):
         if "none is loaded" not in run(UFUNCC, "doctor", driver=FOLDER).stdout:
             self.skipTest("this machine has a driver")
         self.check_falls_back(run(driver=FOLDER), "no NVIDIA driver is installed", is_broken=False)
+        self.assertNotIn("starting a GPU", run(PROGRAM, "middling", driver=FOLDER).stdout)
+
+    def test_a_driver_is_started_only_if_that_pays(self) -> None:
+        self.assertIn("would not have paid for starting a GPU", run(PROGRAM, "middling").stdout)
+
+    def test_a_rank_keeps_its_gpu_current(self) -> None:
+        self.assertEqual(run(PROGRAM, "rank", FAKE_DEVICES=4).stdout, "claimed 2, current 2; then 2 or 3\n")
 
     def test_a_missing_symbol_is_named(self) -> None:
         self.check_falls_back(run(driver=FOLDER / "old_driver"), "cuMemPoolCreate", is_broken=True)

@@ -1,8 +1,13 @@
 // Life on a real GPU, beside another user of the driver: streams, graphs, foreign and scarce memory, faults.
+#include "driver_calls.hpp"
+
 #include <support/sides.hpp>
 
-#include <cuda.h>
-#include <dlfcn.h>
+#if __has_include(<dlpack/dlpack.h>)
+#include <ufunc/dlpack.hpp>
+#endif
+
+#include <unistd.h>
 
 #include <future>
 
@@ -12,25 +17,13 @@ using ufunc::gpu;
 using ufunc::on;
 using ufunc::out;
 
-// The neighbour finds the driver for itself. The names are macros for their versioned symbols.
-#define NAME_OF(function) #function
-#define DRIVER(function, ...)                                                                        \
-  reinterpret_cast<decltype(&function)>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), NAME_OF(function)))( \
-      __VA_ARGS__)
-#define CUDA(function, ...) REQUIRE(DRIVER(function, __VA_ARGS__) == CUDA_SUCCESS)
-
 namespace {
 
 constexpr std::int64_t mebibyte = 1 << 20;
 
-// Makes the primary context current, as cudart would, and a stream that is not ordered with the legacy one.
-CUstream join_context() {
-  CUcontext context = nullptr;
-  CUstream stream = nullptr;
-  CUDA(cuDevicePrimaryCtxRetain, &context, 0);
-  CUDA(cuCtxSetCurrent, context);
-  CUDA(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
-  return stream;
+// Stands for a slow kernel of the neighbour's.
+void hold_up(CUstream stream) {
+  CUDA(cuLaunchHostFunc, stream, [](void*) { usleep(200'000); }, nullptr);
 }
 
 // Takes about 20 ms to give `value`.
@@ -61,11 +54,6 @@ class memory_hog {
  private:
   std::array<CUdeviceptr, 3> addresses_{};
 };
-
-template <class T>
-T* as_pointer(CUdeviceptr address) {
-  return reinterpret_cast<T*>(address);
-}
 
 }  // namespace
 
@@ -119,6 +107,91 @@ TEST_CASE("an array's reads, writes and free follow its last use in any stream")
   a = {};
   const auto reused = ufunc::full({1000}, 9, gpu);
   CHECK(ufunc::add(b, reused, first).to_vector(second) == vector(1000, 14));
+}
+
+TEST_CASE("a span or a pointer into an array is ordered like the array itself") {
+  NEED_GPU();
+  CUstream handle = join_context();
+  const auto stream = ufunc::stream(handle);
+  const auto rows = ufunc::zeros<int>({1000}, gpu);
+  const auto check_with = [&](const auto& read) {
+    // The first round loads the kernels, which waits for the device.
+    for (const bool is_held_up : {false, true}) {
+      auto table = slowly(ufunc::full({1000}, 1, gpu), ufunc::stream(join_context()));
+      if (is_held_up) hold_up(handle);
+      const auto result = read(table.data() + 1);
+      table = {};
+      const auto reused = ufunc::zeros<int>({1000}, gpu);
+      CHECK(result.item(0) == 1);
+    }
+  };
+  const auto look_up = [&](auto items) {
+    return ufunc::vectorize([items] UFUNC(std::size_t row) { return items[row]; })(rows, stream);
+  };
+  check_with([&](const int* items) { return look_up(ufunc::device_span(items, 999)); });
+  check_with([&](const int* items) { return look_up(std::span(items, 999)); });
+  check_with([&](const int* items) { return look_up(items); });
+  check_with([&](const int* items) { return ufunc::add(ufunc::device_span(items, 999), 0, stream); });
+  check_with([&](const int* items) { return ufunc::to(gpu, ufunc::view(items, {999}), stream); });
+}
+
+TEST_CASE("the free of an array follows the neighbour's work on it in a blocking stream") {
+  NEED_GPU();
+  CUstream blocking = join_context(CU_STREAM_DEFAULT);
+  const auto own = ufunc::stream(join_context());
+  auto a = ufunc::zeros<int>({1000}, gpu, own);
+  ufunc::synchronize();
+  hold_up(blocking);
+  CUDA(cuMemsetD32Async, reinterpret_cast<CUdeviceptr>(a.data()), 7, 1000, blocking);
+  a = {};
+  const auto next = ufunc::zeros<int>({1000}, gpu, own);
+  ufunc::synchronize();
+  CHECK(next.to_vector() == vector(1000, 0));
+}
+
+TEST_CASE("a loop that replaces its array uses the same memory again, in streams of any kind") {
+  NEED_GPU();
+  const std::array<CUstream, 4> streams{join_context(), join_context(), join_context(CU_STREAM_DEFAULT),
+                                        CU_STREAM_PER_THREAD};
+  for (const std::size_t taken_in_turn : {1U, 2U, 4U}) {
+    for (const bool is_exposed : {false, true}) {
+      ufunc::release_gpu_memory();
+      auto a = ufunc::add(ufunc::zeros<int>({64 * mebibyte}, gpu), 0);
+      hold_up(streams[0]);
+      for (std::size_t turn = 0; turn < 100; ++turn) {
+        a = ufunc::add(a, 1, ufunc::stream(streams[turn % taken_in_turn]));
+        if (is_exposed) REQUIRE(a.data() != nullptr);
+      }
+      CHECK(a.item(-1) == 100);
+      CHECK(ufunc::gpu_memory().used_bytes == 256 * mebibyte);
+      CHECK(ufunc::gpu_memory().pooled_bytes <= 2048 * mebibyte);
+    }
+  }
+}
+
+TEST_CASE("a free holds up no other stream") {
+  NEED_GPU();
+  CUstream slow = join_context();
+  const std::array<CUstream, 3> others{join_context(CU_STREAM_DEFAULT), join_context(), nullptr};
+  ufunc::add(ufunc::zeros<int>({1000}, gpu), 1).item(0);
+  hold_up(slow);
+  ufunc::add(ufunc::zeros<int>({1000}, gpu, ufunc::stream(slow)), 1, ufunc::stream(slow));
+  for (CUstream other : others)
+    CHECK(ufunc::zeros<int>({1000}, gpu, ufunc::stream(other)).to_vector(ufunc::stream(other))[0] == 0);
+  CHECK(DRIVER(cuStreamQuery, slow) == CUDA_ERROR_NOT_READY);
+}
+
+TEST_CASE("the deleter of a DLPack tensor waits for its consumer") {
+  NEED_GPU();
+#if __has_include(<dlpack/dlpack.h>)
+  CUstream consumer = join_context();
+  DLManagedTensor* const tensor = ufunc::to_dlpack(ufunc::zeros<int>({1000}, gpu));
+  hold_up(consumer);
+  tensor->deleter(tensor);
+  CHECK(DRIVER(cuStreamQuery, consumer) == CUDA_SUCCESS);
+#else
+  SKIP("DLPack is not installed");
+#endif
 }
 
 TEST_CASE("a call with out can be captured in a graph, and others are refused") {
@@ -292,6 +365,23 @@ TEST_CASE("host data of any size goes through a GPU that is nearly full") {
   }
 }
 
+TEST_CASE("the memory of arrays and of the pool comes back after a reset") {
+  NEED_GPU();
+  const auto stream = ufunc::stream(join_context());
+  ufunc::release_gpu_memory();
+  const std::size_t before = ufunc::gpu_memory().free_bytes;
+  auto survivor = ufunc::zeros<char>({1024 * mebibyte}, gpu);
+  {
+    const auto pooled = ufunc::zeros<char>({1024 * mebibyte}, gpu);
+    const auto retired = ufunc::zeros<char>({1024 * mebibyte}, gpu, stream);
+  }
+  CUDA(cuDevicePrimaryCtxReset, 0);
+  CHECK(ufunc::gpu_memory().free_bytes + 1200 * mebibyte >= before);
+  survivor = {};
+  CHECK(ufunc::gpu_memory().free_bytes + 100 * mebibyte >= before);
+  CHECK(ufunc::add.reduce(ufunc::full({10}, 2, gpu)) == 20);
+}
+
 // Last, since nothing can use the GPU afterwards.
 TEST_CASE("after someone's fault, GPU data is one clear error and host data goes to the CPU") {
   NEED_GPU();
@@ -305,9 +395,10 @@ TEST_CASE("after someone's fault, GPU data is one clear error and host data goes
   CUDA(cuLaunchKernel, faulty, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
   REQUIRE(DRIVER(cuStreamSynchronize, nullptr) != CUDA_SUCCESS);
   ufunc::detail::settings().target = ufunc::automatic;
+  CHECK(ufunc::to(ufunc::automatic, vector{1}).place() == ufunc::cpu);
+  CHECK(ufunc::gpu_status().reason.c_str() == doctest::Contains("the GPU is lost"));
   CHECK(slowly(vector(64, 5)).to_vector() == vector(64, 5));
   CHECK(ufunc::last_run().place == ufunc::cpu);
   CHECK_FAILS(ufunc::gpu_unavailable, "the GPU is lost", ufunc::add(kept, 1));
   CHECK_FAILS(ufunc::gpu_unavailable, "the GPU is lost", kept.to_vector());
-  CHECK(ufunc::to(ufunc::automatic, vector{1}).place() == ufunc::cpu);
 }

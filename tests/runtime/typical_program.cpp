@@ -1,6 +1,7 @@
 // What driver_failures.py runs. For each step it prints "right on PLACE", "error: ..." or "WRONG".
 // With the argument "cpu" it makes one small call, and says whether the driver was loaded. With "threads",
-// four of them do the steps at once.
+// four of them do the steps at once. With "middling" it says where a call ran that a GPU would gain a little
+// on, and with "rank" which GPU it gets as mpi::share_node would ask for one.
 #include <ufunc/ufunc.hpp>
 
 #include <cmath>
@@ -35,6 +36,21 @@ static void run(const std::string& mode) {
   if (mode == "cpu") {
     report([&] { return increment(rows), rows[0][0] == 1; });
     std::printf("driver loaded: %d\n", ufunc::detail::is_driver_loaded() ? 1 : 0);
+    return;
+  }
+  if (mode == "middling") {
+    std::vector<float> angles(1 << 20, 1);
+    ufunc::vectorize([] UFUNC(float& x) { x = std::tgamma(std::pow(x, std::sin(x))); })(angles);
+    std::puts(ufunc::last_run().reason.c_str());
+    return;
+  }
+  if (mode == "rank") {
+    ufunc::detail::backend& runtime = *ufunc::detail::gpu_backend();
+    const int claimed = runtime.claim_device(6, true);
+    const int current = runtime.current_device();
+    const int kept = runtime.claim_device(3, false);
+    std::printf("claimed %d, current %d; then %d or %d\n", claimed, current, kept,
+                runtime.claim_device(3, true));
     return;
   }
   report([&] {

@@ -52,15 +52,6 @@ class endless_loop {
   std::jthread caller_;
 };
 
-std::ptrdiff_t threads_in_process() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
-
-bool sums_on_threads() {
-  ufunc::detail::set_thread_count(4);
-  return ufunc::add.reduce(std::vector(1 << 22, 1), ufunc::on(ufunc::cpu)) == 1 << 22;
-}
-
 }  // namespace
 
 TEST_CASE("two loops share the workers, and the one that is left gets them all") {
@@ -116,6 +107,19 @@ TEST_CASE(
 
 // ThreadSanitizer does not let a forked child start threads.
 #ifndef UNDER_SANITIZER
+namespace {
+
+std::ptrdiff_t threads_in_process() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+bool sums_on_threads() {
+  ufunc::detail::set_thread_count(4);
+  return ufunc::add.reduce(std::vector(1 << 22, 1), ufunc::on(ufunc::cpu)) == 1 << 22;
+}
+
+}  // namespace
+
 TEST_CASE("the workers end with the last thread that has used them, and come back for the next") {
   CHECK(0 == status_of_child([] {
           bool is_right = true;

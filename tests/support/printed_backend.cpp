@@ -115,7 +115,7 @@ class host_port final : public cuda::device_port {
   std::shared_ptr<storage> allocate(std::size_t bytes, lifetime /*how_long*/) override {
     return std::make_shared<emulated_storage>(bytes);
   }
-  void will_read(storage* /*owner*/) override {}
+  void will_read(storage* /*owner*/, const void* /*address*/) override {}
   void will_read_any_array() override {}
   void upload(const void* from, std::byte* to, std::size_t bytes) override {
     emulator.uploaded_bytes += bytes;
@@ -176,7 +176,8 @@ class host_backend final : public backend {
     return {true, "printed code on the host", 1, "host", 0};
   }
   int open(place /*which*/) noexcept override { return 0; }
-  void prefer_device(int /*ordinal*/) noexcept override {}
+  int claim_device(int /*ordinal*/, bool /*overrides*/) noexcept override { return 0; }
+  int current_device() noexcept override { return 0; }
   bool is_open() noexcept override { return true; }
   const char* load(const gpu_code& /*code*/, int /*device*/) override { return nullptr; }
 
@@ -211,6 +212,9 @@ class host_backend final : public backend {
     return cuda::run_rounds(port, work);
   }
 
+  bool is_shared_with_gpu(const void* /*pointer*/) noexcept override { return false; }
+  stream_handle stream_for_host_data(int /*device*/) noexcept override { return nullptr; }
+  void check_for_fault(int /*device*/) override {}
   void wait_for(stream_handle /*stream*/) override {}
   void synchronize() override { cuda::raise_late_stop(&late_stop); }
   memory_report memory(int /*device*/) override { return {}; }

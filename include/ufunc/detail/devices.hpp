@@ -23,8 +23,12 @@ inline int try_gpu(place which) noexcept {
 }
 
 inline int require_gpu(place which) {
-  const int device = try_gpu(which);
-  if (device == on_host) fail<gpu_unavailable>("ufunc: cannot use ", which, ": ", report_on(which).reason);
+  int device = try_gpu(which);
+  if (device != on_host) return device;
+  // Only a report tries again at once, after a start that failed for want of memory.
+  const gpu_report report = report_on(which);
+  if (report.available) device = try_gpu(which);
+  if (device == on_host) fail<gpu_unavailable>("ufunc: cannot use ", which, ": ", report.reason);
   return device;
 }
 
@@ -38,6 +42,17 @@ inline int device_for_new_array(place where) {
 inline int device_of(const void* pointer) noexcept {
   backend* runtime = gpu_backend();
   return runtime != nullptr && pointer != nullptr ? runtime->locate(pointer) : on_host;
+}
+
+// A std::span or the like may be over GPU memory. One over managed memory stays the host's.
+inline int device_of_borrowed(const void* pointer) noexcept {
+  const int device = device_of(pointer);
+  return device != on_host && !gpu_backend()->is_managed(pointer) ? device : on_host;
+}
+
+inline bool is_shared_with_gpu(const void* pointer) noexcept {
+  backend* runtime = gpu_backend();
+  return runtime != nullptr && pointer != nullptr && runtime->is_shared_with_gpu(pointer);
 }
 
 inline bool is_driver_loaded() noexcept {

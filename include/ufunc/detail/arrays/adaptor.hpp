@@ -72,7 +72,9 @@ decltype(auto) layout_of(Container& array) {
     return layout(access::layout_of(adaptor<std::remove_cvref_t<Container>>::view_of(array)));
   } else {
     const std::span items(array);
-    return row_major(items.data(), {items.size()}, sizeof(element_of<Container>));
+    layout borrowed = row_major(items.data(), {items.size()}, sizeof(element_of<Container>));
+    if constexpr (!owns_elements<Container>) borrowed.device = device_of_borrowed(items.data());
+    return borrowed;
   }
 }
 

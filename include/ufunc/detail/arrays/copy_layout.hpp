@@ -11,12 +11,20 @@ namespace ufunc::detail {
 
 inline layout copied_to(const layout& from, std::size_t item_bytes, int device, stream_handle stream);
 
+// Whether the host would race with a stream's earlier work, if it touched the array at once.
+inline bool is_shared_with_gpu(const layout& array) {
+  return array.device == on_host && element_count(array.extents) > 0 && is_shared_with_gpu(array.data);
+}
+
 // `from` broadcasts to the shape of `to`, and shares no bytes with it.
 inline void copy_layout(const layout& from, const layout& to, std::size_t item_bytes, stream_handle stream) {
   if (element_count(to.extents) == 0) return;
   if (from.device != on_host && to.device != on_host && from.device != to.device) {
     return copy_layout(copied_to(from, item_bytes, on_host, nullptr), to, item_bytes, stream);
   }
+  // A copy from a GPU ends in the stream's order anyway.
+  const bool is_in_stream = from.device == on_host && (stream != nullptr || to.device != on_host);
+  if (is_in_stream && (is_shared_with_gpu(from) || is_shared_with_gpu(to))) gpu_backend()->wait_for(stream);
   const std::array<argument, 2> sides{argument{.array = from, .form = {.use = slot_use::read}},
                                       argument{.array = to, .form = {.use = slot_use::write}}};
   plan loops;

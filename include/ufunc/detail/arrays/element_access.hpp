@@ -120,10 +120,15 @@ inline bool is_inside_function() { return copies_of_current_call != nullptr; }
   return copies_of_current_call->find_or_make(array, item_bytes, wanted);
 }
 
+inline void expose(const layout& array) {
+  if (array.owner != nullptr) array.owner->expose(array.owner);
+}
+
 inline std::byte* data_of(const layout& array, std::size_t item_bytes, reach wanted) {
   if (array.device == on_host && !array.portable) return array.data;
   if (!is_inside_function()) {
     if (wanted == reach::host) require_host_access(array);
+    expose(array);
   } else if (array.device != on_host) [[unlikely]] {
     return host_copy_of(array, item_bytes, wanted);
   }

@@ -24,6 +24,14 @@ inline bool is_initialised(const found_capture& guard) {
   return __atomic_load_n(reinterpret_cast<const char*>(guard.address), __ATOMIC_ACQUIRE) != 0;
 }
 
+// Most references are to a caller's locals, and the driver takes longer to say so than a small call takes.
+inline bool is_on_stack(const void* pointer) {
+  constexpr std::uintptr_t nearby_bytes = 16 << 10;
+  return reinterpret_cast<std::uintptr_t>(pointer) -
+             reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) <
+         nearby_bytes;
+}
+
 class capture_list {
  public:
   capture_list() = default;
@@ -94,7 +102,8 @@ class capture_list {
       next.address = nullptr;
       return;
     }
-    if (form.kind != capture_kind::vector && !is_on_stack(pointer)) next.device = device_of(next.address);
+    if (form.kind != capture_kind::vector && !is_on_stack(next.address))
+      next.device = device_of(next.address);
     // The host can read a managed object itself, and its copy in the image is then faster for the kernel.
     if (form.kind == capture_kind::object && next.device != on_host &&
         gpu_backend()->is_managed(next.address))
@@ -104,12 +113,6 @@ class capture_list {
     layout object = row_major(next.address, {next.bytes}, 1);
     object.device = next.device;
     next.contents = copies_.emplace_back(copied_to(object, 1, on_host, stream)).data;
-  }
-
-  // Most references are to a caller's locals, and the driver takes longer to say so than a small call takes.
-  static bool is_on_stack(std::uintptr_t pointer) {
-    constexpr std::uintptr_t nearby_bytes = 16 << 10;
-    return pointer - reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < nearby_bytes;
   }
 
   std::vector<found_capture> found_;

@@ -9,9 +9,6 @@ namespace ufunc::detail {
 
 inline void make_results(const call& work, const placement& chosen, const shape& extents,
                          bool zeroed = false) {
-  if (chosen.device == on_host && work.settings.stream != nullptr && gpu_backend() != nullptr) {
-    gpu_backend()->wait_for(work.settings.stream);
-  }
   bool portable = work.offsets != nullptr && work.offsets->portable;
   for (const argument& next : work.arguments) portable |= next.array.portable;
   for (argument& next : work.arguments) {

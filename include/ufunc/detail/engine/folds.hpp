@@ -163,7 +163,7 @@ inline void protect_fold(const call& work, const placement& chosen, const fold_s
   if (is_scan) copies.protect_inputs(&fold.extents);
 }
 
-inline void fold_elements(const call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
+inline void fold_elements(call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
   argument& output = work.arguments.back();
   const std::int64_t results = checked_size(method, fold.result, 1);
   const std::int64_t elements = element_count(fold.extents);
@@ -209,7 +209,7 @@ inline void fold_elements(const call& work, const char* method, const fold_shape
   });
 }
 
-inline void run_fold(const call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
+inline void run_fold(call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
   as_one_call(work, [&] { fold_elements(work, method, fold, on_cpu); });
 }
 

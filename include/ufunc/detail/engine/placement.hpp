@@ -1,4 +1,4 @@
-// Decides where a call runs, and notes it for last_run and the log.
+// Decides where and in which stream a call runs, and notes it for last_run and the log.
 #pragma once
 
 #include <ufunc/detail/cpu/map_loop.hpp>
@@ -124,7 +124,8 @@ inline chosen_side by_cost(const call& work, call_size size, const capture_list&
   if (device == on_host) return {.why = cause::no_gpu};
   try {
     // Staging would wait too; waiting now shows another library's fault while the CPU can still take over.
-    runtime->wait_for(work.settings.stream);
+    work.settings.stream != nullptr ? runtime->wait_for(work.settings.stream)
+                                    : runtime->check_for_fault(device);
     if (const char* reason = why_no_kernel(work.code, device)) return without_kernel(reason);
   } catch (const out_of_device_memory&) {
     return {.why = cause::gpu_memory_full};
@@ -167,7 +168,32 @@ inline chosen_side choose_side(const call& work, const capture_list& captures, s
   return by_cost(work, size_of_call(work, elements, results), captures);
 }
 
-inline placement choose_place(const call& work, std::int64_t elements, std::int64_t results) {
+inline bool has_memory_shared_with_gpu(const call& work, const capture_list& captures) {
+  for (const argument& next : work.arguments) {
+    if (next.has_memory() && is_shared_with_gpu(next.array)) return true;
+  }
+  for (const found_capture& next : captures) {
+    const bool may_be_pinned = next.form->parent != no_capture && next.device == on_host;
+    if (may_be_pinned && !is_on_stack(next.address) && is_shared_with_gpu(next.address)) return true;
+  }
+  return work.offsets != nullptr && is_shared_with_gpu(*work.offsets);
+}
+
+// Every call comes here before it touches its data, and may then read and write the host's at any time. A
+// call on the CPU that was given no stream is plain host code, and waits for nothing.
+inline void enter_stream(call& work, const chosen_side& chosen, const capture_list& captures) {
+  backend* const runtime = gpu_backend();
+  stream_handle& stream = work.settings.stream;
+  if (chosen.device == on_host) {
+    if (stream != nullptr && runtime != nullptr) runtime->wait_for(stream);
+    return;
+  }
+  if (has_memory_shared_with_gpu(work, captures)) runtime->wait_for(stream);
+  if (stream == nullptr && chosen.result_device == on_host)
+    stream = runtime->stream_for_host_data(chosen.device);
+}
+
+inline placement choose_place(call& work, std::int64_t elements, std::int64_t results) {
   capture_list captures(work.code, work.state, work.settings.stream);
   check_tables(work, captures);
   const chosen_side chosen = choose_side(work, captures, elements, results);
@@ -182,6 +208,7 @@ inline placement choose_place(const call& work, std::int64_t elements, std::int6
                 "' is on ", gpu(next.device),
                 ", so the call must run there; capture a std::vector or a ufunc::array to run it anywhere");
   }
+  enter_stream(work, chosen, captures);
   return {chosen, std::move(captures)};
 }
 

@@ -165,6 +165,7 @@ inline nb::object finished(const foreign_array& made) {
   if (made.kind != framework::jax) return made.object;
   const bool is_on_gpu = made.array.device != on_host;
   if (is_on_gpu) gpu_backend()->synchronize();
+  expose(made.array);
   const nb::capsule owner(new std::shared_ptr(made.array.owner),
                           [](void* kept) noexcept { delete static_cast<std::shared_ptr<storage>*>(kept); });
   const std::vector<std::size_t> extents(made.array.extents.begin(), made.array.extents.end());

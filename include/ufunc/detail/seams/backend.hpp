@@ -32,7 +32,7 @@ struct memory_report {
 
 namespace ufunc::detail {
 
-// A CUstream. Null is the legacy default stream.
+// A CUstream. Null means that the caller gave none, and work on a GPU then goes to the legacy default stream.
 using stream_handle = void*;
 
 // Cuts the plan's last axis, on which the output's stride steps from one segment to the next.
@@ -136,8 +136,9 @@ class backend {
   virtual gpu_report status(place which) noexcept = 0;
   // As `status`, but cheap once the device is ready. Returns its ordinal, or on_host if it cannot be used.
   virtual int open(place which) noexcept = 0;
-  // What plain `gpu` means, modulo the number of devices, in threads that have no current one.
-  virtual void prefer_device(int ordinal) noexcept = 0;
+  // Makes a device, modulo their number, what plain `gpu` means in threads that have no current one. Then it
+  // opens this thread's, makes it current and returns it, or on_host. `overrides` ignores a current device.
+  virtual int claim_device(int ordinal, bool overrides) noexcept = 0;
   // Whether `open` would return without creating a context. Never loads the driver.
   virtual bool is_open() noexcept = 0;
   // The GPU that holds `pointer`, managed memory included, or on_host. Never loads the driver.
@@ -159,7 +160,8 @@ class backend {
   // Waits only if an element may fail or be repeated, or an output is on the host. If it throws
   // out_of_device_memory, it has written nothing.
   virtual outcome run(const job& work) = 0;
-  // Before a call on host data: waits for the stream, or throws if it is being captured.
+  // Before the host touches data: waits for the stream, or throws if it is being captured. Never loads the
+  // driver.
   virtual void wait_for(stream_handle stream) = 0;
   virtual void synchronize() = 0;
 
@@ -169,6 +171,16 @@ class backend {
   virtual std::string diagnose() = 0;
   // Waits for the copy. Nothing else may be at work on the pieces.
   virtual void copy_listed(const listed_copy& work, stream_handle stream) = 0;
+
+  // Whether work in a stream can reach this host memory, as it is pinned or managed. Never loads the driver.
+  virtual bool is_shared_with_gpu(const void* pointer) noexcept = 0;
+  // For calls that have nothing on the GPU. It follows the legacy stream, but disturbs no other, nor a
+  // capture.
+  virtual stream_handle stream_for_host_data(int device) noexcept = 0;
+  // Waits for the legacy stream in the same harmless way, and so throws if a kernel there faults.
+  virtual void check_for_fault(int device) = 0;
+  // The device of this thread's current context, or on_host. Never loads the driver.
+  virtual int current_device() noexcept = 0;
 
  protected:
   ~backend() = default;  // never destroyed: arrays in globals outlive any destructor of ours

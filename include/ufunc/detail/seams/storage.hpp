@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 namespace ufunc::detail {
 
@@ -12,6 +13,9 @@ class storage {
   storage(const storage&) = delete;
   storage& operator=(const storage&) = delete;
   virtual ~storage() = default;
+
+  // The user has taken the address, and may now come back with a bare pointer. `self` owns this object.
+  virtual void expose(const std::shared_ptr<storage>& /*self*/) {}
 
   std::byte* data = nullptr;
   std::size_t bytes = 0;      // if it is known

@@ -75,7 +75,8 @@ struct dense_list {
   void add(Operand& operand, const slot& form) {
     if constexpr (host_range<Operand>) {
       const std::span items(operand);
-      add_items(items.data(), static_cast<std::int64_t>(items.size()));
+      const bool is_on_host = owns_elements<Operand> || device_of_borrowed(items.data()) == on_host;
+      add_items(items.data(), is_on_host ? static_cast<std::int64_t>(items.size()) : -1);
     } else if constexpr (own_array<Operand> && !std::is_trivially_copyable_v<Operand>) {
       const layout& array = access::layout_of(operand);
       const bool fits =

@@ -1,0 +1,72 @@
+// See retired_blocks.hpp.
+#include "retired_blocks.hpp"
+
+#include "memory.hpp"
+
+#include <algorithm>
+
+namespace ufunc::detail::cuda {
+namespace {
+
+// Each allocation looks at them all.
+constexpr std::size_t most_retired_blocks = 64;
+
+// A pipeline of a few streams should not be held up, whatever the size of its arrays.
+std::size_t most_retired_bytes(std::size_t wanted_bytes) {
+  return std::max(std::size_t{512} << 20, 3 * std::min(wanted_bytes, std::size_t{1} << 60));
+}
+
+}  // namespace
+
+void retired_blocks::add(retired_block block) {
+  const std::scoped_lock held(lock_);
+  if (blocks_.size() >= most_retired_blocks) free_oldest_in(gpu_.side_stream);
+  bytes_ += block.bytes;
+  blocks_.push_back(std::move(block));
+}
+
+void retired_blocks::free_for(CUstream stream, std::size_t bytes) {
+  if (this->bytes() == 0) return;
+  const mark_pointer own = stream != nullptr ? gpu_.marks->mark_of(stream) : nullptr;
+  const std::scoped_lock held(lock_);
+  std::vector<const stream_mark*> busy;
+  const auto is_no_obstacle = [&](const mark_pointer& user) {
+    if (user == nullptr || user == own) return true;
+    if (std::ranges::find(busy, user.get()) != busy.end()) return false;
+    return user->is_passed() || (busy.push_back(user.get()), false);
+  };
+  std::erase_if(blocks_, [&](const retired_block& block) {
+    if (!std::ranges::all_of(block.users, is_no_obstacle) ||
+        (stream != nullptr && !is_no_obstacle(block.legacy_use)))
+      return false;
+    free_bytes(gpu_, block.data, stream);
+    bytes_ -= block.bytes;
+    return true;
+  });
+  // A small block is not worth a wait.
+  constexpr std::size_t least_bytes_worth_a_wait = std::size_t{4} << 20;
+  while (bytes >= least_bytes_worth_a_wait && bytes_ > most_retired_bytes(bytes)) free_oldest_in(stream);
+}
+
+void retired_blocks::free_all() {
+  const std::scoped_lock held(lock_);
+  while (!blocks_.empty()) free_oldest_in(gpu_.side_stream);
+}
+
+void retired_blocks::free_after_reset() noexcept {
+  const std::scoped_lock held(lock_);
+  for (const retired_block& block : blocks_) driver.MemFree(device_address(block.data));
+  blocks_.clear();
+  bytes_ = 0;
+}
+
+void retired_blocks::free_oldest_in(CUstream stream) {
+  const retired_block& block = blocks_.front();
+  for (const mark_pointer& user : block.users) UFUNC_CUDA(StreamWaitEvent, stream, user->event(), 0);
+  if (block.legacy_use) UFUNC_CUDA(StreamWaitEvent, stream, block.legacy_use->event(), 0);
+  free_bytes(gpu_, block.data, stream);
+  bytes_ -= block.bytes;
+  blocks_.pop_front();
+}
+
+}  // namespace ufunc::detail::cuda

@@ -1,0 +1,45 @@
+// The memory of arrays that have been destroyed, but that work in some streams may still be using. A free has
+// to be queued in a stream, and only that stream can use the memory again before the work ends. We do not
+// have the user's stream when an array dies, so its block waits here for the next allocation in that stream.
+// In `a = f(a, stream(s))`, each call so frees the block that the one before has read, and gets it back at
+// once.
+#pragma once
+
+#include "stream_marks.hpp"
+
+#include <deque>
+
+namespace ufunc::detail::cuda {
+
+struct retired_block {
+  std::byte* data;
+  std::size_t bytes;
+  std::vector<mark_pointer> users;  // none is null
+  mark_pointer legacy_use;          // null if the legacy stream has no part in it
+};
+
+// All of this but `free_after_reset` needs the device's context to be current.
+class retired_blocks {
+ public:
+  explicit retired_blocks(device& gpu) : gpu_(gpu) {}
+
+  void add(retired_block block);
+  // Before `bytes` are allocated in the stream, frees there all that no other stream is using. If too much is
+  // left, the stream waits for the others, rather than have the pool grow without end.
+  void free_for(CUstream stream, std::size_t bytes);
+  // Queues every free in the side stream.
+  void free_all();
+  void free_after_reset() noexcept;
+
+  std::size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
+
+ private:
+  void free_oldest_in(CUstream stream);
+
+  device& gpu_;
+  std::mutex lock_;
+  std::deque<retired_block> blocks_;   // the oldest first
+  std::atomic<std::size_t> bytes_{0};  // written under the lock
+};
+
+}  // namespace ufunc::detail::cuda
