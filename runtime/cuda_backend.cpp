@@ -8,6 +8,7 @@
 #include "reads/call_image.hpp"
 #include "reads/host_memory.hpp"
 #include "reads/stops.hpp"
+#include "roomy_stack.hpp"
 #include "run_job.hpp"
 #include "staging/pinned_slots.hpp"
 #include "staging/transfer.hpp"
@@ -116,7 +117,7 @@ class cuda_backend final : public backend {
   }
 
   const char* load(const gpu_code& code, int ordinal) override {
-    return load_code(code, opened_device(ordinal));
+    return on_roomy_stack([&] { return load_code(code, opened_device(ordinal)); });
   }
 
   std::shared_ptr<storage> allocate(int ordinal, std::size_t bytes, stream_handle handle) override {
@@ -136,7 +137,7 @@ class cuda_backend final : public backend {
     stream_use use(gpu, as_stream(handle));
     use.add(loops.operands[0], false);
     use.add(loops.operands[1], true);
-    transfer(gpu, loops, item_bytes, as_stream(handle));
+    on_roomy_stack([&] { transfer(gpu, loops, item_bytes, as_stream(handle)); });
     if (loops.operands[1].device == on_host) raise_late_stop(gpu.boards->late_notice_if_any());
   }
 
@@ -144,11 +145,13 @@ class cuda_backend final : public backend {
     device& gpu = opened_device(work.device);
     const context_scope context(gpu);
     stream_queue queue(gpu, as_stream(handle));
-    launch_listed_copy(queue, work);
+    on_roomy_stack([&] { launch_listed_copy(queue, work); });
     UFUNC_CUDA(StreamSynchronize, as_stream(handle));
   }
 
-  outcome run(const job& work) override { return run_job(opened_device(work.device), work); }
+  outcome run(const job& work) override {
+    return on_roomy_stack([&] { return run_job(opened_device(work.device), work); });
+  }
 
   void wait_for(stream_handle handle) override {
     if (!is_driver_in_use() || fatal_fault.load() != 0) return;

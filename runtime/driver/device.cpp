@@ -5,6 +5,7 @@
 #include "../memory/kept_boards.hpp"
 #include "../memory/retired_blocks.hpp"
 #include "../modules/modules.hpp"
+#include "../roomy_stack.hpp"
 #include "../staging/pinned_slots.hpp"
 
 #include <ufunc/error.hpp>
@@ -172,15 +173,20 @@ device& open_device_slowly(int ordinal, bool is_urgent) {
         "and CUDA_VISIBLE_DEVICES",
         ordinal, status.device_count, status.device_count == 1 ? "" : "s"));
   }
+  // The new context may need their memory, and some of it can be freed only once there is one.
   release_stranded_pools();
   device_registry& registry = known_devices();
-  const std::scoped_lock lock(registry.lock);
+  std::unique_lock lock(registry.lock);
   if (device* raced = find_open_device(ordinal)) return *raced;
   start_record& start = registry.starts[static_cast<std::size_t>(ordinal)];
   const bool may_try = !start.is_for_good && (is_urgent || start_clock::now() >= start.pause_end);
-  device* const gpu = may_try ? start_device(registry, ordinal, start) : nullptr;
+  device* const gpu =
+      may_try ? on_roomy_stack([&] { return start_device(registry, ordinal, start); }) : nullptr;
   if (gpu == nullptr) throw gpu_unavailable(start.failure);
   open_devices[static_cast<std::size_t>(ordinal)].store(gpu, std::memory_order_release);
+  lock.unlock();
+  const context_scope context(*gpu);
+  release_stranded_pools();
   return *gpu;
 }
 

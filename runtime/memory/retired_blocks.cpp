@@ -53,11 +53,17 @@ void retired_blocks::free_all() {
   while (!blocks_.empty()) free_oldest_in(gpu_.side_stream);
 }
 
+void retired_blocks::add_after_reset(std::byte* data) {
+  const std::scoped_lock held(lock_);
+  blocks_.push_back({.data = data, .bytes = 0, .users = {}, .legacy_use = nullptr});
+}
+
+// The driver refuses while the destroyed context is current.
 void retired_blocks::free_after_reset() noexcept {
   const std::scoped_lock held(lock_);
-  for (const retired_block& block : blocks_) driver.MemFree(device_address(block.data));
-  blocks_.clear();
-  bytes_ = 0;
+  std::erase_if(blocks_, [](const retired_block& block) {
+    return driver.MemFree(device_address(block.data)) == CUDA_SUCCESS;
+  });
 }
 
 void retired_blocks::free_oldest_in(CUstream stream) {

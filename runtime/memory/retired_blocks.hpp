@@ -18,7 +18,7 @@ struct retired_block {
   mark_pointer legacy_use;          // null if the legacy stream has no part in it
 };
 
-// All of this but `free_after_reset` needs the device's context to be current.
+// Until a reset, all of this needs the device's context to be current.
 class retired_blocks {
  public:
   explicit retired_blocks(device& gpu) : gpu_(gpu) {}
@@ -29,6 +29,8 @@ class retired_blocks {
   void free_for(CUstream stream, std::size_t bytes);
   // Queues every free in the side stream.
   void free_all();
+  void add_after_reset(std::byte* data);
+  // It keeps the blocks that cannot be freed yet.
   void free_after_reset() noexcept;
 
   std::size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }

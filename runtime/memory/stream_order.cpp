@@ -54,10 +54,9 @@ device_storage::~device_storage() {
   }
   if (fatal_fault.load() != 0) return;
   if (!is_alive(gpu_)) {
-    // Pool memory outlives a reset of its context. At exit this fails harmlessly.
-    const relaxed_capture_scope relaxed;
-    if (gpu_.pool != nullptr && driver.MemFree(device_address(data)) == CUDA_SUCCESS)
-      release_stranded_pools();
+    // Pool memory outlives a reset of its context.
+    if (gpu_.pool != nullptr) gpu_.retired->add_after_reset(data);
+    release_stranded_pools();
     return;
   }
   try {

@@ -8,7 +8,13 @@ namespace ufunc::detail::cuda {
 std::size_t pinned_slots::prepare(std::size_t wanted) {
   for (; ready_ < wanted; ++ready_) {
     slot& next = slots_[ready_];
-    if (next.stream == nullptr) UFUNC_CUDA(StreamCreate, &next.stream, CU_STREAM_NON_BLOCKING);
+    // A failed call may leave rubbish in its result.
+    CUstream stream = next.stream;
+    const int created =
+        stream == nullptr ? driver.StreamCreate(&stream, CU_STREAM_NON_BLOCKING) : CUDA_SUCCESS;
+    if (created == CUDA_ERROR_OUT_OF_MEMORY && ready_ > 0) break;
+    check(created, "cuStreamCreate");
+    next.stream = stream;
     void* data = nullptr;
     const int result = driver.MemHostAlloc(&data, slot_bytes, 0);
     if (result == CUDA_ERROR_OUT_OF_MEMORY && ready_ > 0) break;

@@ -210,7 +210,10 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void
     }
   });
 }
-CUresult cuStreamCreate(CUstream* stream, unsigned flags) { return call_in_context([&] { *stream = state().streams.create(flags); }); }
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  *stream = reinterpret_cast<CUstream>(0xbad0);  // a real driver also writes it when it fails
+  return call_in_context([&] { *stream = state().streams.create(flags); });
+}
 CUresult cuStreamDestroy(CUstream) { return nothing(); }
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) { return call([&] { *id = reinterpret_cast<std::uintptr_t>(&state().streams[stream]); }); }
 CUresult cuStreamSynchronize(CUstream stream) {

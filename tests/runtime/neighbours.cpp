@@ -371,11 +371,13 @@ TEST_CASE("the memory of arrays and of the pool comes back after a reset") {
   ufunc::release_gpu_memory();
   const std::size_t before = ufunc::gpu_memory().free_bytes;
   auto survivor = ufunc::zeros<char>({1024 * mebibyte}, gpu);
+  auto short_lived = ufunc::zeros<char>({1024 * mebibyte}, gpu);
   {
     const auto pooled = ufunc::zeros<char>({1024 * mebibyte}, gpu);
     const auto retired = ufunc::zeros<char>({1024 * mebibyte}, gpu, stream);
   }
   CUDA(cuDevicePrimaryCtxReset, 0);
+  short_lived = {};
   CHECK(ufunc::gpu_memory().free_bytes + 1200 * mebibyte >= before);
   survivor = {};
   CHECK(ufunc::gpu_memory().free_bytes + 100 * mebibyte >= before);

@@ -63,7 +63,7 @@ TEST_EVERYWHERE("every kind of call fits on a small stack") {
       make_calls(here, rows, [&](const vector<double>& values) { return here.put(values); });
     }
   };
-  // The emulator compiles kernels and runs them on the caller's stack, which a GPU does not.
-  if (!here.is_emulated) on_small_stack(make_all);
-  make_all();
+  on_small_stack(make_all);
+  // The side's own check looks at this thread's last call.
+  make_calls(here, 3, [&](const vector<double>& values) { return here.put(values); });
 }

@@ -7,6 +7,7 @@
 #include <runtime/reads/host_memory.hpp>
 #include <runtime/reads/rounds.hpp>
 #include <runtime/reads/stops.hpp>
+#include <runtime/roomy_stack.hpp>
 
 #include <sys/mman.h>
 
@@ -198,18 +199,18 @@ class host_backend final : public backend {
     if (loops.operands[1].device == on_host) synchronize();
     if (loops.operands[0].device != loops.operands[1].device) return copy_on_host(loops, item_bytes);
     host_queue queue;
-    cuda::launch_copy(queue, loops, item_bytes);
+    cuda::on_roomy_stack([&] { cuda::launch_copy(queue, loops, item_bytes); });
   }
 
   void copy_listed(const listed_copy& work, stream_handle /*stream*/) override {
     host_queue queue;
-    cuda::launch_listed_copy(queue, work);
+    cuda::on_roomy_stack([&] { cuda::launch_listed_copy(queue, work); });
   }
 
   outcome run(const job& work) override {
     synchronize();
     host_port port;
-    return cuda::run_rounds(port, work);
+    return cuda::on_roomy_stack([&] { return cuda::run_rounds(port, work); });
   }
 
   bool is_shared_with_gpu(const void* /*pointer*/) noexcept override { return false; }
