@@ -35,13 +35,13 @@ outline outline_of(Operand& operand) {
 // Unless it is given a place, a maker puts its array beside the model.
 template <class T>
 array<T> allocate_like(const outline& model, stream_option stream) {
-  return placed<T>(allocate("empty_like", model.extents, sizeof(T), model.device, stream.handle),
+  return placed<T>(allocate("empty_like", model.extents, sizeof(T), model.device, stream.handle()),
                    model.where);
 }
 
 template <class T>
 array<T> zeroed(array<T> made, stream_option stream) {
-  zero_layout(access::layout_of(made), sizeof(T), stream.handle);
+  zero_layout(access::layout_of(made), sizeof(T), stream.handle());
   return made;
 }
 
@@ -51,7 +51,7 @@ template <class T>
 array<T> empty(const shape& extents, place where = cpu, detail::stream_option stream = {}) {
   detail::checked_size("empty", extents, sizeof(T));
   const int device = detail::device_for_new_array(where);
-  return detail::placed<T>(detail::allocate("empty", extents, sizeof(T), device, stream.handle), where);
+  return detail::placed<T>(detail::allocate("empty", extents, sizeof(T), device, stream.handle()), where);
 }
 
 // Every byte is zero.
@@ -63,7 +63,7 @@ array<T> zeros(const shape& extents, place where = cpu, detail::stream_option st
 template <class T>
 array<T> full(const shape& extents, const T& value, place where = cpu, detail::stream_option stream = {}) {
   array<T> made = empty<T>(extents, where, stream);
-  detail::fill_layout(detail::access::layout_of(made), &value, sizeof(T), stream.handle);
+  detail::fill_layout(detail::access::layout_of(made), &value, sizeof(T), stream.handle());
   return made;
 }
 
@@ -96,12 +96,13 @@ auto to(place where, Operand&& operand, detail::stream_option stream = {}) {
   const int device = detail::device_for_new_array(where);
   if constexpr (detail::in_memory<Operand>) {
     return detail::placed<item>(
-        detail::copied_to(detail::layout_of(operand), sizeof(item), device, stream.handle), where);
+        detail::copied_to(detail::layout_of(operand), sizeof(item), device, stream.handle()), where);
   } else if constexpr (!detail::varying<Operand>) {
     return full<item>({}, operand, where, stream);
   } else {
-    const detail::call_settings there{
-        .where = device == detail::on_host ? cpu : gpu(device), .stream = stream.handle, .is_internal = true};
+    const detail::call_settings there{.where = device == detail::on_host ? cpu : gpu(device),
+                                      .stream = stream.handle(),
+                                      .is_internal = true};
     return detail::placed<item>(
         detail::access::layout_of(detail::map_with(there, detail::copy_function{}, std::tie(operand))),
         where);

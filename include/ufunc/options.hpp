@@ -30,7 +30,13 @@ struct on_option {
   place where;
 };
 struct stream_option {
-  void* handle = nullptr;
+  void* given = nullptr;
+  bool names_legacy = false;
+
+  // Null means that no stream was given. The legacy one therefore goes by CUDA's other name for it.
+  void* handle() const {
+    return names_legacy ? reinterpret_cast<void*>(1) : given;
+  }  // NOLINT(performance-no-int-to-ptr)
 };
 struct axis_option {
   shape axes;
@@ -58,12 +64,8 @@ constexpr detail::initial_option<Value> initial(Value value) {
 
 constexpr detail::on_option on(place where) { return {where}; }
 
-// Null is the legacy default stream. It is kept as CUDA's other name for that, because a call that is given
-// a stream orders its host data in it too.
-constexpr detail::stream_option stream(CUstream_st* handle) {
-  if (handle != nullptr || std::is_constant_evaluated()) return {handle};
-  return {reinterpret_cast<void*>(1)};  // NOLINT(performance-no-int-to-ptr)
-}
+// Null is the legacy default stream.
+constexpr detail::stream_option stream(CUstream_st* handle) { return {handle, handle == nullptr}; }
 
 template <std::integral... Axes>
 constexpr detail::axis_option axis(Axes... axes) {

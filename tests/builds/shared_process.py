@@ -13,6 +13,14 @@ extern "C" long work() { return ufunc::add.reduce(std::vector(1 << 22, 1), ufunc
 extern "C" int cores() { return ufunc::detail::usable_cores(); }
 """
 
+# Only a destructor stops its thread, and those run after the pool has been closed.
+BUSY_PLUGIN = """#include <ufunc/ufunc.hpp>
+#include <thread>
+static const std::vector ones(1 << 22, 1);
+static std::jthread background([](std::stop_token end) { while (!end.stop_requested()) ufunc::add.reduce(ones); });
+extern "C" long work() { return ufunc::add.reduce(ones); }
+"""
+
 # It loads two plugins where they see each other, and closes them in both orders.
 PLUGIN_HOST = """#include <dlfcn.h>
 #include <cstdio>
@@ -77,10 +85,10 @@ int main() { std::printf("%slog %d", ufunc::doctor().c_str(), ufunc::detail::set
 
 class SharedProcess(Workspace):
     def test_header_only_plugins_take_their_threads_with_them(self) -> None:
-        self.write("plugin.cpp", PLUGIN)
         self.write("host.cpp", PLUGIN_HOST)
         self.run_here("g++", "host.cpp", "-o", "host")
-        for compiler in (["clang++-19"], ["g++", "-fno-gnu-unique"]):
+        for compiler, source in [(["clang++-19"], PLUGIN), (["g++", "-fno-gnu-unique"], PLUGIN), (["clang++-19"], BUSY_PLUGIN)]:
+            self.write("plugin.cpp", source)
             self.run_here(*compiler, *HEADER_ONLY, "-shared", "-fPIC", "plugin.cpp", "-o", "one.so")
             self.run_here("cp", "one.so", "two.so")
             self.assertEqual(self.run_here("./host", "./one.so", "./two.so", UFUNC_THREADS="4"), "1", compiler)

@@ -42,6 +42,7 @@ TEST_EVERYWHERE("minimum and maximum compare signed and unsigned operands by val
   check_extremes<int, unsigned>(here);
   check_extremes<std::int8_t, std::uint64_t>(here);
   check_extremes<std::int64_t, std::uint64_t>(here);
+  CHECK(ufunc::multiply(ufunc::minimum(vector{300U}, 255), 16'000'000, here.on()).item() == 4'080'000'000);
 }
 
 TEST_EVERYWHERE("an initial integer must fit the fold's type") {
@@ -49,6 +50,8 @@ TEST_EVERYWHERE("an initial integer must fit the fold's type") {
   CHECK_FAILS(ufunc::error, "signed integers of 32 bits", ufunc::minimum.reduce(values, initial(INT64_MAX)));
   CHECK_FAILS(ufunc::error, "does not fit", ufunc::minimum.reduce(values, initial(UINT_MAX)));
   CHECK_FAILS(ufunc::error, "unsigned integers", ufunc::maximum.reduce(vector{5U}, initial(-1)));
+  const auto common_bits = ufunc::vectorize([] UFUNC(unsigned a, unsigned b) { return a & b; });
+  CHECK(common_bits.reduce(vector{7U, 13U}, initial(~0), here.on()) == 5);
   CHECK(ufunc::minimum.reduce(values, initial(std::int64_t{INT_MAX}), here.on()) == 5);
   CHECK(ufunc::minimum.reduce(values, initial(std::int64_t{INT_MIN}), here.on()) == INT_MIN);
 }

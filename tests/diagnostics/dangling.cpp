@@ -1,5 +1,6 @@
 #include <ufunc/ufunc.hpp>
 
+#include <ranges>
 #include <span>
 
 using ints = std::vector<int>;
@@ -12,6 +13,11 @@ auto lazy_of_local() {
 ufunc::view<int> view_of_local() {
   std::array<int, 3> local{};
   return local;  // warning: local variable 'local'
+}
+
+ufunc::view<int> view_of_range(ints& named) {
+  std::ranges::subrange part(named.begin(), named.end() - 1);
+  return part;
 }
 
 std::size_t size_of(const ufunc::view<const int>& items) { return items.size(); }

@@ -59,7 +59,7 @@ concept viewable_as = in_memory<Container> && (std::is_same_v<element_of<Contain
 // write them; a type that holds them within itself has no destructor, and so is known only if it is an array.
 template <class Container, class Plain = std::remove_cvref_t<Container>>
 concept owns_elements = (adapted<Container> && adaptor<Plain>::owns_elements) ||
-                        (host_range<Container> &&
+                        (host_range<Container> && !std::ranges::enable_borrowed_range<Plain> &&
                          (std::is_array_v<Plain> || requires { std::tuple_size<Plain>::value; } ||
                           (!std::is_trivially_destructible_v<Plain> &&
                            std::is_const_v<element_of<const Plain>> && !std::is_const_v<element_of<Plain>>)));

@@ -56,7 +56,7 @@ class viewable {
     return *reinterpret_cast<const value_type*>(data_of(array, sizeof(Mutable), reach::anywhere) + offset);
   }
   std::vector<value_type> to_vector(stream_option stream = {}) const {
-    return read_all<value_type>(own(), stream.handle);
+    return read_all<value_type>(own(), stream.handle());
   }
   ufunc::place place() const { return own().where(); }
 

@@ -107,7 +107,9 @@ inline void add_places_of_loaded_openmp(cpu_set_t& mask) {
 
 inline bool is_openmp_told_to_bind() {
   for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"}) {
-    if (std::getenv(name) != nullptr) return true;  // NOLINT(concurrency-mt-unsafe)
+    const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+    if (value != nullptr && strcasecmp(value, "false") != 0 && strcasecmp(value, "disabled") != 0)
+      return true;
   }
   return false;
 }
@@ -117,9 +119,10 @@ inline bool is_openmp_told_to_bind() {
 inline bool process_affinity(cpu_set_t& mask) {
   if (sched_getaffinity(getpid(), sizeof mask, &mask) != 0) return false;
   if (!is_openmp_told_to_bind()) return true;
-  // LLVM's OpenMP pins any thread that asks it a question.
+  // LLVM's OpenMP pins any thread that asks it a question, and makes its places from the first one's mask.
   cpu_set_t own;
   const bool restores = syscall(SYS_gettid) != getpid() && sched_getaffinity(0, sizeof own, &own) == 0;
+  if (restores) sched_setaffinity(0, sizeof mask, &mask);
   openmp_places{linked_place_count, linked_place_size, linked_place_cores}.add_to(mask);
   add_places_of_loaded_openmp(mask);
   if (restores) sched_setaffinity(0, sizeof own, &own);

@@ -37,7 +37,11 @@ class [[gnu::visibility("hidden")]] thread_pool {
   // runs after.
   static void close_before_unloading() {
     thread_pool& pool = instance();
-    if (pool.is_exiting_ || !pool.dismiss_workers() || !pool.is_set_up_) return;
+    if (pool.is_exiting_ || !pool.is_set_up_.exchange(false)) return;
+    // The library's own threads may still be making calls. Those that come later find no slot, and run alone.
+    for (std::uint32_t own = 0; (own |= ~pool.taken_slots_.fetch_or(~0U, std::memory_order_acquire)) != ~0U;)
+      sched_yield();
+    pool.dismiss_workers();
     pthread_key_delete(pool.user_key_);
     for (loop& next : pool.loops_) next.tasks.release_room();
   }
@@ -107,7 +111,12 @@ class [[gnu::visibility("hidden")]] thread_pool {
 
   static void forget_user(void* /*pool*/) {
     thread_pool& pool = instance();
-    if (--pool.users_ == 0 && pool.dismiss_workers()) pool.taken_slots_.store(0, std::memory_order_release);
+    std::uint32_t none = 0;
+    if (--pool.users_ != 0 ||
+        !pool.taken_slots_.compare_exchange_strong(none, ~0U, std::memory_order_acquire))
+      return;
+    pool.dismiss_workers();
+    pool.taken_slots_.store(0, std::memory_order_release);
   }
 
   // A forked child has none of the other threads, and they may have left anything half done.
@@ -146,14 +155,11 @@ class [[gnu::visibility("hidden")]] thread_pool {
     return started;
   }
 
-  // Takes every slot, and keeps them. Returns false, and does nothing, if a loop is running.
-  bool dismiss_workers() {
-    std::uint32_t none = 0;
-    if (!taken_slots_.compare_exchange_strong(none, ~0U, std::memory_order_acquire)) return false;
+  // The caller must hold every slot.
+  void dismiss_workers() {
     const int started = started_.exchange(0);
     for (int worker = 0; worker < started; ++worker) summon(seats_[worker], dismissal);
     for (int worker = 0; worker < started; ++worker) pthread_join(seats_[worker].thread, nullptr);
-    return true;
   }
 
   static void summon(seat& worker, std::uint32_t news) {
@@ -219,7 +225,7 @@ class [[gnu::visibility("hidden")]] thread_pool {
   std::atomic<int> started_{0};
   std::atomic<int> users_{0};
   std::atomic<bool> is_exiting_{false};
-  bool is_set_up_ = false;
+  std::atomic<bool> is_set_up_{false};
   pthread_key_t user_key_{};
   pthread_once_t set_up_ = PTHREAD_ONCE_INIT;
   pthread_mutex_t starting_ = PTHREAD_MUTEX_INITIALIZER;

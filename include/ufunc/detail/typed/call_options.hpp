@@ -43,7 +43,7 @@ call_settings read_options(const Options&... options) {
   call_settings chosen;
   if constexpr (has_option<option::on, Options...>) chosen.where = find_option<option::on>(options...).where;
   if constexpr (has_option<option::stream, Options...>)
-    chosen.stream = find_option<option::stream>(options...).handle;
+    chosen.stream = find_option<option::stream>(options...).handle();
   if constexpr (has_option<option::axis, Options...>)
     chosen.axes = &find_option<option::axis>(options...).axes;
   chosen.keepdims = has_option<option::keepdims, Options...>;

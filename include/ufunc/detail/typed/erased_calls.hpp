@@ -52,7 +52,7 @@ class erased_calls {
     add_whole<Result>(arguments, operand);
     given.is_masked = arguments.add_mask({}, options...);
     add_output<Result, 0>(arguments.list(), options...);
-    const auto start = initial_of<Result>(options...);
+    const auto start = initial_of<void, Result>(options...);
     if constexpr (has_option<option::initial, Options...>) given.initial = &start;
     given.arguments = arguments.all();
     function.run(given);

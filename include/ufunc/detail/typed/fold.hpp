@@ -30,11 +30,13 @@ auto fold_type() {
   }
 }
 
-template <class Value, class Given>
+// `~0` is the usual start of a fold of unsigned bits, so the sign matters only where values are compared.
+template <class Function, class Value, class Given>
 Value checked_initial(const Given& given) {
   const auto value = convert<Value>(given);
   if constexpr (std::is_integral_v<Value> && std::is_integral_v<Given>) {
-    if (static_cast<Given>(value) != given || is_negative(value) != is_negative(given)) {
+    const bool may_wrap = is_negative(given) && !is_extreme<Function>;
+    if (static_cast<Given>(value) != given || (is_negative(value) != is_negative(given) && !may_wrap)) {
       fail<error>("ufunc: the initial value does not fit the fold's type, which holds ",
                   std::is_signed_v<Value> ? "signed" : "unsigned", " integers of ",
                   std::is_same_v<Value, bool> ? 1 : 8 * sizeof(Value),
@@ -44,10 +46,10 @@ Value checked_initial(const Given& given) {
   return value;
 }
 
-template <class Value, class... Options>
+template <class Function, class Value, class... Options>
 auto initial_of(const Options&... options) {
   if constexpr (has_option<option::initial, Options...>) {
-    return checked_initial<Value>(find_option<option::initial>(options...).value);
+    return checked_initial<Function, Value>(find_option<option::initial>(options...).value);
   } else {
     return no_initial{};
   }
@@ -113,7 +115,7 @@ auto fold_call(const Function& function, Operand& operand, segment_offsets offse
                                      cast_function<item_of<Operand>>, Project>;
   using state = fold_state<Function, node_for<value, Operand>,
                            decltype(bind_mask(std::declval<argument_list&>(), options...)),
-                           decltype(initial_of<value>(options...)), project>;
+                           decltype(initial_of<Function, value>(options...)), project>;
   static_assert(state::leaf_slots.size() < max_operands,
                 "ufunc: a call takes at most 32 arrays, its output included");
   using result = std::invoke_result_t<project, const value&>;
@@ -124,7 +126,7 @@ auto fold_call(const Function& function, Operand& operand, segment_offsets offse
   std::array<argument, state::leaf_slots.size() + 1> arguments;
   argument_list list(arguments, "lazy");
   const state bound{function, detail::bind<value>(operand, list), bind_mask(list, options...),
-                    initial_of<value>(options...)};
+                    initial_of<Function, value>(options...)};
   room_for<result> variable;
   auto written = bind_fold_output<result, to_variable>(list, variable.bytes, options...);
   run_fold_call<Kind, is_plain ? algebra::plain_elements : algebra::unknown, decltype(written)>(

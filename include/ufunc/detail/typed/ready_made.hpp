@@ -75,16 +75,22 @@ struct extreme_function {
     const Common chosen = displaces<Greatest>(later, earlier) ? later : earlier;
     if constexpr (std::is_unsigned_v<Common> && (std::is_signed_v<A> || std::is_signed_v<B>)) {
       // The common type makes a negative operand huge. The greater of the two is never negative, and the
-      // lesser is never above the signed one, so each fits one of the two types of that width.
-      using result = std::conditional_t<Greatest, Common, std::make_signed_t<Common>>;
-      if (is_negative(a)) return static_cast<result>(Greatest ? later : earlier);
-      if (is_negative(b)) return static_cast<result>(Greatest ? earlier : later);
+      // lesser is never above the signed one, so it fits a signed type. That has 64 bits, as NumPy's does, so
+      // that later arithmetic keeps the range that it had as unsigned.
+      using result =
+          std::conditional_t<Greatest, Common, std::common_type_t<std::make_signed_t<Common>, std::int64_t>>;
+      if (is_negative(a)) return Greatest ? static_cast<result>(b) : static_cast<result>(a);
+      if (is_negative(b)) return Greatest ? static_cast<result>(a) : static_cast<result>(b);
       return static_cast<result>(chosen);
     } else {
       return chosen;
     }
   }
 };
+
+template <class Function>
+inline constexpr bool is_extreme =
+    std::is_same_v<Function, extreme_function<false>> || std::is_same_v<Function, extreme_function<true>>;
 
 template <class T>
 struct located {
