@@ -97,6 +97,11 @@ class cuda_backend final : public backend {
     return has_context ? current : on_host;
   }
 
+  cost_policy costs() noexcept override {
+    const device* gpu = is_driver_in_use() ? find_open_device(current_ordinal()) : nullptr;
+    return gpu != nullptr ? costs_of(gpu->tuning, gpu->limits) : cost_policy{};
+  }
+
   bool is_open() noexcept override { return is_start_free(); }
 
   int locate(const void* pointer) noexcept override { return classify_pointer(pointer).ordinal; }

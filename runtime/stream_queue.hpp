@@ -13,15 +13,16 @@ class stream_queue final : public launch_queue {
   stream_queue(device& gpu, CUstream stream) : gpu_(gpu), stream_(stream) {}
 
   device_limits limits() const override { return gpu_.limits; }
+  const policy& tuning() const override { return gpu_.tuning; }
 
   void launch(const gpu_code& code, kernel_kind kind, const launch_shape& shape, void** parameters) override {
     CUfunction function = find_kernel(code, gpu_, kernel_suffix(kind));
     // A kernel with a large stack takes memory at its launch.
     check(retry_with_pool_trimmed(gpu_,
                                   [&] {
-                                    return driver.LaunchKernel(
-                                        function, shape.blocks, 1, 1, ufunc_kernels::block_threads, 1, 1,
-                                        shape.shared_bytes, stream_, parameters, nullptr);
+                                    return driver.LaunchKernel(function, shape.blocks, 1, 1, shape.threads, 1,
+                                                               1, shape.shared_bytes, stream_, parameters,
+                                                               nullptr);
                                   }),
           "cuLaunchKernel");
   }

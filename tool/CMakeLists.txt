@@ -2,16 +2,18 @@
 file(GLOB front CONFIGURE_DEPENDS driver/*.cpp front/*.cpp)
 file(GLOB host CONFIGURE_DEPENDS *.cpp sites/*.cpp ir/*.cpp cpu/*.cpp)
 file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp gpu/*/*.cpp)
+file(GLOB rows CONFIGURE_DEPENDS rows/*.cpp cpu/along_rows.cpp)
+list(REMOVE_ITEM host ${rows})
 file(GLOB link CONFIGURE_DEPENDS units/*.cpp link/*.cpp)
 list(FILTER host EXCLUDE REGEX "/main\\.cpp$")
 
-add_library(ufunc_steps STATIC ${front} ${host} ${gpu} ${link})
-foreach(group IN ITEMS front host gpu link)
+add_library(ufunc_steps STATIC ${front} ${host} ${gpu} ${rows} ${link})
+foreach(group IN ITEMS front host gpu rows link)
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 set_target_properties(ufunc_steps PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 ufunc_embed_text(ufunc_steps gpu/c_library.ipp gpu/cpp_library.ipp gpu/print/prelude.cuh gpu/print/host_reads.cuh
-                 gpu/print/scratch_space.cuh gpu/containers.ipp)
+                 gpu/print/scratch_space.cuh gpu/containers.ipp ir/complex_functions.ipp)
 target_link_libraries(ufunc_steps PUBLIC ufunc_runtime_internals ufunc_clang)
 target_compile_definitions(ufunc_steps PRIVATE
   UFUNC_LLVM_PREFIX="${UFUNC_LLVM_PREFIX}"

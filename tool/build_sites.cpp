@@ -72,7 +72,8 @@ std::vector<kernel_module> compile_sites(std::span<built_site> sites, const kern
                        [&] { return sizes_in_words(kernels = compiler.compile(lowered)); });
   });
   for (const auto [index, site] : llvm::enumerate(sites))
-    site.blocks = build_blocks(site.bitcode, fmt::format("ufunc.cpu{}.", index), steps, site.earlier_record);
+    site.blocks = build_blocks(site.bitcode, fmt::format("ufunc.cpu{}.", index), steps, site.earlier_record,
+                               !site.lowered.refusal);
   compiling.get();
   return kernels;
 }

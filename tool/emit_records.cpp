@@ -123,10 +123,18 @@ Constant* emit_gpu_code(Module& file, const lowered_site& lowered, Constant* mod
   writer.set(UFUNC_FIELD(gpu_code, operations), lowered.operations);
   writer.set_bytes(UFUNC_FIELD(gpu_code, traits), lowered.traits);
   writer.set_new_word(UFUNC_FIELD(gpu_code, share_left_to_cpu));
+  writer.set(UFUNC_FIELD(gpu_code, rows.loops), lowered.rows.loops);
+  writer.set(UFUNC_FIELD(gpu_code, rows.has_teams), lowered.rows.has_teams);
+  writer.set(UFUNC_FIELD(gpu_code, rows.carried_bytes), lowered.rows.carried_bytes);
+  writer.set(UFUNC_FIELD(gpu_code, rows.keeps_order), lowered.rows.keeps_order);
+  writer.set(UFUNC_FIELD(gpu_code, rows.shared_item_operations), lowered.rows.shared_item_operations);
+  writer.set(UFUNC_FIELD(gpu_code, rows.repeated_item_operations), lowered.rows.repeated_item_operations);
+  writer.set(UFUNC_FIELD(gpu_code, rows.repeated_operations), lowered.rows.repeated_operations);
   return writer.finish();
 }
 
 Constant* declare_block(Module& file, const std::string& name) {
+  if (name.empty()) return nullptr;
   auto* declared =
       cast<Function>(file.getOrInsertFunction(name, Type::getVoidTy(file.getContext())).getCallee());
   declared->setDSOLocal(true);
@@ -145,6 +153,10 @@ Constant* emit_record(Module& file, const found_site& call_site, const lowered_s
       writer.set(at + UFUNC_FIELD(block, cycles), block.cycles);
       writer.set(at + UFUNC_FIELD(block, is_firm), block.is_firm);
       writer.set(at + UFUNC_FIELD(block, writes_globals), block.writes_globals);
+      writer.set(at + UFUNC_FIELD(block, is_pure), block.is_pure);
+      writer.set(at + UFUNC_FIELD(block, run_shared), declare_block(file, block.shared_symbol));
+      writer.set(at + UFUNC_FIELD(block, run_rows), declare_block(file, block.rows_symbol));
+      writer.set(at + UFUNC_FIELD(block, least_row_items), block.least_row_items);
       at += sizeof(detail::block);
     }
   }

@@ -1,6 +1,7 @@
 // ufuncc: a compiler launcher that gives ufunc's call sites GPU kernels and tuned CPU loops.
 #include "driver/build.hpp"
 
+#include <runtime/policy.hpp>
 #include <ufunc/gpu.hpp>
 
 #include <fmt/format.h>
@@ -25,6 +26,9 @@ int run(const options& chosen) {
     case options::request::help: fmt::print("{}", ufunc::tool::usage); return 0;
     case options::request::version:
       fmt::print("ufuncc {} (Clang {})\n", UFUNC_VERSION, LLVM_VERSION_STRING);
+      return 0;
+    case options::request::policy:
+      fmt::print("{}", ufunc::detail::cuda::policy_in_words(ufunc::detail::cuda::known_architectures));
       return 0;
     case options::request::doctor:
       ufunc_install_runtime();

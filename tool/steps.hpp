@@ -26,6 +26,7 @@ enum class step : std::uint8_t {
   gpu_optimise,
   gpu_resolve_calls,
   gpu_translate,
+  gpu_teams,
   gpu_print,
   cpu_optimise,
   cpu_vectorise,
@@ -36,7 +37,8 @@ enum class step : std::uint8_t {
 
 inline constexpr auto step_names = std::to_array<std::string_view>(
     {"find-sites", "merge", "extract", "normalise", "gpu-prepare", "gpu-optimise", "gpu-resolve-calls",
-     "gpu-translate", "gpu-print", "cpu-optimise", "cpu-vectorise", "cpu-assemble", "nvrtc", "emit"});
+     "gpu-translate", "gpu-teams", "gpu-print", "cpu-optimise", "cpu-vectorise", "cpu-assemble", "nvrtc",
+     "emit"});
 
 using step_set = std::bitset<step_names.size()>;
 

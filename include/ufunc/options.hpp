@@ -44,6 +44,7 @@ struct axis_option {
 struct keepdims_option {};
 struct fast_math_option {};
 struct frozen_option {};
+struct no_simd_option {};
 
 }  // namespace detail
 
@@ -81,6 +82,9 @@ inline constexpr detail::keepdims_option keepdims{};
 
 // Allows fused multiply-add and approximate math.
 inline constexpr detail::fast_math_option fast_math{};
+
+// Keeps the CPU's loops scalar, for a function that is slower in vectors than ufuncc expects.
+inline constexpr detail::no_simd_option no_simd{};
 
 // Promises that, from the first call on, nothing that the function reads through its captures or through
 // globals changes while the ufunc or a copy of it lives. The GPU's copy of that data is then made once.

@@ -114,13 +114,16 @@ constexpr auto vectorize(Callable callable, Tags... /*tags*/) {
   static_assert(
       std::is_class_v<Callable>,
       "ufunc: a function pointer hides the function from the compiler; write ufunc::vectorize<name>()");
-  static_assert(
-      (detail::tag<Tags> && ...),
-      "ufunc: only the tags fast_math and frozen may follow the function; give options such as `on` to "
-      "the call");
+  static_assert((detail::tag<Tags> && ...),
+                "ufunc: only the tags fast_math, frozen and no_simd may follow the function; give options "
+                "such as `on` to "
+                "the call");
   using function = std::conditional_t<detail::has_tag<detail::fast_math_option, Tags...>,
                                       detail::fast<Callable>, Callable>;
-  if constexpr (detail::has_tag<detail::frozen_option, Tags...>) {
+  if constexpr (detail::has_tag<detail::no_simd_option, Tags...> &&
+                !detail::is_a<Callable, detail::without_simd>) {
+    return vectorize(detail::without_simd<Callable>{std::move(callable)}, Tags{}...);
+  } else if constexpr (detail::has_tag<detail::frozen_option, Tags...>) {
     return vectorized(detail::frozen_function<function>(std::move(callable)));
   } else if constexpr (std::is_same_v<function, Callable>) {
     return vectorized<Callable>(std::move(callable));

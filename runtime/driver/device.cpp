@@ -96,6 +96,7 @@ void finish_device(device& gpu, CUdevice handle) {
   UFUNC_CUDA(DeviceGetName, name.data(), static_cast<int>(name.size()) - 1, handle);
   gpu.name = name.data();
   gpu.limits = limits_of(handle);
+  gpu.tuning = policy_for(gpu.limits.architecture);
   UFUNC_CUDA(CtxGetId, gpu.context, &gpu.context_id);
   if (gpu.pool == nullptr && attribute_of(handle, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0)
     create_pool(gpu);

@@ -1,7 +1,7 @@
 // A GPU and its primary context, which we share with cudart and whatever runs on it.
 #pragma once
 
-#include "device_limits.hpp"
+#include "../policy.hpp"
 #include "driver.hpp"
 
 #include <array>
@@ -26,6 +26,7 @@ struct device {
   int ordinal = 0;
   std::string name;
   device_limits limits;
+  policy tuning;
   CUcontext context = nullptr;
   unsigned long long context_id = 0;
   CUmemoryPool pool = nullptr;  // null where the device has no pools

@@ -11,18 +11,24 @@ namespace ufunc::detail::cuda {
 enum class kernel_kind : std::uint8_t {
   flat,
   strided,
+  shifted,
+  rows,
   reduce,
   linear_reduce,
+  dense_reduce,
+  pairs,
   scan,
   dense_scan,
+  across_scan,
   segments,
   scatter
 };
 
 // A kernel's name is its site's kernel prefix and then this.
 constexpr const char* kernel_suffix(kernel_kind kind) {
-  constexpr std::array suffixes{"_flat", "_strided",    "_reduce",   "_linear_reduce",
-                                "_scan", "_dense_scan", "_segments", "_scatter"};
+  constexpr std::array suffixes{"_flat",          "_strided",      "_shifted", "_rows", "_reduce",
+                                "_linear_reduce", "_dense_reduce", "_pairs",   "_scan", "_dense_scan",
+                                "_across_scan",   "_segments",     "_scatter"};
   return suffixes[static_cast<std::size_t>(kind)];
 }
 

@@ -2,6 +2,8 @@
 // them and the runtime to launch them. The figures are tuned on an H100, with `tests/bench/run`.
 #pragma once
 
+#include "parameters.hpp"
+
 #include <ufunc/detail/seams/plan.hpp>
 
 #include <algorithm>
@@ -76,6 +78,39 @@ constexpr thread_work strided_work(const site& description, float operations, bo
   return work_for(description, operations, 4, can_resume ? 32 : 64);
 }
 
+// For the operands of a stencil, which are views of one array that start at different places.
+constexpr bool has_shifted_kernel(const site& description, float operations) {
+  std::size_t read_bytes = 0;
+  int reads = 0;
+  for (int k = 0; k < operand_count_of(description); ++k) {
+    const slot& form = slot_of_operand(description, k);
+    if (form.is_written()) continue;
+    if (reads++ > 0 && form.local_bytes() != read_bytes) return false;
+    read_bytes = form.local_bytes();
+  }
+  return has_flat_kernel(description) && reads >= 4 && operations <= 200;
+}
+
+// Its loads mostly find the same bytes, so a thread needs more of them in flight.
+constexpr unsigned shifted_lanes(const site& description, float operations) {
+  return work_for(description, operations, 4, 192).elements();
+}
+
+// A thread's share of each step of a loop over rows: `groups` runs of `lanes` neighbouring items. A loop that
+// keeps its order takes one long run if it can, since each run costs an exchange between threads.
+constexpr thread_work loop_work(unsigned widest_item, unsigned loaded_bytes, unsigned held_bytes,
+                                float operations, bool wants_one_run) {
+  const auto fits = [&](unsigned items) {
+    return items <= 16 && items * held_bytes <= 192 && static_cast<float>(items) * operations <= 800;
+  };
+  thread_work work;
+  while (work.lanes * widest_item % vector_bytes != 0 && fits(2 * work.lanes)) work.lanes *= 2;
+  while (work.groups < 4 && work.elements() * std::max(loaded_bytes, widest_item) < 64 &&
+         fits(2 * work.elements()))
+    work.groups *= 2;
+  return wants_one_run ? thread_work{work.elements(), 1} : work;
+}
+
 struct fold_work {
   thread_work each;
   unsigned value_bytes = 0;
@@ -88,9 +123,54 @@ inline constexpr unsigned largest_accumulator = 4096;
 constexpr fold_work fold_work_of(const site& description, float operations) {
   const unsigned bytes = description.accumulator().item_bytes;
   thread_work work = work_for(description, operations, 4, 64);
-  while (work.elements() > 1 && work.elements() * bytes > (description.kind == family::scan ? 64 : 128))
+  while (work.elements() > 1 &&
+         work.elements() * bytes > (description.kind == family::scan ? 64 : (bytes <= 16 ? 256 : 128)))
     (work.groups > 1 ? work.groups : work.lanes) /= 2;
   return {work, bytes, operations <= 100 && bytes <= 16};
+}
+
+// A wide accumulator, such as argmax's, leaves no instructions to spare for a tiling that is known only at
+// launch.
+constexpr bool has_dense_reduce(const fold_work& work) {
+  return work.is_light && work.value_bytes > ufunc_kernels::most_spread_bytes && work.each.groups > 1;
+}
+
+// A leaf's room in the shared memory of a kernel for pairs, for one position.
+constexpr unsigned staged_bytes(const slot& form) {
+  const auto bytes = static_cast<unsigned>(form.local_bytes());
+  return bytes <= vector_bytes ? std::bit_ceil(bytes)
+                               : (bytes + vector_bytes - 1) / vector_bytes * vector_bytes;
+}
+
+constexpr unsigned staged_bytes(const site& description) {
+  unsigned bytes = 0;
+  for (int k = 0; k + 1 < operand_count_of(description); ++k)
+    bytes += staged_bytes(slot_of_operand(description, k));
+  return bytes;
+}
+
+// The positions that a thread of that kernel folds between two visits to its stack, or 0 if there is none.
+constexpr unsigned pairs_run(const site& description, float operations) {
+  int arrays = 0;
+  for (int k = 0; k + 1 < operand_count_of(description); ++k)
+    arrays += slot_of_operand(description, k).kind != slot_kind::coordinate ? 1 : 0;
+  if (arrays < 2 || staged_bytes(description) > 160 || description.accumulator().item_bytes > 48) return 0;
+  return std::bit_floor(static_cast<unsigned>(std::clamp(1600 / (operations + 1), 1.0F, 16.0F)));
+}
+
+// How a block groups the updates of `at` by target. See grouped_updates.cuh.
+struct grouping_work {
+  unsigned updates = 1;      // that a thread has at a time
+  unsigned value_bytes = 0;  // of an update's values in shared memory; 0 if they are too large for it
+};
+
+constexpr grouping_work grouping_work_of(const site& description) {
+  unsigned bytes = 0;
+  for (int k = 1; k < description.bodies[0].slot_count; ++k)
+    bytes += staged_bytes(description.bodies[0].slots[k]);
+  constexpr unsigned room = 96;
+  if (bytes > room) return {8, 0};
+  return {std::min(8U, std::bit_floor(room / std::max(bytes, 1U))), bytes};
 }
 
 // Left alone, the compiler spends registers on a fold's rare cases, and too few blocks are resident. 0 leaves
@@ -104,14 +184,17 @@ constexpr unsigned least_resident_blocks(const site& description, float operatio
 }
 
 // A warp whose lanes' results are wider than a vector writes them through shared memory, so that each store
-// fills whole sectors. This is the room that a thread needs for that, or 0.
+// fills whole sectors. It reads far wider operands that way too, to spare the first-level cache. This is the
+// room that a thread needs for that, or 0.
 constexpr unsigned exchange_bytes(const site& description, unsigned lanes) {
   unsigned most = 0;
-  for (int k = 0; k < operand_count_of(description) && !description.bodies[0].masked && lanes > 1; ++k) {
+  for (int k = 0; k < operand_count_of(description) && lanes > 1; ++k) {
     const slot& form = slot_of_operand(description, k);
     const auto bytes = static_cast<unsigned>(form.local_bytes()) * lanes;
-    if (form.is_written() && bytes > vector_bytes && bytes % vector_bytes == 0 && bytes <= 96)
-      most = std::max(most, bytes);
+    const bool is_worth_it = form.is_written()
+                                 ? bytes > vector_bytes && bytes <= 96 && !description.bodies[0].masked
+                                 : bytes > 64 && bytes <= 160;
+    if (is_worth_it && bytes % vector_bytes == 0) most = std::max(most, bytes);
   }
   return most;
 }

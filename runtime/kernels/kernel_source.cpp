@@ -4,10 +4,13 @@
 
 #include "kernel_kind.hpp"
 #include "kernel_shape.hpp"
+#include "parameters.hpp"
 
 #include <ufunc/detail/seams/record.hpp>
 
 #include <fmt/format.h>
+
+#include <vector>
 
 namespace ufunc::detail::cuda {
 namespace {
@@ -19,16 +22,24 @@ constexpr std::string_view parameters_text =
 #include "runtime/kernels/locals.cuh.inc"
 , map_text =
 #include "runtime/kernels/map.cuh.inc"
+, stencil_text =
+#include "runtime/kernels/stencil.cuh.inc"
+, rows_text =
+#include "runtime/kernels/rows.cuh.inc"
 , fold_text =
 #include "runtime/kernels/fold.cuh.inc"
 , tile_text =
 #include "runtime/kernels/tile.cuh.inc"
 , reduce_text =
 #include "runtime/kernels/reduce.cuh.inc"
+, pairs_text =
+#include "runtime/kernels/pairs.cuh.inc"
 , scan_text =
 #include "runtime/kernels/scan.cuh.inc"
 , segments_text =
 #include "runtime/kernels/segments.cuh.inc"
+, grouped_updates_text =
+#include "runtime/kernels/grouped_updates.cuh.inc"
 , scatter_text =
 #include "runtime/kernels/scatter.cuh.inc"
 ;
@@ -50,9 +61,11 @@ std::string family_facts(const kernel_request& request) {
     const thread_work strided = strided_work(description, request.operations, request.can_resume);
     return fmt::format(
         "  static constexpr int flat_lanes = {}, flat_groups = {}, strided_lanes = {}, strided_groups = {};\n"
+        "  static constexpr int shifted_lanes = {};\n"
         "  static constexpr int exchange_bytes = {};\n  static constexpr bool resumes_elements = {}, "
         "needs_cpu = {};\n",
-        flat.lanes, flat.groups, strided.lanes, strided.groups, exchange_bytes(description, flat.lanes),
+        flat.lanes, flat.groups, strided.lanes, strided.groups,
+        shifted_lanes(description, request.operations), exchange_bytes(description, flat.lanes),
         request.can_resume && !description.writes_spans(), request.needs_cpu);
   }
   const slot& value = description.bodies[description.kind == family::scatter ? 0 : 1].slots[0];
@@ -60,92 +73,118 @@ std::string family_facts(const kernel_request& request) {
                                            value.item_bytes, value.alignment);
   if (description.kind == family::scatter) {
     const bool is_wide = value.item_bytes == 8;
+    const grouping_work grouping = grouping_work_of(description);
     const char* integer = is_wide ? "u64" : "u32";
     const char* floating = is_wide ? "double" : "float";
     return fmt::format(
         "{}  static constexpr int first_index = {};\n  static constexpr bool is_sum = {};\n"
-        "  using sum_type = {};\n",
+        "  using sum_type = {};\n  static constexpr int grouped_updates = {}, grouped_bytes = {}, "
+        "unrolled_updates = {};\n",
         of_value, description.bodies[0].slot_count, description.known != algebra::unknown,
-        description.known == algebra::floating_sum ? floating : integer);
+        description.known == algebra::floating_sum ? floating : integer, grouping.updates,
+        grouping.value_bytes, request.operations <= 60 ? 8 : 1);
   }
   const thread_work each = fold_work_of(description, request.operations).each;
   return fmt::format(
-      "{}  static constexpr int fold_lanes = {}, fold_groups = {};\n"
-      "  static constexpr bool is_linear = false, is_dense = false;\n",
-      of_value, each.lanes, each.groups);
+      "{}  static constexpr int fold_lanes = {}, fold_groups = {}, pairs_run = {};\n"
+      "  static constexpr bool is_linear = false, is_dense = false, is_across = false, has_adjacent_runs = "
+      "false;\n",
+      of_value, each.lanes, each.groups, pairs_run(description, request.operations));
 }
 
 std::string facts_text(const kernel_request& request) {
   const site& description = request.description;
   const int count = operand_count_of(description);
-  std::string forms;
-  for (int k = 0; k < count; ++k)
-    forms += fmt::format("\n        {},", form_text(slot_of_operand(description, k)));
+  std::vector<slot> slots;
+  for (int k = 0; k < count; ++k) slots.push_back(slot_of_operand(description, k));
   std::string bodies;
-  for (int k = 0; k < gpu_body_count(description.kind); ++k) {
+  const auto add_body = [&](const std::string& name, int number) {
     bodies += fmt::format(
         "  template <class... Locals>\n"
-        "  UFUNC_DEVICE static int body{0}(const u8* state, Locals... locals) {{ "
-        "return ufunc_prelude::{1}::body{0}(state, locals...); }}\n",
-        k, request.name);
-  }
+        "  UFUNC_DEVICE static int {}(const u8* state, Locals... locals) {{ "
+        "return ufunc_prelude::{}::body{}(state, locals...); }}\n",
+        name, request.name, number);
+  };
+  for (int k = 0; k < gpu_body_count(description.kind); ++k) add_body(fmt::format("body{}", k), k);
+  if (request.team_body != 0) add_body("team_body", request.team_body);
   return fmt::format(
       R"(namespace ufunc_kernels {{
 struct {} {{
-  static constexpr int operand_count = {}, parameter_count = {}, least_blocks = {};
+  static constexpr int operand_count = {}, parameter_count = {};
   static constexpr bool can_stop = {}, can_resume = {}, masked = {};
 {}  using state = state_image<{}, {}>;
-  static constexpr slot_form form(int k) {{
-    constexpr slot_form forms[] = {{{}}};
-    return forms[k];
-  }}
-{}}};
+{}{}}};
 }}
 )",
-      request.name, count, std::max(count, 1),
-      least_resident_blocks(description, request.operations, request.is_large && request.has_calls),
-      request.can_stop, request.can_resume, description.bodies[0].masked, family_facts(request),
-      request.image_bytes, request.image_bytes > max_image_parameter_bytes, count > 0 ? forms : "{}", bodies);
+      request.name, count, std::max(count, 1), request.can_stop, request.can_resume,
+      description.bodies[0].masked, family_facts(request), request.image_bytes,
+      request.image_bytes > max_image_parameter_bytes, forms_source(slots), bodies);
 }
 
 std::string kernel_text(const kernel_request& request, kernel_kind kind) {
-  return fmt::format("UFUNC_KERNEL({}, {})\n", request.name, kernel_suffix(kind) + 1);
+  unsigned blocks =
+      least_resident_blocks(request.description, request.operations, request.is_large && request.has_calls);
+  if (kind == kernel_kind::rows) blocks = 1;
+  // Left alone, the compiler would spare registers by making a stencil's loads one after another.
+  if (kind == kernel_kind::shifted) blocks = 4;
+  return fmt::format(
+      "UFUNC_KERNEL({}, {}, {}, {})\n", request.name, kernel_suffix(kind) + 1,
+      kind == kernel_kind::rows ? ufunc_kernels::most_team_threads : ufunc_kernels::block_threads, blocks);
 }
 
 }  // namespace
 
 std::string skeleton_source(const std::set<family>& families) {
   std::string text = std::string(parameters_text) + std::string(locals_text);
-  if (families.contains(family::map)) text += map_text;
+  if (families.contains(family::map)) text.append(map_text).append(stencil_text).append(rows_text);
   if (families.upper_bound(family::map) != families.end()) text += fold_text;
   if (families.contains(family::reduce) || families.contains(family::scan)) text += tile_text;
-  if (families.contains(family::reduce)) text += reduce_text;
+  if (families.contains(family::reduce)) text.append(reduce_text).append(pairs_text);
   if (families.contains(family::scan)) text += scan_text;
   if (families.contains(family::segments)) text += segments_text;
-  if (families.contains(family::scatter)) text += scatter_text;
+  if (families.contains(family::scatter)) text.append(grouped_updates_text).append(scatter_text);
   return text;
 }
 
+std::string forms_source(std::span<const slot> slots) {
+  std::string forms = slots.empty() ? "{}" : "";
+  for (const slot& form : slots) forms += fmt::format("\n        {},", form_text(form));
+  return fmt::format(R"(  static constexpr slot_form form(int k) {{
+    constexpr slot_form forms[] = {{{}}};
+    return forms[k];
+  }}
+)",
+                     forms);
+}
+
 std::string kernel_source(const kernel_request& request) {
-  const std::string facts = facts_text(request);
-  const auto if_light = [&](kernel_kind kind) {
-    return fold_work_of(request.description, request.operations).is_light ? kernel_text(request, kind) : "";
+  const site& description = request.description;
+  std::string text = facts_text(request);
+  const auto add = [&](kernel_kind kind, bool is_wanted = true) {
+    if (is_wanted) text += kernel_text(request, kind);
   };
-  switch (request.description.kind) {
+  switch (description.kind) {
     case family::map:
-      return facts +
-             (has_flat_kernel(request.description) && !request.is_large
-                  ? kernel_text(request, kernel_kind::flat)
-                  : "") +
-             kernel_text(request, kernel_kind::strided);
+      add(kernel_kind::flat, has_flat_kernel(description) && !request.is_large);
+      add(kernel_kind::strided);
+      add(kernel_kind::shifted, !request.can_stop && has_shifted_kernel(description, request.operations));
+      add(kernel_kind::rows, request.team_body != 0);
+      break;
     case family::reduce:
-      return facts + kernel_text(request, kernel_kind::reduce) + if_light(kernel_kind::linear_reduce);
+      add(kernel_kind::reduce);
+      add(kernel_kind::linear_reduce, fold_work_of(description, request.operations).is_light);
+      add(kernel_kind::dense_reduce, has_dense_reduce(fold_work_of(description, request.operations)));
+      add(kernel_kind::pairs, pairs_run(description, request.operations) != 0);
+      break;
     case family::scan:
-      return facts + kernel_text(request, kernel_kind::scan) + if_light(kernel_kind::dense_scan);
-    case family::segments: return facts + kernel_text(request, kernel_kind::segments);
-    case family::scatter: return facts + kernel_text(request, kernel_kind::scatter);
+      add(kernel_kind::scan);
+      add(kernel_kind::dense_scan, fold_work_of(description, request.operations).is_light);
+      add(kernel_kind::across_scan, fold_work_of(description, request.operations).is_light);
+      break;
+    case family::segments: add(kernel_kind::segments); break;
+    case family::scatter: add(kernel_kind::scatter); break;
   }
-  return {};
+  return text;
 }
 
 }  // namespace ufunc::detail::cuda

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,7 @@ struct kernel_request {
   bool needs_cpu = false;
   bool is_large = false;
   bool has_calls = false;  // its bodies call functions that are not inlined
+  int team_body = 0;       // the body that a team of threads runs, if it is not 0
   float operations = 0;
   // The start of the kernels' names. The namespace ufunc_prelude::NAME holds, for each body K,
   //   __device__ int bodyK(const unsigned char* state, unsigned char* local0, ...)
@@ -29,6 +31,9 @@ struct kernel_request {
 
 // The text that the sites of these families share.
 std::string skeleton_source(const std::set<family>& families);
+
+// A member function `form(k)`, which gives each slot's slot_form.
+std::string forms_source(std::span<const slot> slots);
 
 // The site's `extern "C"` kernels.
 std::string kernel_source(const kernel_request& request);

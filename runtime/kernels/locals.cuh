@@ -3,6 +3,11 @@ namespace ufunc_kernels {
 
 #define UFUNC_DEVICE __device__ __forceinline__
 
+// The tests' emulator defines this, to fail an access to memory that a GPU would not have.
+#ifndef UFUNC_CHECK_ACCESS
+#define UFUNC_CHECK_ACCESS(address, bytes)
+#endif
+
 enum class slot_kind { memory, coordinate, span };
 
 struct slot_form {
@@ -80,6 +85,36 @@ UFUNC_DEVICE void move_with_surroundings(u8* to, const u8* from) {
   }
 #endif
   move<Bytes, Alignment>(to, from);
+}
+
+// These two move aligned vectors, and tell the caches that those bytes are the first to give up.
+template <int Bytes>
+UFUNC_DEVICE void load_once(u8* to, const u8* from) {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+  for (int k = 0; k < Bytes / 16; ++k)
+    reinterpret_cast<uint4*>(to)[k] = __ldcs(reinterpret_cast<const uint4*>(from) + k);
+#else
+  move<Bytes, 16>(to, from);
+#endif
+}
+
+template <int Bytes>
+UFUNC_DEVICE void store_once(u8* to, const u8* from) {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+  for (int k = 0; k < Bytes / 16; ++k)
+    __stcs(reinterpret_cast<uint4*>(to) + k, reinterpret_cast<const uint4*>(from)[k]);
+#else
+  move<Bytes, 16>(to, from);
+#endif
+}
+
+// Starts to bring the bytes into the second-level cache.
+UFUNC_DEVICE void prefetch([[maybe_unused]] const u8* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
 }
 
 UFUNC_DEVICE u8* in_global_memory(u8* address) {
@@ -162,19 +197,38 @@ struct slot_locals {
   static constexpr bool is_stored = Site::form(Slot).is_stored;
   static constexpr int vector_alignment = access_bytes(Lanes * bytes, 16);
 
-  alignas(alignment > 16 ? alignment : 16) u8 values[Lanes * bytes];
+  // In shared memory a local is padded, so that it moves in few accesses.
+  static constexpr int staged_bytes = bytes > 8 ? (bytes + 15) / 16 * 16
+                                                : (bytes > 4 ? 8 : (bytes > 2 ? 4 : bytes));
+
+  alignas(alignment > 16 ? alignment : 16) u8 values[Lanes == 1 ? staged_bytes : Lanes * bytes];
 
   UFUNC_DEVICE u8* lane(int index) { return values + index * bytes; }
+  template <bool Once = false>
   UFUNC_DEVICE void load_all(u8* from) {
+    if constexpr (Once && vector_alignment == 16) return load_once<Lanes * bytes>(values, from);
     move<Lanes * bytes, vector_alignment>(values, in_global_memory(from));
   }
-  UFUNC_DEVICE void store_all(u8* to) { move<Lanes * bytes, vector_alignment>(in_global_memory(to), values); }
+  template <bool Once = false>
+  UFUNC_DEVICE void store_all(u8* to) {
+    if constexpr (Once && vector_alignment == 16) return store_once<Lanes * bytes>(to, values);
+    move<Lanes * bytes, vector_alignment>(in_global_memory(to), values);
+  }
   UFUNC_DEVICE void load_dense(int index, u8* from) {
     move<bytes, alignment>(lane(index), in_global_memory(from));
   }
   UFUNC_DEVICE void store_dense(int index, u8* to) {
     move<bytes, alignment>(in_global_memory(to), lane(index));
   }
+
+  // For lanes that are computed in vain. As floats or doubles, these bits take no slow path in any function.
+  UFUNC_DEVICE void fill_with_ones() {
+#pragma unroll
+    for (int at = 0; at + 4 <= Lanes * bytes; at += 4) *reinterpret_cast<u32*>(values + at) = 0x3f800000;
+  }
+
+  UFUNC_DEVICE void stage(u8* room) { move<staged_bytes, 16>(room, values); }
+  UFUNC_DEVICE void unstage(const u8* room) { move<staged_bytes, 16>(values, room); }
 
   template <class Layout>
   UFUNC_DEVICE void load(int index, const Layout& array, i64 offset) {
@@ -249,6 +303,16 @@ struct locals<Site, End, End, Lanes> {
   }
 };
 
+// Calls `visit(slot's locals, slot's index, room)`, with the place of number `index` among `count` that are
+// kept in shared memory from `start` on, slot by slot. `count` is a multiple of 16.
+template <class Locals, class Visit>
+UFUNC_DEVICE void for_each_staged(Locals& values, u8* start, u32 count, u32 index, const Visit& visit) {
+  values.for_each([&](auto& slot, int k) {
+    visit(slot, k, start + index * slot.staged_bytes);
+    start += count * slot.staged_bytes;
+  });
+}
+
 template <class Reference>
 struct without_reference;
 template <class T>
@@ -260,13 +324,11 @@ struct without_reference<T&> {
 }  // namespace ufunc_kernels
 
 #ifndef UFUNC_KERNEL
-#define UFUNC_KERNEL(site, kind)                                                                         \
-  extern "C" __global__ void __launch_bounds__(ufunc_kernels::block_threads,                             \
-                                               ufunc_kernels::site::least_blocks)                        \
-      site##_##kind(                                                                                     \
-          const __grid_constant__ ufunc_kernels::site::state state,                                      \
-          const __grid_constant__ ufunc_kernels::kind##_parameters<ufunc_kernels::site::parameter_count> \
-              given) {                                                                                   \
-    ufunc_kernels::run_##kind<ufunc_kernels::site>(state.data(), given);                                 \
+#define UFUNC_KERNEL(site, kind, most_threads, least_blocks)                                         \
+  extern "C" __global__ void __launch_bounds__(most_threads, least_blocks) site##_##kind(            \
+      const __grid_constant__ ufunc_kernels::site::state state,                                      \
+      const __grid_constant__ ufunc_kernels::kind##_parameters<ufunc_kernels::site::parameter_count> \
+          given) {                                                                                   \
+    ufunc_kernels::run_##kind<ufunc_kernels::site>(state.data(), given);                             \
   }
 #endif

@@ -42,14 +42,44 @@ UFUNC_DEVICE u32 compute_lanes(const u8* state, Locals& values, const stop_repor
   return ~0u;
 }
 
+template <class Site>
+UFUNC_DEVICE u8* warp_room() {
+  return shared_memory() + threadIdx.x / warp_threads * warp_threads * Site::exchange_bytes;
+}
+
+template <class Site>
+constexpr bool loads_through_warp(int lanes, int bytes) {
+  return lanes > 1 && lanes * bytes > 64 && lanes * bytes % 16 == 0 && lanes * bytes <= Site::exchange_bytes;
+}
+
+// A wide operand is first loaded in the order of memory, and then sorted out among the warp's threads.
 template <class Site, int Lanes, class Parameters>
 UFUNC_DEVICE void load_flat(map_locals<Site, Lanes>& values, const Parameters& p, u64 element) {
+  const u32 lane = threadIdx.x % warp_threads;
   values.for_each([&](auto& slot, int k) {
+    constexpr int bytes = UFUNC_SLOT(slot, bytes);
     if constexpr (!UFUNC_SLOT(slot, is_loaded)) {
     } else if constexpr (Lanes == 1) {
-      slot.load_dense(0, p.data[k] + element * UFUNC_SLOT(slot, bytes));
+      slot.load_dense(0, p.data[k] + element * bytes);
+    } else if constexpr (loads_through_warp<Site>(Lanes, bytes)) {
+      u8* const first = in_global_memory(p.data[k] + (element - lane * Lanes) * bytes + lane * 16);
+#pragma unroll
+      for (int at = 0; at < Lanes * bytes; at += 16)
+        move<16, 16>(slot.values + at, first + at * warp_threads);
     } else {
-      slot.load_all(p.data[k] + element * UFUNC_SLOT(slot, bytes));
+      slot.load_all(p.data[k] + element * bytes);
+    }
+  });
+  values.for_each([&](auto& slot, int) {
+    constexpr int bytes = Lanes * UFUNC_SLOT(slot, bytes);
+    if constexpr (UFUNC_SLOT(slot, is_loaded) && loads_through_warp<Site>(Lanes, bytes / Lanes)) {
+      u8* const room = warp_room<Site>();
+#pragma unroll
+      for (int at = 0; at < bytes; at += 16)
+        move<16, 16>(room + at * warp_threads + lane * 16, slot.values + at);
+      __syncwarp();
+      move<bytes, 16>(slot.values, room + lane * bytes);
+      __syncwarp();
     }
   });
 }
@@ -58,7 +88,7 @@ UFUNC_DEVICE void load_flat(map_locals<Site, Lanes>& values, const Parameters& p
 template <class Site, int Bytes>
 UFUNC_DEVICE void store_through_warp(u8* target, const u8* values) {
   const u32 lane = threadIdx.x % warp_threads;
-  u8* const room = shared_memory() + (threadIdx.x - lane) * Site::exchange_bytes;
+  u8* const room = warp_room<Site>();
   move<Bytes, 16>(room + lane * Bytes, values);
   __syncwarp();
 #pragma unroll
@@ -77,7 +107,8 @@ UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, 
     if constexpr (UFUNC_SLOT(slot, is_stored)) {
       u8* const target = p.data[k] + element * UFUNC_SLOT(slot, bytes);
       constexpr int bytes = Lanes * UFUNC_SLOT(slot, bytes);
-      if constexpr (Lanes > 1 && bytes > 16 && bytes % 16 == 0 && bytes <= Site::exchange_bytes) {
+      if constexpr (!Site::masked && Lanes > 1 && bytes > 16 && bytes % 16 == 0 &&
+                    bytes <= Site::exchange_bytes) {
         if (!Site::can_stop || __all_sync(~0u, skipped == 0))
           return store_through_warp<Site, bytes>(target, slot.values);
       }

@@ -111,6 +111,25 @@ struct strided_parameters {
   operand_layout<i32> operands[Operands];
 };
 
+// All the operands that are only read have the same strides, and no stride is negative.
+template <int Operands>
+struct shifted_parameters {
+  divider<u32> band_threads;
+  divider<u32> plane_bands;
+  u32 bands;
+  u32 idle_threads;  // at the start of a band, so that each warp writes whole cache lines
+  strided_parameters<Operands> elements;
+};
+
+constexpr u32 most_team_threads = 1024;
+
+template <int Operands>
+struct rows_parameters {
+  u32 team_bits;  // a team is a part of a warp, a warp, or a block of its own size
+  u32 block_teams;
+  strided_parameters<Operands> elements;
+};
+
 // The kept axes number the lines, and the others the positions along a line.
 struct fold_space {
   i32 kept_rank;
@@ -129,7 +148,8 @@ struct fold_tiling {
   bool positions_are_inner;
   bool runs_are_lines;     // lines are so short that a thread's next run is on other lines, not further along
   bool runs_are_adjacent;  // a thread's runs are at consecutive positions, rather than a warp's width apart
-  bool is_linear;          // there is one folded axis, and at most one kept
+  bool is_linear;          // there are at most two folded axes, and at most two kept
+  bool has_outer_axes;     // there are two of either kind
   bool has_only_vectors;   // among a reduction's leaves
   u32 lanes;
   u32 inner_thread_bits;  // of a warp's 5
@@ -140,7 +160,14 @@ struct fold_tiling {
   u32 vector_operands;
   u32 line_tiles;
   u32 parts;  // tiles along a line
+  // Tiles start anew after this many lines: all of them, or those on the last kept axis.
+  u64 row_lines;
+  u32 row_tiles;
 };
+
+// A wider accumulator costs so many shuffles that a thread had better have adjacent runs, and join them
+// first.
+constexpr int most_spread_bytes = 8;
 
 // Accumulators that one pass leaves for the next.
 struct partial_results {
@@ -160,6 +187,22 @@ struct reduce_parameters {
 
 template <int Operands>
 using linear_reduce_parameters = reduce_parameters<Operands>;
+template <int Operands>
+using dense_reduce_parameters = reduce_parameters<Operands>;
+
+// A thread's stack has a level for each bit.
+constexpr u32 most_pairs_part_bits = 16;
+
+template <int Operands>
+struct pairs_parameters {
+  fold_space space;
+  u32 staged_operands;  // a bit for each leaf that changes along the positions
+  u32 row_blocks;       // along the last kept axis
+  u32 line_blocks;
+  u32 part_bits;
+  partial_results target;
+  operand_layout<i64> operands[Operands];
+};
 
 constexpr u32 look_back_bits = 5;
 constexpr int most_look_back_levels = 7;
@@ -173,11 +216,14 @@ struct scan_parameters {
   u64* totals[most_look_back_levels];
   const u8* carry_in;  // if not null, for each line the fold of what came before
   u8* carry_out;
+  u32 exchange_at;  // if not 0, a dense but misaligned output goes through shared memory from here on
   operand_layout<i64> operands[Operands];
 };
 
 template <int Operands>
 using dense_scan_parameters = scan_parameters<Operands>;
+template <int Operands>
+using across_scan_parameters = scan_parameters<Operands>;
 
 // A long segment takes the whole blocks inside it ready-folded, so no warp has much more to do than another.
 constexpr u32 segment_block_bits = 10;
@@ -206,7 +252,26 @@ struct segments_parameters {
   operand_layout<i64> operands[Operands];
 };
 
-constexpr u32 scatter_locks = 1 << 14;
+// Those who want it take a ticket, and have their turns in order. It starts as zeros.
+struct ticket_lock {
+  u32 taken;
+  u32 served;
+};
+
+// A block's groups of updates. Shared memory has this, then the updates' numbers in the order of their
+// groups, and then their values.
+struct update_groups {
+  static constexpr u32 slot_bits = 10;
+  static constexpr u32 slots = 1 << slot_bits;
+
+  u64 targets[slots];  // by a hash of the address
+  u32 sizes[slots];
+  unsigned short starts[slots];
+  unsigned short used[slots];
+  u32 used_count;
+  u32 update_count;
+  u32 padding[2];
+};
 
 template <int Operands>
 struct scatter_parameters {
@@ -214,7 +279,9 @@ struct scatter_parameters {
   i64 row_stride_bytes;
   i64 row_count;
   bool only_check;
-  u32* locks;
+  bool reports_bad_rows;
+  ticket_lock* locks;
+  u32 lock_bits;
   // A small target of a sum is added up in each block's shared memory first.
   u8* lowest_target;
   u32 private_items;

@@ -36,7 +36,7 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>,
   // In the first `Runs` runs, for the first `Columns` lanes, each of which is a line.
   template <bool Full, int Runs, int Columns>
   UFUNC_DEVICE void join_threads(int positions_a_thread) {
-#pragma unroll 1
+#pragma unroll(Site::is_dense ? 5 : 1)
     for (u32 step = 1; step < this->threads_along; step *= 2) {
       const bool takes = (this->rank_along & (2 * step - 1)) == 0;
       const int positions_left = tile.positions - int(step) * positions_a_thread;
@@ -86,6 +86,14 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>,
       return;
     }
     join_lanes<Full>();
+    if constexpr (Site::value_bytes > most_spread_bytes && runs > 1) {
+      if (this->tiling.runs_are_adjacent) {
+        join_runs<Full, 1>();
+        join_threads<Full, 1, 1>(runs * int(this->tiling.lanes));
+        if (this->rank_along == 0) store_totals<Full, 1, 1>();
+        return;
+      }
+    }
     join_threads<Full, runs, 1>(int(this->tiling.lanes));
     if (this->rank_along != 0) return;
     if (this->tiling.runs_are_lines) return store_totals<Full, runs, 1>();
@@ -160,7 +168,7 @@ UFUNC_DEVICE void run_reduce(const u8* state, const reduce_parameters<Site::para
   }
 }
 
-// For a first pass over one folded axis and at most one kept. Without the other cases it spills no registers.
+// For a first pass over at most two axes of each kind. Without the other cases it spills no registers.
 template <class Site>
 struct linear_site : Site {
   static constexpr bool is_linear = true;
@@ -169,6 +177,17 @@ struct linear_site : Site {
 template <class Site>
 UFUNC_DEVICE void run_linear_reduce(const u8* state, const reduce_parameters<Site::parameter_count>& p) {
   run_reduce<linear_site<Site>>(state, p);
+}
+
+// For long lines along which memory is dense.
+template <class Site>
+struct dense_reduce_site : linear_site<Site> {
+  static constexpr bool is_dense = true, has_adjacent_runs = true;
+};
+
+template <class Site>
+UFUNC_DEVICE void run_dense_reduce(const u8* state, const reduce_parameters<Site::parameter_count>& p) {
+  run_reduce<dense_reduce_site<Site>>(state, p);
 }
 
 }  // namespace ufunc_kernels

@@ -127,32 +127,62 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
     return exchanged(own, [&](u32 part) { return __shfl_sync(~0u, part, int(last)); });
   }
 
-  // Scans the last `Columns` lanes, each of which is a line, over the warp's threads and then over the runs.
-  template <bool Full, int Columns>
+  // Scans the last lanes of the runs over the warp's threads, and then over the runs.
+  template <bool Full>
   UFUNC_DEVICE void scan_threads_and_runs() {
-    const auto exists = [&](int run, int lane) {
-      return this->template has<Full>(run, Columns == 1 ? 0 : lane);
-    };
+    constexpr int last = lanes - 1;
+    const auto exists = [&](int run) { return this->template has<Full>(run, 0); };
 #pragma unroll(Site::is_dense ? 5 : 1)
     for (u32 step = 1; step < this->threads_along; step *= 2) {
-      this->for_each_value([&](int run, int lane) {
-        if (lane < lanes - Columns) return;
-        const value earlier = from_behind(values[run][lane], step);
-        if (rank_along >= step && exists(run, lane))
-          values[run][lane] = this->combine(earlier, values[run][lane]);
-      });
+#pragma unroll
+      for (int run = 0; run < runs; ++run) {
+        const value earlier = from_behind(values[run][last], step);
+        if (rank_along >= step && exists(run)) values[run][last] = this->combine(earlier, values[run][last]);
+      }
     }
     if (this->tiling.runs_are_lines) return;
-    this->for_each_value([&](int run, int lane) {
-      if (lane < lanes - Columns || run == 0) return;
-      const value earlier = from_last(values[run - 1][lane]);
-      if (exists(run, lane)) values[run][lane] = this->combine(earlier, values[run][lane]);
-    });
-    if (rank_along + 1 != this->threads_along || this->tiling.unit_bits == 0) return;
 #pragma unroll
-    for (int lane = lanes - Columns; lane < lanes; ++lane) {
-      if (exists(runs - 1, lane))
-        values[runs - 1][lane].store(this->tile.cell(this->line_of(0, lane), this->unit));
+    for (int run = 1; run < runs; ++run) {
+      const value earlier = from_last(values[run - 1][last]);
+      if (exists(run)) values[run][last] = this->combine(earlier, values[run][last]);
+    }
+    if (ends_unit() && exists(runs - 1))
+      values[runs - 1][last].store(this->tile.cell(this->line, this->unit));
+  }
+
+  UFUNC_DEVICE bool ends_unit() const {
+    return rank_along + 1 == this->threads_along && this->tiling.unit_bits > 0;
+  }
+
+  // Each lane is a line, and a thread's runs are adjacent on it. So only the last run goes between threads.
+  template <bool Full>
+  UFUNC_DEVICE void scan_across() {
+    constexpr int last = runs - 1;
+    const auto exists = [&](int run, int lane) { return this->template has<Full>(run, lane); };
+    this->for_each_value([&](int run, int lane) {
+      if (run > 0 && exists(run, lane))
+        values[run][lane] = this->combine(values[run - 1][lane], values[run][lane]);
+    });
+#pragma unroll 1
+    for (u32 step = 1; step < this->threads_along; step *= 2) {
+#pragma unroll
+      for (int lane = 0; lane < lanes; ++lane) {
+        const value earlier = from_behind(values[last][lane], step);
+        if (rank_along >= step && exists(last, lane))
+          values[last][lane] = this->combine(earlier, values[last][lane]);
+      }
+    }
+#pragma unroll
+    for (int lane = 0; lane < lanes; ++lane) {
+      if (ends_unit() && exists(last, lane))
+        values[last][lane].store(this->tile.cell(this->line + lane, this->unit));
+      if (last == 0 || this->threads_along == 1) continue;
+      const value earlier = from_behind(values[last][lane], 1);
+#pragma unroll
+      for (int run = 0; run < last; ++run) {
+        if (rank_along > 0 && exists(run, lane))
+          values[run][lane] = this->combine(earlier, values[run][lane]);
+      }
     }
   }
 
@@ -165,9 +195,9 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
                               ? this->combine(values[run][lane - 1], values[run][lane])
                               : values[run][lane - 1];
     });
-    scan_threads_and_runs<Full, 1>();
+    scan_threads_and_runs<Full>();
 #pragma unroll
-    for (int run = 0; run < runs; ++run) {
+    for (int run = 0; run < runs && lanes > 1; ++run) {
       const value behind = from_behind(values[run][lanes - 1], 1);
       const value earlier_run = from_last(values[run == 0 ? 0 : run - 1][lanes - 1]);
       if (rank_along == 0 && (run == 0 || this->tiling.runs_are_lines)) continue;
@@ -182,14 +212,28 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
   template <bool Full>
   UFUNC_DEVICE void scan_unit() {
     this->template evaluate<Full>();
-    if (lanes > 1 && this->along()) return scan_along<Full>();
-    scan_threads_and_runs<Full, lanes>();
+    this->along() ? scan_along<Full>() : scan_across<Full>();
+  }
+
+  // The warp's runs follow one another from the first thread's `target`. Each store then fills whole sectors.
+  template <class Results>
+  UFUNC_DEVICE void store_through_warp(u8* target, Results& results) const {
+    const u32 thread = threadIdx.x % warp_threads;
+    u8* const room = shared_memory() + this->tile.p.exchange_at + (threadIdx.x - thread) * 16;
+    move<16, 16>(room + thread * 16, results.values);
+    __syncwarp();
+#pragma unroll
+    for (u32 item = thread, lane = 0; lane < lanes; ++lane, item += warp_threads) {
+      move<Results::bytes, Results::alignment>(in_global_memory(target - thread * 16 + item * Results::bytes),
+                                               room + item * Results::bytes);
+    }
+    __syncwarp();
   }
 
   template <bool Full>
   UFUNC_DEVICE void write_results(const scan_tile<Site>& tile) {
     constexpr int output = Site::operand_count - 1;
-    value before[lanes];
+    value before[lanes] = {};
     bool has_before = false;
 #pragma unroll
     for (int lane = 0; lane < lanes; ++lane) {
@@ -198,7 +242,7 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
         has_before = tile.find_before(this->line_of(0, lane), this->unit, before[lane]);
     }
     this->for_each_run([&](int run, const auto& offsets) {
-      slot_locals<Site, output, lanes> results;
+      slot_locals<Site, output, lanes> results{};
       u32 skipped = (1u << lanes) - 1;
 #pragma unroll
       for (int lane = 0; lane < lanes; ++lane) {
@@ -210,6 +254,10 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
         if (tile.finish(result, true, results.lane(lane), tile.first_line + this->line_of(run, lane),
                         position))
           skipped &= ~(1u << lane);
+      }
+      if constexpr (Full && Site::is_dense && lanes > 1 && lanes * Site::form(output).local_bytes == 16) {
+        if (tile.p.exchange_at != 0 && (!Site::can_stop || __all_sync(~0u, skipped == 0)))
+          return store_through_warp(tile.p.operands[output].data + offsets[output], results);
       }
       if (this->is_vector(output) && skipped == 0)
         return results.store_all(tile.p.operands[output].data + offsets[output]);
@@ -223,10 +271,11 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
 };
 
 // A tile has one unit for each warp, which stays in registers until it is written.
-template <class Site, bool Full>
-UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile) {
+template <class Site, bool IsWhole>
+UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile, bool has_carry_out) {
   scan_runs<Site> own(tile, threadIdx.x / warp_threads);
-  own.template scan_unit<Full>();
+  const bool is_full = IsWhole || (Site::is_linear && own.is_full() && !has_carry_out);
+  is_full ? own.template scan_unit<Site::is_linear>() : own.template scan_unit<false>();
   if (tile.p.tiling.unit_bits > 0 || tile.has_before()) {
     __syncthreads();
     if (tile.p.is_chained) {
@@ -240,23 +289,21 @@ UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile) {
     }
     __syncthreads();
   }
-  own.template write_results<Full>(tile);
+  is_full ? own.template write_results<Site::is_linear>(tile) : own.template write_results<false>(tile);
 }
 
 template <class Site>
 UFUNC_DEVICE void run_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
   const scan_tile<Site> tile(state, p);
-  const bool is_full = tile.lines == 1 << p.tiling.line_bits &&
-                       tile.positions == 1 << (p.tiling.unit_bits + p.tiling.unit_position_bits) &&
-                       p.tiling.lanes == Site::fold_lanes &&
-                       (p.carry_out == nullptr || tile.part + 1 < p.tiling.parts);
+  const bool has_carry_out = p.carry_out != nullptr && tile.part + 1 == p.tiling.parts;
   if constexpr (Site::is_dense) {
-    if (is_full) return scan_own_unit<Site, true>(tile);
+    if (tile.is_filled() && !has_carry_out) return scan_own_unit<Site, true>(tile, false);
   }
-  scan_own_unit<Site, false>(tile);
+  scan_own_unit<Site, false>(tile, has_carry_out);
 }
 
-// For long, dense lines. A tile waits for its neighbours, so it brings twice the runs with it.
+// For long lines along which memory is dense. A tile waits for its neighbours, so it brings twice the runs
+// with it.
 template <class Site>
 struct dense_site : Site {
   static constexpr bool is_linear = true, is_dense = true;
@@ -266,6 +313,18 @@ struct dense_site : Site {
 template <class Site>
 UFUNC_DEVICE void run_dense_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
   run_scan<dense_site<Site>>(state, p);
+}
+
+// Likewise where memory is dense across the lines.
+template <class Site>
+struct across_site : Site {
+  static constexpr bool is_linear = true, is_across = true, has_adjacent_runs = true;
+  static constexpr int fold_groups = 2 * Site::fold_groups;
+};
+
+template <class Site>
+UFUNC_DEVICE void run_across_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
+  run_scan<across_site<Site>>(state, p);
 }
 
 }  // namespace ufunc_kernels

@@ -2,16 +2,19 @@
 // order of the operands' memory. So loads coalesce for any layout, and the fold still goes by position.
 namespace ufunc_kernels {
 
-// A dense site's kernel is launched only for this kind of tiling, which so folds into its code.
+// A dense kernel, or one across lines, is launched only for its own kind of tiling, which so folds into its
+// code.
 template <class Site>
 UFUNC_DEVICE fold_tiling known_tiling(fold_tiling given) {
-  if constexpr (Site::is_dense) {
-    given.positions_are_inner = true;
-    given.runs_are_lines = given.runs_are_adjacent = false;
+  if constexpr (Site::is_dense || Site::is_across) {
+    given.positions_are_inner = Site::is_dense;
+    given.runs_are_lines = given.has_outer_axes = false;
+    given.runs_are_adjacent = Site::has_adjacent_runs;
     given.lanes = Site::fold_lanes;
+  }
+  if constexpr (Site::is_dense) {
     given.inner_thread_bits = 5;
-    given.unit_line_bits = given.line_bits = 0;
-    given.unit_bits = 3;
+    given.unit_line_bits = 0;
   }
   return given;
 }
@@ -36,16 +39,24 @@ struct fold_tile : folder<Site, Parameters> {
     const u32 inner_tile = blockIdx.x - outer_tile * inner_tiles;
     const u32 position_bits = tiling.unit_bits + tiling.unit_position_bits;
     part = tiling.positions_are_inner ? inner_tile : outer_tile;
-    first_line = u64(tiling.positions_are_inner ? outer_tile : inner_tile) << tiling.line_bits;
+    u32 line_tile = tiling.positions_are_inner ? outer_tile : inner_tile;
+    u64 row_start = 0;
+    if (!Site::is_dense && !Site::is_across && tiling.row_lines != p.space.lines) {
+      row_start = line_tile / tiling.row_tiles * tiling.row_lines;
+      line_tile %= tiling.row_tiles;
+    }
+    first_line = row_start + (u64(line_tile) << tiling.line_bits);
     first_position = u64(part) << position_bits;
-    lines = int(least(p.space.lines - first_line, 1ull << tiling.line_bits));
+    lines = int(least(row_start + tiling.row_lines - first_line, 1ull << tiling.line_bits));
     positions = int(least(p.space.length - first_position, 1ull << position_bits));
   }
 
-  UFUNC_DEVICE bool is_whole() const {
-    return p.tiling.has_only_vectors && p.tiling.lanes == Site::fold_lanes &&
-           lines == 1 << p.tiling.line_bits &&
+  UFUNC_DEVICE bool is_filled() const {
+    return lines == 1 << p.tiling.line_bits &&
            positions == 1 << (p.tiling.unit_bits + p.tiling.unit_position_bits);
+  }
+  UFUNC_DEVICE bool is_whole() const {
+    return p.tiling.has_only_vectors && p.tiling.lanes == Site::fold_lanes && is_filled();
   }
   UFUNC_DEVICE u32 units() const { return ((positions - 1) >> p.tiling.unit_position_bits) + 1; }
   UFUNC_DEVICE u8* cell(u32 line, u32 unit) const {
@@ -60,7 +71,7 @@ struct fold_tile : folder<Site, Parameters> {
 
 // A thread's part of a unit. Lines and positions count from the tile's corner. `Whole` promises that the
 // operands move as vectors, and that a full unit has all its lanes.
-template <class Site, class Parameters, bool Whole = Site::is_dense>
+template <class Site, class Parameters, bool Whole = false>
 struct thread_runs {
   static constexpr int lanes = Site::fold_lanes;
   static constexpr int runs = Site::fold_groups;
@@ -83,6 +94,14 @@ struct thread_runs {
   u32 rank_along;     // of this thread, among them
   value values[runs][lanes];
 
+  // What is set on only some paths holds its register from the start of the kernel. Clearing it first costs
+  // instructions, so that is done only where registers are short.
+  template <class Values>
+  UFUNC_DEVICE static void clear_if_crowded(Values (&all)[runs]) {
+    if constexpr (Site::value_bytes > 4 || Site::operand_count > 2 || Site::is_across)
+      memset(all, 0, sizeof all);
+  }
+
   UFUNC_DEVICE thread_runs(const tile_type& whole, u32 unit_in_tile)
       : tile(whole), tiling(known_tiling<Site>(whole.p.tiling)) {
     const bool along = tiling.positions_are_inner;
@@ -92,16 +111,16 @@ struct thread_runs {
     unit = unit_in_tile & ((1u << tiling.unit_bits) - 1);
     line = int((unit_in_tile >> tiling.unit_bits << tiling.unit_line_bits) +
                (along ? outer : inner * tiling.lanes));
-    position = int((unit << tiling.unit_position_bits) +
-                   (along ? inner * tiling.lanes : outer * (tiling.runs_are_adjacent ? runs : 1)));
+    const u32 runs_before = (along ? inner : outer) * (tiling.runs_are_adjacent ? runs : 1);
+    position = int((unit << tiling.unit_position_bits) + runs_before * (along ? tiling.lanes : 1));
     line_step = tiling.runs_are_lines ? int(outer_threads) : 0;
-    position_step = tiling.runs_are_lines ? 0
-                                          : int(along ? warp_threads * tiling.lanes
-                                                      : (tiling.runs_are_adjacent ? 1 : outer_threads));
+    const u32 runs_apart = tiling.runs_are_adjacent ? 1 : (along ? warp_threads : outer_threads);
+    position_step = tiling.runs_are_lines ? 0 : int(runs_apart * (along ? tiling.lanes : 1));
     lane_distance = along ? 1 : 1u << tiling.inner_thread_bits;
     threads_along = along ? 1u << tiling.inner_thread_bits : outer_threads;
     rank_along = along ? inner : outer;
     first_count = count(0);
+    clear_if_crowded(values);
   }
 
   UFUNC_DEVICE bool along() const { return tiling.positions_are_inner; }
@@ -139,6 +158,21 @@ struct thread_runs {
     return found;
   }
 
+  // The offsets so far are as if the inner axis of each kind had no end.
+  UFUNC_DEVICE void add_outer_axes(int run, offset_set& offsets) const {
+    const fold_space& space = tile.p.space;
+    const auto add = [&](int outer_axis, u64 index) {
+      const i64 wraps = i64(quotient(index, space.axes[outer_axis + 1]));
+#pragma unroll
+      for (int k = 0; k < Site::operand_count; ++k) {
+        const i64* const strides = tile.p.operands[k].stride_bytes + outer_axis;
+        offsets.of[k] += wraps * (strides[0] - i64(space.axes[outer_axis + 1].extent) * strides[1]);
+      }
+    };
+    if (space.kept_rank == 2) add(0, tile.first_line + line_of(run, 0));
+    if (space.rank - space.kept_rank == 2) add(space.kept_rank, tile.first_position + position_of(run, 0));
+  }
+
   // Calls `visit(run, offsets)` for each run.
   template <class Visit>
   UFUNC_DEVICE void for_each_run(const Visit& visit) const {
@@ -146,7 +180,7 @@ struct thread_runs {
     offset_set step;
 #pragma unroll
     for (int k = 0; k < Site::operand_count; ++k) {
-      const i64 line_stride = tile.p.operands[k].stride_bytes[0];
+      const i64 line_stride = tile.p.operands[k].stride_bytes[tile.p.space.kept_rank > 1 ? 1 : 0];
       const i64 position_stride = tile.p.operands[k].stride_bytes[tile.p.space.rank - 1];
       next.of[k] =
           i64(tile.first_line + line) * line_stride + i64(tile.first_position + position) * position_stride;
@@ -154,10 +188,12 @@ struct thread_runs {
     }
 #pragma unroll
     for (int run = 0; run < runs; ++run) {
-      if (!Site::is_linear && !tiling.is_linear)
+      if (!Site::is_linear && (!tiling.is_linear || tiling.has_outer_axes))
         next = locate_anywhere(tile.p, tile.first_line + line_of(run, 0),
                                tile.first_position + position_of(run, 0));
-      visit(run, next.of);
+      offset_set own = next;
+      if (Site::is_linear && tiling.has_outer_axes) add_outer_axes(run, own);
+      visit(run, own.of);
 #pragma unroll
       for (int k = 0; k < Site::operand_count; ++k) next.of[k] += step.of[k];
     }
@@ -166,13 +202,18 @@ struct thread_runs {
   // `Full` promises that all of a thread's runs are alike, in the whole warp.
   template <bool Full>
   UFUNC_DEVICE bool has(int run, int lane) const {
-    return (Full && Whole) || lane < (Full ? first_count : count(run));
+    return (Full && (Whole || Site::is_dense)) || lane < (Full ? first_count : count(run));
   }
-  UFUNC_DEVICE bool is_full() const { return __all_sync(~0u, count(runs - 1) == first_count); }
+  UFUNC_DEVICE bool is_full() const {
+    if (Site::is_dense)
+      return line < tile.lines && int((unit + 1) << tiling.unit_position_bits) <= tile.positions;
+    return __all_sync(~0u, count(runs - 1) == first_count);
+  }
 
   template <bool Full>
   UFUNC_DEVICE void evaluate() {
     typename tile_type::template leaves<lanes> inputs[runs];
+    clear_if_crowded(inputs);
     for_each_run([&](int run, const auto& offsets) {
       inputs[run].for_each([&](auto& slot, int k) {
         if (UFUNC_SLOT(slot, kind) == slot_kind::memory && is_vector(k) && has<Full>(run, lanes - 1)) {

@@ -61,6 +61,11 @@ inline bool is_vector_along(const slot& form, const operand& array, const plan& 
   return bits % vector_alignment(form, lanes) == 0;
 }
 
+// A count of the policy's, over all the multiprocessors.
+inline std::int64_t over_gpu(const launch_queue& queue, int count) {
+  return std::int64_t{count} * queue.limits().multiprocessors;
+}
+
 // Gives each of several arrays its place in one scratch allocation.
 class scratch_layout {
  public:
@@ -73,13 +78,15 @@ class scratch_layout {
 
 template <class Parameters>
 void launch_kernel(launch_queue& queue, const gpu_code& code, kernel_kind kind, std::int64_t blocks,
-                   std::size_t shared_bytes, const launch_inputs& inputs, Parameters& parameters) {
+                   std::size_t shared_bytes, const launch_inputs& inputs, Parameters& parameters,
+                   std::uint32_t threads = kernels::block_threads) {
   if (blocks > std::numeric_limits<std::int32_t>::max()) {
     fail<shape_error>("ufunc: this call needs ", blocks,
                       " blocks of threads, more than a GPU can launch; make it in parts");
   }
   std::array<void*, 2> pointers{const_cast<void*>(inputs.state), &parameters};
-  queue.launch(code, kind, {static_cast<std::uint32_t>(blocks), static_cast<std::uint32_t>(shared_bytes)},
+  queue.launch(code, kind,
+               {static_cast<std::uint32_t>(blocks), static_cast<std::uint32_t>(shared_bytes), threads},
                pointers.data());
 }
 

@@ -39,7 +39,9 @@ kernels::fold_tiling shape_tile(const kernels::fold_space& space, const tiling_r
   const unsigned natural = std::min(warp_bits, inner_bits - lane_bits);
   kernels::fold_tiling tiling{};
   tiling.positions_are_inner = along;
-  tiling.is_linear = space.kept_rank <= 1 && space.rank == space.kept_rank + 1;
+  const int folded_rank = space.rank - space.kept_rank;
+  tiling.is_linear = space.kept_rank <= 2 && folded_rank >= 1 && folded_rank <= 2;
+  tiling.has_outer_axes = tiling.is_linear && (space.kept_rank == 2 || folded_rank == 2);
   tiling.lanes = 1U << lane_bits;
   tiling.inner_thread_bits =
       along ? std::min(warp_bits, natural + squeeze) : natural - std::min(natural, squeeze);
@@ -60,20 +62,22 @@ kernels::fold_tiling shape_tile(const kernels::fold_space& space, const tiling_r
 kernels::fold_tiling make_tiling(const kernels::fold_space& space, tiling_request wanted) {
   constexpr std::size_t most_shared_bytes = 32768;
   constexpr unsigned warps_bits = 3;
-  constexpr kernels::u64 blocks_to_fill_gpu = 2048;
   for (unsigned squeeze = 0;; wanted.units_bits > warps_bits ? --wanted.units_bits : ++squeeze) {
     kernels::fold_tiling tiling = shape_tile(space, wanted, squeeze);
-    const kernels::u64 line_tiles = tiles_of(space.lines, tiling.line_bits);
+    tiling.row_lines = wanted.keeps_to_rows ? space.axes[space.kept_rank - 1].extent : space.lines;
+    const kernels::u64 row_tiles = tiles_of(tiling.row_lines, tiling.line_bits);
+    const kernels::u64 line_tiles = space.lines / tiling.row_lines * row_tiles;
     const kernels::u64 parts = tiles_of(space.length, tiling.unit_bits + tiling.unit_position_bits);
     if (cell_count(tiling) * wanted.kernel.value_bytes > most_shared_bytes) continue;
     // A smaller tile spreads the work, but must not cost another pass.
-    const bool has_idle_warps = wanted.units_bits > warps_bits && line_tiles * parts < blocks_to_fill_gpu;
+    const bool has_idle_warps = wanted.units_bits > warps_bits && line_tiles * parts < wanted.least_blocks;
     if (has_idle_warps && (parts > 1 || tiling.unit_bits < wanted.units_bits)) continue;
     if (line_tiles * parts > std::numeric_limits<std::int32_t>::max()) {
       fail<shape_error>("ufunc: a fold of ", space.lines * space.length,
                         " elements is too large for one launch; make it in parts");
     }
     tiling.line_tiles = static_cast<kernels::u32>(line_tiles);
+    tiling.row_tiles = static_cast<kernels::u32>(row_tiles);
     tiling.parts = static_cast<kernels::u32>(parts);
     return tiling;
   }
@@ -84,9 +88,11 @@ tiling_request request_for(const job& work) {
                         prefers_positions(work), 0};
   const int axis = (wanted.positions_are_inner ? work.loops->rank : work.kept_rank) - 1;
   const bool is_only_axis = axis == (wanted.positions_are_inner ? work.kept_rank : 0);
-  for (wanted.lanes = wanted.kernel.each.lanes;
-       !is_only_axis && work.loops->shape[static_cast<std::size_t>(axis)] % wanted.lanes != 0;)
-    wanted.lanes /= 2;
+  const std::int64_t extent = work.loops->shape[static_cast<std::size_t>(axis)];
+  wanted.lanes = wanted.kernel.each.lanes;
+  if (is_only_axis || extent % wanted.lanes == 0) return wanted;
+  wanted.keeps_to_rows = !wanted.positions_are_inner && extent > kernels::warp_threads;
+  while (!wanted.keeps_to_rows && extent % wanted.lanes != 0) wanted.lanes /= 2;
   return wanted;
 }
 

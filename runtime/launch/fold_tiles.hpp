@@ -11,9 +11,11 @@ inline kernels::u64 tiles_of(kernels::u64 count, unsigned bits) { return ((count
 struct tiling_request {
   fold_work kernel;
   bool positions_are_inner;
-  unsigned lanes;           // the kernel's, or fewer if a run would cross the end of an axis
-  unsigned side_bits = 0;   // the most lines that a unit takes side by side, if they are its inner side
-  unsigned units_bits = 0;  // of a tile, if there is that much to do
+  unsigned lanes;                 // the kernel's, or fewer if a run would cross the end of an axis
+  unsigned side_bits = 0;         // the most lines that a unit takes side by side, if they are its inner side
+  unsigned units_bits = 0;        // of a tile, if there is that much to do
+  bool keeps_to_rows = false;     // no tile crosses the end of the last kept axis, and so no run does
+  kernels::u64 least_blocks = 0;  // that would fill the GPU
 };
 
 // The caller then chooses the sizes.
@@ -27,6 +29,16 @@ kernels::u32 vector_operands_of(const job& work, const tiling_request& wanted);
 
 // Among the first `count` operands.
 bool has_only_vectors(const job& work, const tiling_request& wanted, int count);
+
+// These two say what known_tiling in tile.cuh takes for granted.
+inline bool is_known(const tiling_request& wanted, const kernels::fold_tiling& tiling) {
+  return wanted.kernel.is_light && tiling.is_linear && !tiling.has_outer_axes &&
+         tiling.lanes == wanted.kernel.each.lanes;
+}
+inline bool is_dense(const tiling_request& wanted, const kernels::fold_tiling& tiling) {
+  return is_known(wanted, tiling) && tiling.positions_are_inner && tiling.unit_line_bits == 0 &&
+         !tiling.runs_are_lines;
+}
 
 inline std::size_t cell_count(const kernels::fold_tiling& tiling, unsigned extra_units = 0) {
   return ((std::size_t{1} << tiling.unit_bits) + extra_units) << tiling.line_bits;

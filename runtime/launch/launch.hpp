@@ -1,9 +1,9 @@
 // Turns a job whose operands a GPU can address into kernel launches. Nothing here calls the driver or waits.
 #pragma once
 
-#include "../driver/device_limits.hpp"
 #include "../kernels/kernel_kind.hpp"
 #include "../kernels/parameters.hpp"
+#include "../policy.hpp"
 
 #include <ufunc/detail/seams/backend.hpp>
 
@@ -14,16 +14,18 @@ namespace ufunc::detail::cuda {
 
 namespace kernels = ufunc_kernels;
 
-// One-dimensional, with ufunc_kernels::block_threads in a block. The shared memory is dynamic.
+// One-dimensional. The shared memory is dynamic.
 struct launch_shape {
   std::uint32_t blocks = 1;
   std::uint32_t shared_bytes = 0;
+  std::uint32_t threads = ufunc_kernels::block_threads;
 };
 
 // A stream of one device, as launches see it. Each function may throw the library's errors.
 class launch_queue {
  public:
   virtual device_limits limits() const = 0;
+  virtual const policy& tuning() const = 0;
   // `parameters` is cuLaunchKernel's. `code` is a job's, or that of a prebuilt copy, which nobody has loaded.
   virtual void launch(const gpu_code& code, kernel_kind kind, const launch_shape& shape,
                       void** parameters) = 0;

@@ -1,5 +1,6 @@
 // Launches an elementwise call: flat if it can be, else strided, in pieces that fit 32-bit arithmetic.
 #include "arguments.hpp"
+#include "teams.hpp"
 
 namespace ufunc::detail::cuda {
 namespace {
@@ -57,12 +58,13 @@ block_counts blocks_for(std::int64_t count, thread_work work) {
 }
 
 // Memory is a little faster when it is not asked for more than it can deliver. So a large, light kernel
-// claims shared memory that it never uses, which leaves room for 5 blocks on a multiprocessor instead of 8.
-// Fitted to eight functions on an H100 and an H200, whose faster memory needs all the threads sooner.
-std::size_t idle_shared_bytes(const device_limits& gpu, const site& description, const gpu_code& code,
+// claims shared memory that it never uses, which leaves room for fewer blocks on a multiprocessor. The
+// policy's limit is fitted to eight functions on an H100 and an H200, whose faster memory needs all the
+// threads sooner.
+std::size_t idle_shared_bytes(const launch_queue& queue, const site& description, const gpu_code& code,
                               thread_work work, std::int64_t blocks) {
   constexpr double latency_in_operations = 400;
-  constexpr double most_demand = 16.8e12;
+  const device_limits gpu = queue.limits();
   std::size_t bytes_read = 0;
   for (int k = 0; k < operand_count_of(description); ++k) {
     const slot& form = slot_of_operand(description, k);
@@ -71,20 +73,23 @@ std::size_t idle_shared_bytes(const device_limits& gpu, const site& description,
   const double demand = (latency_in_operations + double{code.operations} * work.elements()) *
                         gpu.memory_bytes_a_second / gpu.multiprocessors;
   const bool is_large = blocks >= std::int64_t{128} * gpu.multiprocessors;
-  return gpu.architecture == 90 && is_large && bytes_read >= 32 && demand <= most_demand &&
-                 !code.traits.has_tables && !code.traits.looks_up
-             ? 38 << 10
-             : 0;
+  const bool is_light = bytes_read >= 32 && demand <= queue.tuning().most_idle_demand &&
+                        !code.traits.has_tables && !code.traits.looks_up;
+  return is_large && is_light ? static_cast<std::size_t>(queue.tuning().idle_shared_bytes) : 0;
 }
 
 class map_launcher {
  public:
-  map_launcher(launch_queue& queue, const site& description, const gpu_code& code,
+  map_launcher(launch_queue& queue, const site& description, const gpu_code& code, const plan& loops,
                const launch_inputs& inputs)
-      : queue_(queue), description_(description), code_(code), inputs_(inputs) {}
+      : queue_(queue), description_(description), code_(code), inputs_(inputs) {
+    if (code.rows.loops > 0 && inputs.stops.only == nullptr)
+      teams_ = choose_teams(queue.tuning(), queue.limits(), code.rows, rows_of(description, loops));
+  }
 
   bool try_flat(const plan& loops) {
-    if (!has_flat_kernel(description_) || code_.traits.is_large || needs_general_body()) return false;
+    if (!has_flat_kernel(description_) || code_.traits.is_large || needs_general_body() || teams_)
+      return false;
     const thread_work work = flat_work(description_, code_.operations);
     kernels::flat_parameters<max_operands> p;
     for (int k = 0; k < loops.operand_count; ++k) {
@@ -98,7 +103,7 @@ class map_launcher {
     p.full_blocks = static_cast<kernels::u32>(full_blocks);
     const std::size_t shared_bytes =
         std::max(std::size_t{kernels::block_threads} * exchange_bytes(description_, work.lanes),
-                 idle_shared_bytes(queue_.limits(), description_, code_, work, blocks));
+                 idle_shared_bytes(queue_, description_, code_, work, blocks));
     launch_kernel(queue_, code_, kernel_kind::flat, blocks, shared_bytes, inputs_, p);
     return true;
   }
@@ -107,13 +112,13 @@ class map_launcher {
   void launch_tiled(map_piece piece) {
     const std::size_t rows = transposed_axis(piece.loops);
     const auto columns = static_cast<std::size_t>(piece.loops.rank - 1);
-    if (rows == columns || piece.loops.rank + 2 > max_axes || piece.loops.size() < 1 << 16)
+    if (rows == columns || piece.loops.rank + 2 > max_axes || piece.loops.size() < 1 << 16 || teams_)
       return launch_split(piece);
-    // The best shapes from 8 to 256 a side, on an H100. Misaligned rows leave partial sectors at each edge.
+    // Misaligned rows leave partial sectors at each edge.
     constexpr std::int64_t sector_bytes = 32;
     const bool is_aligned = piece.operands().back().stride_bytes[rows] % sector_bytes == 0;
-    const std::int64_t tile_rows = is_aligned ? 64 : 32;
-    const std::int64_t tile_columns = is_aligned ? 32 : 64;
+    const std::int64_t tile_rows = is_aligned ? queue_.tuning().tile_rows : queue_.tuning().tile_columns;
+    const std::int64_t tile_columns = is_aligned ? queue_.tuning().tile_columns : queue_.tuning().tile_rows;
     const std::array<std::pair<std::size_t, std::int64_t>, 2> sides{
         {{rows, std::min(tile_rows, piece.loops.shape[rows])},
          {columns, std::min(tile_columns, piece.loops.shape[columns])}}};
@@ -145,7 +150,8 @@ class map_launcher {
     for (std::size_t axis = 0; cut_axis == rank && piece.loops.size() > limit; ++axis) {
       if (piece.loops.shape[axis] > 1) cut_axis = axis;
     }
-    if (cut_axis == rank) return launch_strided(piece);
+    if (cut_axis == rank && teams_) return launch_rows(piece);
+    if (cut_axis == rank) return suits_shifted_kernel(piece) ? launch_shifted(piece) : launch_strided(piece);
     const std::int64_t extent = piece.loops.shape[cut_axis];
     const std::int64_t half = extent > 128 ? extent / 128 * 64 : extent / 2;  // keeps vectors aligned
     for (const auto& [first, count] : {std::pair{std::int64_t{0}, half}, {half, extent - half}}) {
@@ -154,17 +160,29 @@ class map_launcher {
     }
   }
 
+  using strided_parameters = kernels::strided_parameters<max_operands>;
+
+  void describe(const map_piece& piece, strided_parameters& p) const {
+    p.count = static_cast<kernels::u32>(piece.loops.size());
+    p.rank = piece.loops.rank;
+    p.lane_step = 1;
+    p.stops = stop_report_of(inputs_, piece.first_element);
+    for (std::size_t axis = 0; axis < static_cast<std::size_t>(p.rank); ++axis) {
+      p.axes[axis] = make_divider<kernels::u32>(piece.loops.shape[axis]);
+      p.element_steps[axis] = static_cast<kernels::u64>(piece.element_steps[axis]);
+    }
+    describe_operands(description_, piece.loops, p.operands);
+  }
+
   void launch_strided(const map_piece& piece) {
     const plan& loops = piece.loops;
     const thread_work work = strided_work(description_, code_.operations, code_.traits.can_resume);
-    kernels::strided_parameters<max_operands> p;
-    p.count = static_cast<kernels::u32>(loops.size());
-    p.rank = loops.rank;
+    strided_parameters p;
+    describe(piece, p);
     p.tiled_operands = 0;
     p.lanes_share_row =
         loops.rank == 1 || loops.shape[static_cast<std::size_t>(loops.rank - 1)] % work.lanes == 0;
     p.vector_operands = 0;
-    p.lane_step = 1;
     for (int k = 0; k < loops.operand_count; ++k) {
       const slot& form = description_.bodies[0].slots[k];
       const operand& array = loops.operands[static_cast<std::size_t>(k)];
@@ -183,17 +201,67 @@ class map_launcher {
     }
     if (p.lane_step != 1) p.vector_operands = 0;
     p.lanes_share_row &= p.lane_step == 1;
-    p.stops = stop_report_of(inputs_, piece.first_element);
-    for (std::size_t axis = 0; axis < static_cast<std::size_t>(loops.rank); ++axis) {
-      p.axes[axis] = make_divider<kernels::u32>(loops.shape[axis]);
-      p.element_steps[axis] = static_cast<kernels::u64>(piece.element_steps[axis]);
-    }
-    describe_operands(description_, loops, p.operands);
     const auto [full_blocks, blocks] = needs_general_body()
                                            ? block_counts{0, divide_up(loops.size(), kernels::block_threads)}
                                            : blocks_for(loops.size(), work);
     p.full_blocks = static_cast<kernels::u32>(full_blocks);
     launch_kernel(queue_, code_, kernel_kind::strided, blocks, 0, inputs_, p);
+  }
+
+  void launch_rows(const map_piece& piece) {
+    const auto [size, block_teams, most_blocks] = *teams_;
+    kernels::rows_parameters<max_operands> p;
+    describe(piece, p.elements);
+    p.team_bits = static_cast<kernels::u32>(std::countr_zero(static_cast<std::uint64_t>(size)));
+    p.block_teams = static_cast<kernels::u32>(block_teams);
+    const std::int64_t shared_bytes = size / kernels::warp_threads * code_.rows.carried_bytes;
+    launch_kernel(
+        queue_, code_, kernel_kind::rows, std::min(most_blocks, divide_up(piece.loops.size(), block_teams)),
+        static_cast<std::size_t>(shared_bytes), inputs_, p, static_cast<std::uint32_t>(size * block_teams));
+  }
+
+  void launch_shifted(const map_piece& piece) {
+    constexpr std::int64_t warp = kernels::warp_threads;
+    const plan& loops = piece.loops;
+    const auto last = static_cast<std::size_t>(loops.rank - 1);
+    const std::int64_t columns = loops.shape[last];
+    const operand& output = loops.operands[static_cast<std::size_t>(loops.operand_count - 1)];
+    const std::int64_t step = output.stride_bytes[last];
+    const bool aligns = columns >= 4 * warp && step > 0 && output.stride_bytes[last - 1] % (warp * step) == 0;
+    const std::int64_t idle = aligns ? reinterpret_cast<std::intptr_t>(output.data) / step % warp : 0;
+    const std::int64_t band_threads = aligns ? divide_up(idle + columns, warp) * warp : columns;
+    const std::int64_t plane_bands =
+        divide_up(loops.shape[last - 1], shifted_lanes(description_, code_.operations));
+    const std::int64_t bands = loops.size() / columns / loops.shape[last - 1] * plane_bands;
+    kernels::shifted_parameters<max_operands> p;
+    describe(piece, p.elements);
+    p.band_threads = make_divider<kernels::u32>(band_threads);
+    p.plane_bands = make_divider<kernels::u32>(plane_bands);
+    p.bands = static_cast<kernels::u32>(bands);
+    p.idle_threads = static_cast<kernels::u32>(idle);
+    launch_kernel(queue_, code_, kernel_kind::shifted,
+                  divide_up(bands * band_threads, kernels::block_threads), 0, inputs_, p);
+  }
+
+  bool suits_shifted_kernel(const map_piece& piece) const {
+    const plan& loops = piece.loops;
+    if (loops.rank == 1 || piece.is_tiled || code_.stop_count > 0 ||
+        !has_shifted_kernel(description_, code_.operations))
+      return false;
+    const auto last = static_cast<std::size_t>(loops.rank - 1);
+    const std::int64_t lanes = shifted_lanes(description_, code_.operations);
+    if (lanes == 1 || loops.shape[last] < kernels::warp_threads || loops.shape[last - 1] < lanes)
+      return false;
+    const std::int64_t* first_read = nullptr;
+    for (int k = 0; k < loops.operand_count; ++k) {
+      const std::span strides(loops.operands[static_cast<std::size_t>(k)].stride_bytes.data(),
+                              static_cast<std::size_t>(loops.rank));
+      if (std::ranges::min(strides) < 0) return false;
+      if (description_.bodies[0].slots[k].is_written()) continue;
+      if (first_read == nullptr) first_read = strides.data();
+      if (!std::equal(strides.begin(), strides.end(), first_read)) return false;
+    }
+    return true;
   }
 
   bool needs_general_body() const {
@@ -204,13 +272,14 @@ class map_launcher {
   const site& description_;
   const gpu_code& code_;
   const launch_inputs& inputs_;
+  std::optional<team_choice> teams_;
 };
 
 }  // namespace
 
 void launch_map(launch_queue& queue, const site& description, const gpu_code& code, const plan& loops,
                 const launch_inputs& inputs) {
-  map_launcher launcher(queue, description, code, inputs);
+  map_launcher launcher(queue, description, code, loops, inputs);
   if (launcher.try_flat(loops)) return;
   map_piece whole{loops, {}};
   std::int64_t step = 1;

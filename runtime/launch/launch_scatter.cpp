@@ -17,39 +17,56 @@ byte_range bytes_of_target(const job& work, std::int64_t item_bytes) {
   return range;
 }
 
+using scatter_parameters = kernels::scatter_parameters<max_operands>;
+
+void launch_sums(launch_queue& queue, const job& work, const launch_inputs& inputs, scatter_parameters& p) {
+  const std::uint32_t item_bytes = work.code->description->bodies[0].slots[0].item_bytes;
+  const byte_range range = bytes_of_target(work, item_bytes);
+  const std::int64_t items = (range.high - range.low) / item_bytes;
+  const std::int64_t blocks = divide_up(
+      std::min(work.loops->size(), over_gpu(queue, queue.tuning().resident_threads)), kernels::block_threads);
+  const bool is_small = !work.only_check && range.high - range.low <= queue.tuning().private_sum_bytes;
+  p.lowest_target = as_kernel_pointer(offset_by(work.loops->operands[0].data, range.low));
+  p.private_items =
+      is_small && work.loops->size() >= 4 * blocks * items ? static_cast<kernels::u32>(items) : 0;
+  launch_kernel(queue, *work.code->gpu, kernel_kind::scatter, blocks,
+                std::size_t{p.private_items} * item_bytes, inputs, p);
+}
+
+void launch_grouped(launch_queue& queue, const job& work, const launch_inputs& inputs,
+                    scatter_parameters& p) {
+  const std::uint32_t item_bytes = work.code->description->bodies[0].slots[0].item_bytes;
+  const grouping_work grouping = grouping_work_of(*work.code->description);
+  const std::size_t batch = std::size_t{grouping.updates} * kernels::block_threads;
+  const std::int64_t blocks = std::min(divide_up(work.loops->size(), static_cast<std::int64_t>(batch)),
+                                       over_gpu(queue, queue.tuning().grouping_blocks));
+  if (!work.only_check) {
+    // Targets that share a lock only wait for each other.
+    const byte_range range = bytes_of_target(work, item_bytes);
+    const auto targets =
+        static_cast<std::uint64_t>(std::min(work.loops->size(), (range.high - range.low) / item_bytes));
+    p.lock_bits = std::min(static_cast<unsigned>(std::bit_width(targets)) + 3, 18U);
+    const std::size_t lock_bytes = sizeof(kernels::ticket_lock) << p.lock_bits;
+    std::byte* const locks = queue.scratch(lock_bytes);
+    queue.zero(locks, lock_bytes);
+    p.locks = reinterpret_cast<kernels::ticket_lock*>(locks);
+  }
+  const std::size_t shared_bytes =
+      sizeof(kernels::update_groups) + batch * (sizeof(short) + grouping.value_bytes);
+  launch_kernel(queue, *work.code->gpu, kernel_kind::scatter, blocks, shared_bytes, inputs, p);
+}
+
 }  // namespace
 
 void launch_scatter(launch_queue& queue, const job& work, const launch_inputs& inputs) {
-  constexpr std::int64_t most_private_bytes = 24576;
-  const site& description = *work.code->description;
-  const slot& target = description.bodies[0].slots[0];
-  const bool is_sum = description.known != algebra::unknown;
-  kernels::scatter_parameters<max_operands> p;
+  scatter_parameters p;
   p.space = fold_space_of(work, inputs);
   p.row_stride_bytes = work.row_stride_bytes;
   p.row_count = work.row_count;
   p.only_check = work.only_check;
-  p.locks = nullptr;
-  p.private_items = 0;
-  describe_operands(description, *work.loops, p.operands);
-
-  const byte_range range = bytes_of_target(work, target.item_bytes);
-  const bool is_small = !work.only_check && range.high - range.low <= most_private_bytes;
-  // Threads that retry get in one another's way, so a small target is better off with fewer.
-  const std::int64_t blocks =
-      std::min(divide_up(work.loops->size(), kernels::block_threads),
-               std::int64_t{queue.limits().multiprocessors} * (is_small && !is_sum ? 1 : 8));
-  const std::int64_t items = (range.high - range.low) / target.item_bytes;
-  p.lowest_target = as_kernel_pointer(offset_by(work.loops->operands[0].data, range.low));
-  if (is_sum && is_small && work.loops->size() >= 4 * blocks * items)
-    p.private_items = static_cast<kernels::u32>(items);
-  if (!is_sum && !work.only_check && (target.item_bytes > 8 || target.alignment != target.item_bytes)) {
-    std::byte* const locks = queue.scratch(kernels::scatter_locks * sizeof(kernels::u32));
-    queue.zero(locks, kernels::scatter_locks * sizeof(kernels::u32));
-    p.locks = reinterpret_cast<kernels::u32*>(locks);
-  }
-  launch_kernel(queue, *work.code->gpu, kernel_kind::scatter, blocks,
-                std::size_t{p.private_items} * target.item_bytes, inputs, p);
+  p.reports_bad_rows = work.only_check || work.checks_rows;
+  describe_operands(*work.code->description, *work.loops, p.operands);
+  (work.code->gpu->traits.is_sum ? launch_sums : launch_grouped)(queue, work, inputs, p);
 }
 
 }  // namespace ufunc::detail::cuda

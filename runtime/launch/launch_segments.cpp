@@ -44,7 +44,7 @@ class segments_launcher {
  private:
   // Fewer than a full warp's worth, if there would be too few warps to fill a GPU.
   kernels::u32 tasks_a_warp(kernels::u64 tasks) const {
-    const auto warps = kernels::u64{128} * static_cast<unsigned>(queue_.limits().multiprocessors);
+    const auto warps = static_cast<kernels::u64>(over_gpu(queue_, queue_.tuning().segment_warps));
     return static_cast<kernels::u32>(std::clamp<kernels::u64>(tasks / warps, 1, kernels::warp_threads));
   }
 

@@ -199,7 +199,8 @@ double capture_bytes_to_copy(const gpu_code& code, const capture_list& captures,
     if (frozen != nullptr) {
       const std::scoped_lock held(frozen->lock);
       frozen->seconds_saved += seconds_saved;
-      if (!frozen->devices.empty() || frozen->seconds_saved >= bytes / bus_bytes_a_second) continue;
+      if (!frozen->devices.empty() || frozen->seconds_saved >= bytes / cost_policy{}.bus_bytes_a_second)
+        continue;
     }
     total += bytes;
   }

@@ -228,7 +228,8 @@ bool initialise_for_graph(const job& work) {
 
 outcome run_rounds(device_port& port, const job& work) {
   const gpu_code& code = *work.code->gpu;
-  const bool must_wait = code.traits.can_fail || work.only_check || work.segments.device != on_host;
+  const bool must_wait =
+      code.traits.can_fail || work.only_check || work.checks_rows || work.segments.device != on_host;
   if (must_wait)
     port.require_no_capture("it must wait to see whether the function failed or an index was bad");
   const bool repeats = work.may_repeat && (!port.is_capturing() || initialise_for_graph(work));

@@ -52,6 +52,22 @@ void report_median(const std::string& workload, const char* peer, int calls, con
   print_result(workload, peer, time_batches(5, calls, call, wait)[2]);
 }
 
+// A batch lasts about 5 ms. The line ends with a checksum: the sum of the squares of what `results` returns.
+template <class Call, class Wait, class Results>
+void report_applied(const std::string& workload, const char* peer, const Call& call, const Wait& wait,
+                    const Results& results) {
+  if (!is_wanted(workload)) return;
+  call();
+  wait();
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  const auto calls = static_cast<int>(std::clamp(0.005 / time_batches(1, 1, call, wait)[0], 1.0, 200.0));
+  const double seconds = time_batches(5, calls, call, wait)[2];
+  double checksum = 0;
+  for (const auto value : results()) checksum += static_cast<double>(value) * static_cast<double>(value);
+  std::printf("%s %s %.6g %.6g\n", workload.c_str(), peer, seconds, checksum);
+  std::fflush(stdout);
+}
+
 // For the CPU, where only other programs make a run slower. The result is for one of `elements`.
 template <class Call>
 void report_best(const std::string& workload, const char* peer, double elements, const Call& call,

@@ -110,6 +110,27 @@ TEST_EVERYWHERE("std::complex") {
   });
 }
 
+TEST_EVERYWHERE("std::complex at the ends of its range") {
+  using number = std::complex<float>;
+  const auto apply = [] UFUNC(int which, number z) {
+    if (which < 2) return which == 0 ? std::atanh(z) : std::sinh(z);
+    return which == 2 ? std::exp(z) : (which == 3 ? std::asin(z) : std::tanh(z));
+  };
+  constexpr float least = std::numeric_limits<float>::denorm_min();
+  const std::vector which{0, 0, 1, 1, 2, 3, 4};
+  const std::vector<number> given{{1, 1e-39F},  {0, NAN}, {88, least},  {89, 1},
+                                  {180, least}, {0, NAN}, {0, INFINITY}};
+  const std::vector<number> found = ufunc::vectorize(apply)(here.put(which), here.put(given)).to_vector();
+  const auto agrees = [](float a, float b) {
+    return a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a / b - 1) < 1e-5F;
+  };
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    CAPTURE(i);
+    CHECK(agrees(found[i].real(), apply(which[i], given[i]).real()));
+    CHECK(agrees(found[i].imag(), apply(which[i], given[i]).imag()));
+  }
+}
+
 TEST_EVERYWHERE("std::array with algorithms") {
   check_against_scalar([] UFUNC(double x, double y) {
     std::array<double, 20> values{};

@@ -171,11 +171,11 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   return call([&] { *function = reinterpret_cast<CUfunction>(ufunc::test::find_host_kernel(module, name)); });
 }
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared_bytes,
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned shared_bytes,
                         CUstream stream, void** parameters, void**) {
   return call_in_stream(stream, [&] {
     const auto is_gpu_memory = [](const void* address, std::size_t bytes) { return is_on_device(reinterpret_cast<CUdeviceptr>(address), bytes); };
-    if (!reinterpret_cast<ufunc::test::host_kernel>(function)(parameters, blocks, shared_bytes, is_gpu_memory)) std::abort();
+    if (!reinterpret_cast<ufunc::test::host_kernel>(function)(parameters, blocks, threads, shared_bytes, is_gpu_memory)) std::abort();
   });
 }
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) { return call([&] { *free = (*total = state().total) - state().used; }); }

@@ -99,7 +99,7 @@ TEST_CASE("an array's reads, writes and free follow its last use in any stream")
   const auto second = ufunc::stream(join_context());
   auto a = ufunc::zeros<int>({1000}, gpu, first);
   slowly(5, out(a), first);
-  CHECK(DRIVER(cuStreamQuery, static_cast<CUstream>(first.handle)) == CUDA_ERROR_NOT_READY);
+  CHECK(DRIVER(cuStreamQuery, static_cast<CUstream>(first.handle())) == CUDA_ERROR_NOT_READY);
   CHECK(a.to_vector() == vector(1000, 5));
 
   const auto b = slowly(slowly.lazy(a), second);

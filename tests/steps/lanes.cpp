@@ -2,6 +2,7 @@
 #include <ufunc/ufunc.hpp>
 
 #include <cmath>
+#include <complex>
 
 // CPU-VECTORISE-LABEL: after cpu-vectorise: steps_to_one
 // CPU-VECTORISE: phi <8 x i32>
@@ -20,6 +21,26 @@ auto run_loop(const std::vector<int>& x) { return ufunc::vectorize<steps_to_one>
 // CPU-VECTORISE: call <8 x double> @_ZGVeN8v_sin
 UFUNC double wave(double x) { return 2 * std::sin(x); }
 auto run_math(const std::vector<double>& x) { return ufunc::vectorize<wave>()(x); }
+
+// CPU-VECTORISE-LABEL: after cpu-vectorise: spiral
+// CPU-VECTORISE: call <16 x float> @_ZGVeN16v_expf
+UFUNC std::complex<float> spiral(std::complex<float> z) { return std::exp(z); }
+auto run_complex(const std::vector<std::complex<float>>& z) { return ufunc::vectorize<spiral>()(z); }
+
+// CPU-VECTORISE-LABEL: after cpu-vectorise: grow
+// CPU-VECTORISE: call <16 x float> @_ZGVeN16v_expf
+// CPU-VECTORISE: call void @llvm.masked.store.v16i32
+UFUNC void grow(std::span<float> row) {
+  for (float& value : row) value = std::exp(value);
+}
+void run_rows(ufunc::view<float> rows) { ufunc::vectorize<grow>()(rows); }
+
+// CPU-VECTORISE-LABEL: after cpu-vectorise: kept_scalar
+// CPU-VECTORISE-NOT: x double>
+UFUNC double kept_scalar(double x) { return 2 * std::sin(x); }
+auto run_scalar(const std::vector<double>& x) {
+  return ufunc::vectorize<kept_scalar>(ufunc::no_simd, ufunc::frozen)(x);
+}
 
 // CPU-VECTORISE-LABEL: after cpu-vectorise: announce
 // CPU-VECTORISE-NOT: x i32>

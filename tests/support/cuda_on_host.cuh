@@ -26,7 +26,8 @@ struct {
 
 namespace on_host {
 
-constexpr unsigned threads = 256;
+constexpr unsigned most_threads = 1024;
+constexpr unsigned most_turns = 1 << 22;
 constexpr size_t stack_bytes = 256 << 10;
 
 struct barrier {
@@ -45,7 +46,8 @@ struct stretch {
 // Says whether a GPU would have the bytes.
 using memory_test = bool (*)(const void* address, size_t bytes);
 
-unsigned char* const stacks = static_cast<unsigned char*>(aligned_alloc(64, threads* stack_bytes));
+unsigned char* const stacks = static_cast<unsigned char*>(aligned_alloc(64, most_threads* stack_bytes));
+unsigned threads;
 stretch image;
 memory_test is_gpu_memory;
 bool has_faulted;
@@ -53,10 +55,12 @@ void (*kernel)(void**);
 void** parameters;
 unsigned char* shared;
 void* scheduler;
-void* fibers[threads];
-bool is_done[threads];
-barrier of_block, of_warp[threads / 32];
-unsigned long long offered[threads];
+void* fibers[most_threads];
+bool is_done[most_threads];
+barrier of_block, of_warp[most_threads / 32];
+barrier of_part[most_threads];  // of a warp, by the first of its threads, which all end together
+unsigned long long offered[most_threads];
+bool votes[most_threads];
 
 void release_if_full(barrier& at) {
   if (at.waiting == 0 || at.waiting < at.alive) return;
@@ -104,13 +108,16 @@ void run_block() {
   of_block = {threads, 0, 0};
   for (unsigned thread = 0; thread < threads; ++thread) {
     of_warp[thread / 32] = {32, 0, 0};
+    of_part[thread] = {};
     is_done[thread] = false;
     auto** top = reinterpret_cast<void**>(stacks + (thread + 1) * stack_bytes - 64 * thread);
     top[-2] = reinterpret_cast<void*>(&run_fiber);
     fibers[thread] = top - 8;
   }
   // Backwards in every other block, to show up a missing barrier.
-  while (of_block.alive > 0 && !has_faulted) {
+  for (unsigned turns = 0; of_block.alive > 0 && !has_faulted; ++turns) {
+    // Threads that wait for one another in vain would hang a GPU.
+    has_faulted = turns == most_turns;
     for (unsigned turn = 0; turn < threads; ++turn) {
       threadIdx.x = blockIdx.x % 2 == 0 ? turn : threads - 1 - turn;
       if (!is_done[threadIdx.x]) ufunc_switch_fiber(&scheduler, fibers[threadIdx.x]);
@@ -119,8 +126,8 @@ void run_block() {
 }
 
 // Returns false if the kernel wrote past its shared memory, or touched memory that a GPU would not have.
-bool launch(void (*entry)(void**), void** given, size_t image_bytes, unsigned blocks, unsigned shared_bytes,
-            memory_test is_allowed) {
+bool launch(void (*entry)(void**), void** given, size_t image_bytes, unsigned blocks, unsigned block_threads,
+            unsigned shared_bytes, memory_test is_allowed) {
   image = {static_cast<unsigned char*>(given[0]), static_cast<unsigned char*>(given[0]) + image_bytes};
   is_gpu_memory = is_allowed;
   has_faulted = false;
@@ -130,6 +137,7 @@ bool launch(void (*entry)(void**), void** given, size_t image_bytes, unsigned bl
   shared = static_cast<unsigned char*>(aligned_alloc(256, (shared_bytes + guard_bytes + 255) / 256 * 256));
   memset(shared, 0xa5, shared_bytes + guard_bytes);
   gridDim.x = blocks;
+  threads = block_threads;
   for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) run_block();
   bool is_intact = !has_faulted;
   for (unsigned at = 0; at < guard_bytes; ++at) is_intact &= shared[shared_bytes + at] == 0xa5;
@@ -137,13 +145,21 @@ bool launch(void (*entry)(void**), void** given, size_t image_bytes, unsigned bl
   return is_intact;
 }
 
+void wait_for_lanes(unsigned mask) {
+  if ((mask >> threadIdx.x % 32 & 1) == 0) abort();
+  if (mask == ~0U) return wait_at(of_warp[threadIdx.x / 32]);
+  barrier& part = of_part[threadIdx.x / 32 * 32 + __builtin_ctz(mask)];
+  part.alive = __builtin_popcount(mask);
+  wait_at(part);
+}
+
 // Every lane offers a value, and gets what `read` makes of the warp's.
 template <class Read>
-unsigned long long exchange(unsigned long long value, const Read& read) {
+unsigned long long exchange(unsigned mask, unsigned long long value, const Read& read) {
   offered[threadIdx.x] = value;
-  wait_at(of_warp[threadIdx.x / 32]);
+  wait_for_lanes(mask);
   const unsigned long long result = read(offered + threadIdx.x / 32 * 32);
-  wait_at(of_warp[threadIdx.x / 32]);
+  wait_for_lanes(mask);
   return result;
 }
 
@@ -153,12 +169,22 @@ unsigned char* shared_memory() { return on_host::shared; }
 void __syncthreads() { on_host::wait_at(on_host::of_block); }
 bool __isLocal(const void* address) { return on_host::is_on_own_stack(address); }
 void __threadfence() {}
-// Nothing that a thread waits for can be later than it here.
-void __nanosleep(unsigned) { abort(); }
+void __nanosleep(unsigned) { ufunc_switch_fiber(&on_host::fibers[threadIdx.x], on_host::scheduler); }
+
+int __syncthreads_or(int vote) {
+  on_host::votes[threadIdx.x] = vote != 0;
+  __syncthreads();
+  int any = 0;
+  for (unsigned thread = 0; thread < on_host::threads; ++thread)
+    any |= on_host::votes[thread] && !on_host::is_done[thread];
+  __syncthreads();
+  return any;
+}
 
 template <class T>
-T __shfl_sync(unsigned, T value, int lane) {
-  return T(on_host::exchange(value, [&](unsigned long long* warp) { return warp[lane]; }));
+T __shfl_sync(unsigned mask, T value, int lane) {
+  if ((mask >> lane & 1) == 0) abort();
+  return T(on_host::exchange(mask, value, [&](unsigned long long* warp) { return warp[lane]; }));
 }
 unsigned __shfl_down_sync(unsigned mask, unsigned value, unsigned step) {
   const unsigned lane = threadIdx.x % 32;
@@ -168,16 +194,19 @@ unsigned __shfl_up_sync(unsigned mask, unsigned value, unsigned step) {
   const unsigned lane = threadIdx.x % 32;
   return __shfl_sync(mask, value, int(lane >= step ? lane - step : lane));
 }
-void __syncwarp() { on_host::wait_at(on_host::of_warp[threadIdx.x / 32]); }
-unsigned __ballot_sync(unsigned, bool vote) {
-  return unsigned(on_host::exchange(vote, [](unsigned long long* warp) {
-    unsigned long long votes = 0;
-    for (int lane = 0; lane < 32; ++lane) votes |= warp[lane] << lane;
-    return votes;
-  }));
+void __syncwarp(unsigned mask = ~0U) { on_host::wait_for_lanes(mask); }
+unsigned __ballot_sync(unsigned mask, bool vote) {
+  return mask & unsigned(on_host::exchange(mask, vote, [](unsigned long long* warp) {
+           unsigned long long votes = 0;
+           for (int lane = 0; lane < 32; ++lane) {
+             if (!on_host::is_done[threadIdx.x / 32 * 32 + lane]) votes |= (warp[lane] & 1) << lane;
+           }
+           return votes;
+         }));
 }
 
-bool __all_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) == mask; }
+bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
+bool __all_sync(unsigned mask, bool vote) { return !__any_sync(mask, !vote); }
 
 template <class T>
 T atomicExch(T* at, T value) {
@@ -218,13 +247,14 @@ float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 
 #define UFUNC_CHECK_ACCESS on_host::check_access
 
-#define UFUNC_KERNEL(site, kind)                                                                 \
-  extern "C" bool site##_##kind(void** given, unsigned blocks, unsigned shared_bytes,            \
-                                on_host::memory_test is_allowed) {                               \
-    using namespace ufunc_kernels;                                                               \
-    const auto entry = [](void** at) {                                                           \
-      run_##kind<site>(static_cast<site::state*>(at[0])->data(),                                 \
-                       *static_cast<kind##_parameters<site::parameter_count>*>(at[1]));          \
-    };                                                                                           \
-    return on_host::launch(entry, given, sizeof(site::state), blocks, shared_bytes, is_allowed); \
+#define UFUNC_KERNEL(site, kind, most_threads, least_blocks)                                              \
+  extern "C" bool site##_##kind(void** given, unsigned blocks, unsigned threads, unsigned shared_bytes,   \
+                                on_host::memory_test is_allowed) {                                        \
+    using namespace ufunc_kernels;                                                                        \
+    const auto entry = [](void** at) {                                                                    \
+      run_##kind<site>(static_cast<site::state*>(at[0])->data(),                                          \
+                       *static_cast<kind##_parameters<site::parameter_count>*>(at[1]));                   \
+    };                                                                                                    \
+    return threads <= (most_threads) &&                                                                   \
+           on_host::launch(entry, given, sizeof(site::state), blocks, threads, shared_bytes, is_allowed); \
   }

@@ -13,7 +13,7 @@ using memory_test = bool (*)(const void* address, std::size_t bytes);
 
 // Takes cuLaunchKernel's parameters. Returns false if the kernel overran its shared memory, or if a printed
 // function touched memory that a GPU would not have.
-using host_kernel = bool (*)(void** parameters, unsigned blocks, unsigned shared_bytes,
+using host_kernel = bool (*)(void** parameters, unsigned blocks, unsigned threads, unsigned shared_bytes,
                              memory_test is_gpu_memory);
 
 // Compiled libraries are kept in the build folder, by content. Throws if the source does not compile.

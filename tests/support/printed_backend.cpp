@@ -70,6 +70,7 @@ class emulated_storage final : public storage {
 class host_queue final : public cuda::launch_queue {
  public:
   cuda::device_limits limits() const override { return {.multiprocessors = 2}; }
+  const cuda::policy& tuning() const override { return emulator.tuning; }
 
   void launch(const gpu_code& code, cuda::kernel_kind kind, const cuda::launch_shape& shape,
               void** parameters) override {
@@ -82,8 +83,9 @@ class host_queue final : public cuda::launch_queue {
         emulator.edit_source != nullptr ? load_host_module(emulator.edit_source(code.module->source))
                                         : module,
         std::string(code.kernel_prefix) + cuda::kernel_suffix(kind));
+    emulator.kernels.insert(kind);
     if (shape.blocks == 0 || shape.shared_bytes > 48 << 10 ||
-        !kernel(parameters, shape.blocks, shape.shared_bytes, is_gpu_memory)) {
+        !kernel(parameters, shape.blocks, shape.threads, shape.shared_bytes, is_gpu_memory)) {
       throw std::logic_error("a launch that a GPU would refuse, or that would fault on one");
     }
   }
@@ -179,6 +181,7 @@ class host_backend final : public backend {
   int open(place /*which*/) noexcept override { return 0; }
   int claim_device(int /*ordinal*/, bool /*overrides*/) noexcept override { return 0; }
   int current_device() noexcept override { return 0; }
+  cost_policy costs() noexcept override { return {}; }
   bool is_open() noexcept override { return true; }
   const char* load(const gpu_code& /*code*/, int /*device*/) override { return nullptr; }
 

@@ -3,7 +3,12 @@
 // the driver, or about what only happens when threads really run at once.
 #pragma once
 
+#include "../../runtime/kernels/kernel_kind.hpp"
+#include "../../runtime/policy.hpp"
+
 #include <ufunc/detail/seams/backend.hpp>
+
+#include <set>
 
 namespace ufunc::test {
 
@@ -14,7 +19,9 @@ detail::backend* printed_backend();
 struct emulator_figures {
   int rounds = 0;  // of launches
   int waits = 0;
-  std::size_t uploaded_bytes = 0;  // for captures
+  std::size_t uploaded_bytes = 0;                    // for captures
+  std::set<detail::cuda::kernel_kind> kernels = {};  // that have been launched
+  detail::cuda::policy tuning = detail::cuda::policy_for(90);
   std::size_t largest_allocation = ~std::size_t{0};
   std::string (*edit_source)(const std::string&) = nullptr;  // to plant a fault in the kernels
 };

@@ -3,12 +3,11 @@
 
 #include "../ir/constant_writer.hpp"
 #include "linearise.hpp"
+#include "move_words.hpp"
 
 #include <ufunc/detail/seams/partial_block.hpp>
 
 #include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/Analysis/VectorUtils.h>
-
 #include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ufunc::tool::cpu {
@@ -72,45 +71,6 @@ struct block_frame {
   Function* function;
 };
 
-// The hardware's own prefetching stops at each page. Of 512 to 4096 bytes ahead, 2048 is the best on a Xeon,
-// if what all the arrays have on the way fits in the nearest cache.
-void prefetch(ir_builder& b, Value* address, unsigned bytes, std::size_t array_count) {
-  constexpr unsigned line_bytes = 64;
-  const std::size_t distance = std::min<std::size_t>(2048, 16384 / array_count);
-  for (unsigned at = 0; at < bytes; at += line_bytes) {
-    // For reading, into every level, as data.
-    b.CreateIntrinsic(b.getVoidTy(), llvm::Intrinsic::prefetch,
-                      {byte_offset(b, address, distance + at), b.getInt32(0), b.getInt32(3), b.getInt32(1)});
-  }
-}
-
-void load_words(ir_builder& b, Value* address, const local_words& words, unsigned lanes,
-                std::vector<Value*>& arguments) {
-  Type* word = b.getIntNTy(8 * words.bytes);
-  Value* all = b.CreateAlignedLoad(llvm::FixedVectorType::get(word, lanes * words.count), address,
-                                   llvm::Align(words.bytes));
-  for (unsigned k = 0; k < words.count; ++k) {
-    arguments.push_back(words.is_span && k == 1
-                            ? b.CreateExtractElement(all, 1)
-                            : b.CreateShuffleVector(all, llvm::createStrideMask(k, words.count, lanes)));
-  }
-}
-
-// `stored` is null if all the lanes are.
-void store_words(ir_builder& b, Value* address, llvm::ArrayRef<Value*> words, unsigned lanes, Value* stored) {
-  const auto count = static_cast<unsigned>(words.size());
-  Value* all = count == 1 ? words[0]
-                          : b.CreateShuffleVector(llvm::concatenateVectors(b, words),
-                                                  llvm::createInterleaveMask(lanes, count));
-  const llvm::Align alignment(all->getType()->getScalarSizeInBits() / 8);
-  if (stored == nullptr) {
-    b.CreateAlignedStore(all, address, alignment);
-  } else {
-    b.CreateMaskedStore(all, address, alignment,
-                        b.CreateShuffleVector(stored, llvm::createReplicatedMask(count, lanes)));
-  }
-}
-
 // The runtime pads the last elements to a whole group, and calls the block again.
 void call_padded(block_frame& frame, const lane_function& lane, unsigned lanes, Value* done) {
   ir_builder& b = frame.b;
@@ -149,8 +109,16 @@ Value* emit_groups(block_frame& frame, const lane_analysis& analysis, const inst
     std::vector<Value*> arguments{frame.state()};
     for (const auto [array, words] : llvm::zip(arrays, lane.locals)) {
       addresses.push_back(frame.element(array, index, std::uint64_t{words.bytes} * words.count));
-      prefetch(b, addresses.back(), words.bytes * words.count * form.lanes, arrays.size());
-      if (words.is_read) load_words(b, addresses.back(), words, form.lanes, arguments);
+      const bool is_shared = words.is_span && lane.shares_spans;
+      if (!is_shared) prefetch(b, addresses.back(), words.bytes * words.count * form.lanes, arrays.size());
+      if (words.is_span) {
+        arguments.push_back(is_shared ? b.CreateLoad(b.getInt64Ty(), array)
+                                      : load_words(b, addresses.back(), words, form.lanes)[0]);
+        arguments.push_back(
+            b.CreateLoad(b.getInt64Ty(), byte_offset(b, array, offsetof(detail::span_local, size))));
+      } else if (words.is_read) {
+        llvm::append_range(arguments, load_words(b, addresses.back(), words, form.lanes));
+      }
     }
     BasicBlock* give_up = frame.add_block();
     llvm::PHINode* left = llvm::PHINode::Create(b.getIntNTy(form.lanes), 1, "left", give_up);

@@ -5,6 +5,7 @@
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
 #include "../ir/symbol_names.hpp"
+#include "along_rows.hpp"
 
 #include <ufunc/detail/seams/partial_block.hpp>
 
@@ -18,8 +19,14 @@
 namespace ufunc::tool::cpu {
 namespace {
 
-// The estimates are rough, and a scalar loop has no lanes that idle.
-constexpr float least_gain = 1.15F;
+void finish_vector_code(Function& code, StringRef passes) {
+  llvm::EliminateUnreachableBlocks(code);
+  if (std::string faults;
+      llvm::verifyFunction(code, std::make_unique<llvm::raw_string_ostream>(faults).get()))
+    throw std::runtime_error("the vectoriser made bad code; this is a bug in ufunc:\n" + faults);
+  // Without instcombine, which would narrow the masks again.
+  run_passes(code, (passes + ",instsimplify,early-cse,adce,simplifycfg,loop-mssa(licm)").str());
+}
 
 // All the bodies of a site share one.
 GlobalVariable* turn_lock_of(Module& module) {
@@ -34,40 +41,41 @@ GlobalVariable* turn_lock_of(Module& module) {
 }  // namespace
 
 body_builder::body_builder(Function& entry, const site_body& body, const site_facts& facts, effects* known,
-                           Constant* earlier_blocks)
+                           Constant* earlier_blocks, site_terms terms)
     : entry_(entry),
       body_(body),
       facts_(facts),
       known_(known),
       earlier_blocks_(earlier_blocks),
+      terms_(terms),
       written_(known != nullptr ? known->writes_of(entry) : shared_writes{}),
       scalar_(scalar_cycles(entry)) {}
 
 std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>& choices) {
   const bool is_bound = choices.has_value();
   if (!is_bound) choices.emplace();
-  const auto prepared = body_.serial ? obstacle{nullptr, "its order"} : make_lane_function(entry_, body_);
+  const auto prepared = body_.serial || !terms_.allows_vectors
+                            ? obstacle{nullptr, body_.serial ? "its order" : "ufunc::no_simd"}
+                            : make_lane_function(entry_, body_);
   std::optional<lane_analysis> analysis;
   if (const auto* lane = std::get_if<lane_function>(&prepared)) analysis.emplace(*lane);
   std::vector<std::string> widths;
   for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
     const vector_form form = analysis ? analysis->form_for(set) : vector_form{};
     bool& pays = (*choices)[index];
-    if (!is_bound || !analysis || analysis->is_exact()) {
-      // The paths at which lanes give up are rare, so they are no part of what vectors would save.
-      const float scalar = analysis && analysis->lane().cold_path
-                               ? scalar_cycles(*analysis->lane().function).cost
-                               : scalar_.cost;
-      pays = analysis && form.cycles * least_gain < scalar + 1;
-    }
+    if (!is_bound || !analysis || analysis->is_exact())
+      pays = analysis && form.beats(analysis->scalar_path_cycles());
+    is_exact_ &= !pays || analysis->is_exact();
     blocks[index] = {pays ? vector_block(*analysis, index, form) : scalar_block(index),
-                     pays ? form.cycles : scalar_.cost, scalar_.is_firm, !written_.empty()};
+                     pays ? form.cycles : scalar_.cost, scalar_.is_firm, !written_.empty(),
+                     entry_.getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::ArgMem).onlyReadsMemory()};
     widths.push_back(pays ? fmt::format("{} lanes with {}", form.lanes, set.name)
                           : fmt::format("scalar with {}, where masks would not pay", set.name));
   }
   std::string words = analysis ? fmt::to_string(fmt::join(widths, ", "))
                                : "scalar, because of " + in_words(std::get<obstacle>(prepared));
   if (analysis && llvm::is_contained(*choices, true)) words += limits_in_words(*analysis);
+  words += add_span_blocks(blocks, analysis ? &*analysis : nullptr, *choices);
   if (!written_.empty()) {
     words += ", and threads take turns to write " +
              (written_.globals.empty() ? "a capture"
@@ -76,8 +84,68 @@ std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>
   return words;
 }
 
+std::string body_builder::add_span_blocks(made_blocks& blocks, const lane_analysis* across,
+                                          const lane_choices& choices) {
+  const auto is_span = [](const detail::slot& form) { return form.kind == detail::slot_kind::span; };
+  if (facts_.kind != detail::family::map || !terms_.allows_vectors || llvm::none_of(body_.slots, is_span))
+    return {};
+  lane_function sharing = across != nullptr ? across->lane() : lane_function{};
+  sharing.shares_spans = true;
+  std::optional<lane_analysis> shared;
+  if (across != nullptr) shared.emplace(sharing);
+  // A math function has other bits in vectors, so the same calls must be in vectors for every layout.
+  bool has_same_bits = across != nullptr;
+  bool is_free = true;
+  for (const auto* call :
+       across != nullptr ? all_of_kind<CallBase>(*sharing.function) : std::vector<CallBase*>()) {
+    if (math_function_of(*call) == nullptr || !math_function_of(*call)->in_libmvec || call->hasApproxFunc())
+      continue;
+    has_same_bits &= shared->varies(call) == across->varies(call);
+    is_free &= !across->varies(call) && across->loops().getLoopFor(call->getParent()) == nullptr;
+  }
+  for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
+    const vector_form form = shared ? shared->form_for(set) : vector_form{};
+    if (has_same_bits && (is_free ? form.beats(shared->scalar_path_cycles()) : choices[index]))
+      blocks[index].run_shared = vector_block(*shared, index, form);
+    if (earlier_blocks_ == nullptr && written_.empty() && (is_free || !choices[index]))
+      blocks[index].run_rows = rows_block(index);
+    blocks[index].least_row_items = choices[index] ? 24 : 0;
+  }
+  const made_block& widest = blocks[detail::isa_count - 1];
+  return std::string(widest.run_shared != nullptr ? "; vectors over elements that share their spans" : "") +
+         (widest.run_rows != nullptr ? "; vectors along the spans" : "");
+}
+
+Function* body_builder::rows_block(std::size_t set_index) {
+  Function* along = make_rows_entry(entry_, facts_, instruction_sets[set_index], terms_.has_kernel);
+  if (along == nullptr) return nullptr;
+  Function* range = make_scalar_range(*along, body_);
+  compile_for(*range, instruction_sets[set_index], facts_.cpu_features);
+  finish_vector_code(*range, "sroa");
+  Function* block = make_scalar_block(*range);
+  compile_for(*block, instruction_sets[0], facts_.cpu_features);
+  return block;
+}
+
+void body_builder::build_strip(made_blocks& blocks, const made_blocks& elements,
+                               const lane_choices& choices) {
+  // Beside a longer function, moving its operands costs nothing.
+  constexpr float most_element_cycles = 8;
+  if (elements[detail::isa_count - 1].cycles > most_element_cycles) return;
+  auto prepared = make_lane_function(entry_, body_);
+  auto* lane = std::get_if<lane_function>(&prepared);
+  if (lane == nullptr) return;
+  lane->shares_spans = true;
+  const lane_analysis analysis(*lane);
+  for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
+    const vector_form form = analysis.form_for(set);
+    if (choices[index]) blocks[index] = {vector_block(analysis, index, form), form.cycles, scalar_.is_firm};
+  }
+}
+
 void body_builder::add_trap_block(made_blocks& blocks, Function* plain) {
-  made_block& made = blocks[detail::trap_block] = blocks[0];
+  made_block& made = blocks[detail::trap_block] = {blocks[0].run, blocks[0].cycles, blocks[0].is_firm,
+                                                   blocks[0].writes_globals};
   if (plain == nullptr && earlier_blocks_ == nullptr) return;
   made.cycles = 2 * scalar_.cost;
   if (earlier_blocks_ != nullptr || !written_.empty()) {
@@ -141,7 +209,6 @@ Function* body_builder::scalar_block(std::size_t set_index) {
   return partial_block(*lean_scalars_, 1, set_index);
 }
 
-// Without instcombine, which would narrow the masks again.
 Function* body_builder::vector_block(const lane_analysis& analysis, std::size_t set_index,
                                      const vector_form& form) {
   const instruction_set& set = instruction_sets[set_index];
@@ -154,11 +221,7 @@ Function* body_builder::vector_block(const lane_analysis& analysis, std::size_t 
   Function* code = is_partial ? make_lean_vectors(analysis, set, form)
                               : make_vector_block(analysis, set, form, scalar_range(0));
   compile_for(*code, set, facts_.cpu_features);
-  llvm::EliminateUnreachableBlocks(*code);
-  if (std::string faults;
-      llvm::verifyFunction(*code, std::make_unique<llvm::raw_string_ostream>(faults).get()))
-    throw std::runtime_error("the vectoriser made bad code; this is a bug in ufunc:\n" + faults);
-  run_passes(*code, "mem2reg,instsimplify,early-cse,adce,simplifycfg,loop-mssa(licm)");
+  finish_vector_code(*code, "mem2reg");
   return is_partial ? partial_block(code, form.lanes, set_index) : code;
 }
 

@@ -1,6 +1,7 @@
 // The steps from a call site's bodies to its CPU blocks.
 #include "build_blocks.hpp"
 
+#include "../front/own_library.hpp"
 #include "../ir/passes.hpp"
 #include "../sites/site_module.hpp"
 #include "body_builder.hpp"
@@ -43,9 +44,13 @@ class block_builder {
   // Returns false if the guesses have shown nothing, and would only slow the calls through pointers.
   bool optimise(bool may_guess) {
     const bool is_linked = !earlier_record_.empty();
+    allows_vectors_ =
+        llvm::none_of(module(), [](const Function& next) { return next.hasFnAttribute(no_simd_attribute); });
+    if (is_linked || (!allows_vectors_ && facts().kind == detail::family::reduce)) drop_batch();
     const bool has_guesses =
         may_guess && (is_linked || has_writable_globals(module())) && spell_out_guesses(site_);
     run_passes(module(), "globaldce");
+    link_complex_functions(module());
     share_with_program(module(), facts().cpu_features, is_linked);
     simplify(module());
     if (is_linked || has_writable_globals(module())) effects_.emplace(facts(), site_.entries);
@@ -56,34 +61,55 @@ class block_builder {
     share_function_addresses(module());
     for (Function* entry : site_.entries) pass_wide_vectors_in_memory(*entry, facts().cpu_features);
     effects_.reset();
+    if (writes_globals) drop_batch();
     if (writes_globals) effects_.emplace(facts(), site_.entries);
     return true;
   }
 
   // Returns the words for --report.
-  std::string vectorise(std::vector<made_blocks>& bodies) {
+  std::string vectorise(std::vector<made_blocks>& bodies, bool has_kernel) {
     std::string words;
     std::optional<lane_choices> first_choices;
-    // At a link the earlier record's trap blocks serve.
+    lane_choices fold_choices{true, true, true};
+    bool combines_exactly = true;
+    // At a link the earlier record's trap blocks serve. A thread with traps on does without the batch.
+    const std::size_t plain_count =
+        std::min<std::size_t>(site_.entries.size(), detail::batch_body(facts().kind));
     const std::vector<Function*> trap_blocks =
-        earlier_record_.empty() ? add_trap_blocks(site_) : std::vector<Function*>(site_.entries.size());
-    for (const auto [entry, body] : llvm::zip(site_.entries, facts().bodies)) {
-      body_builder builder(*entry, body, facts(), effects_ ? &*effects_ : nullptr,
-                           earlier_blocks(bodies.size()));
-      // A map's two bodies serve different layouts, which must get the same bits.
-      const std::string report = builder.build(bodies.emplace_back(), first_choices);
-      builder.add_trap_block(bodies.back(), trap_blocks[bodies.size() - 1]);
-      if (facts().kind != detail::family::map) first_choices.reset();
-      if (bodies.size() == 1) words = report;
-      if (bodies.size() == 2 && is_fold(facts().kind))
-        words = fmt::format("elements: {}; function: {}", words, report);
+        earlier_record_.empty() ? add_trap_blocks(site_, plain_count) : std::vector<Function*>(plain_count);
+    for (const auto [index, entry, body] : llvm::enumerate(site_.entries, facts().bodies)) {
+      body_builder builder(*entry, body, facts(), effects_ ? &*effects_ : nullptr, earlier_blocks(index),
+                           {allows_vectors_, has_kernel});
+      made_blocks& blocks = bodies.emplace_back();
       entry->setLinkage(Function::InternalLinkage);
+      if (index == plain_count) {
+        if (!body.serial) builder.build_strip(blocks, bodies.front(), fold_choices);
+        if (body.serial && (combines_exactly || !is_fold(facts().kind))) builder.build(blocks, first_choices);
+        break;
+      }
+      // A map's two bodies serve different layouts, which must get the same bits.
+      const std::string report = builder.build(blocks, first_choices);
+      builder.add_trap_block(blocks, trap_blocks[index]);
+      for (const auto [all, own] : llvm::zip(fold_choices, *first_choices)) all &= own || index > 0;
+      if (facts().kind != detail::family::map) first_choices.reset();
+      if (index == 0) words = report;
+      if (index == 1 && is_fold(facts().kind))
+        words = fmt::format("elements: {}; function: {}", words, report);
+      if (index == 1) combines_exactly = builder.is_exact();
     }
     run_passes(module(), "elim-avail-extern,globaldce");
     return words;
   }
 
  private:
+  // Its loop over many elements could not hand one of them to other code.
+  void drop_batch() {
+    if (std::ssize(site_.entries) <= detail::batch_body(facts().kind)) return;
+    site_.entries.back()->eraseFromParent();
+    site_.entries.pop_back();
+    site_.facts.bodies.pop_back();
+  }
+
   Constant* earlier_blocks(std::size_t body_index) {
     if (earlier_record_.empty()) return nullptr;
     ir_builder b(module().getContext());
@@ -95,13 +121,14 @@ class block_builder {
   site_module site_;
   std::string earlier_record_;
   std::optional<effects> effects_;
+  bool allows_vectors_ = true;
 };
 
 }  // namespace
 }  // namespace cpu
 
 built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps,
-                          const std::string& earlier_record) {
+                          const std::string& earlier_record, bool has_kernel) {
   std::optional<cpu::block_builder> builder(std::in_place, site_bitcode, earlier_record);
   const std::string name = builder->facts().name;
   steps.run(step::cpu_optimise, name, [&] {
@@ -110,7 +137,8 @@ built_blocks build_blocks(std::string_view site_bitcode, const std::string& pref
   });
   built_blocks built;
   std::vector<cpu::made_blocks> bodies;
-  steps.run(step::cpu_vectorise, name, builder->module(), [&] { built.report = builder->vectorise(bodies); });
+  steps.run(step::cpu_vectorise, name, builder->module(),
+            [&] { built.report = builder->vectorise(bodies, has_kernel); });
   steps.write(step::cpu_assemble, name, [&] {
     built.used_symbols = cpu::settle_names(builder->module(), prefix);
     if (earlier_record.empty()) return built.assembly = cpu::assemble(builder->module(), prefix);
@@ -118,8 +146,19 @@ built_blocks build_blocks(std::string_view site_bitcode, const std::string& pref
     return std::string();
   });
   for (const cpu::made_blocks& of_body : bodies) {
-    for (const auto [made, named] : llvm::zip(of_body, built.bodies.emplace_back()))
-      named = {made.run->getName().str(), made.cycles, made.is_firm, made.writes_globals};
+    const auto symbol_of = [](const Function* block) {
+      return block != nullptr ? block->getName().str() : "";
+    };
+    for (const auto [made, named] : llvm::zip(of_body, built.bodies.emplace_back())) {
+      named = {symbol_of(made.run),
+               symbol_of(made.run_shared),
+               symbol_of(made.run_rows),
+               made.least_row_items,
+               made.cycles,
+               made.is_firm,
+               made.writes_globals,
+               made.is_pure};
+    }
   }
   return built;
 }

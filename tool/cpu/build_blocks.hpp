@@ -13,10 +13,15 @@
 namespace ufunc::tool {
 
 struct built_block {
-  std::string symbol;  // of a detail::block_function in the assembly
+  // Of the detail::block_functions in the assembly; empty for null.
+  std::string symbol;
+  std::string shared_symbol;
+  std::string rows_symbol;
+  int least_row_items = 0;
   float cycles = 0;
   bool is_firm = false;
   bool writes_globals = false;
+  bool is_pure = false;
 };
 
 struct built_blocks {
@@ -31,6 +36,6 @@ struct built_blocks {
 // At a link, `earlier_record` is the symbol of the record that the site got when its file was compiled. That
 // one's blocks call the exported functions themselves, and serve as the scalar code.
 built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps,
-                          const std::string& earlier_record);
+                          const std::string& earlier_record, bool has_kernel);
 
 }  // namespace ufunc::tool

@@ -41,7 +41,7 @@ void lane_analysis::find_varying_values() {
   const llvm::Argument* next = lane_.function->arg_begin() + 1;
   for (const local_words& words : lane_.locals) {
     for (unsigned k = 0; words.is_read && k < words.count; ++k, ++next) {
-      if (!words.is_span || k == 0) waiting.push_back(next);
+      if (!words.is_span || (k == 0 && !lane_.shares_spans)) waiting.push_back(next);
     }
   }
   for (const Instruction& instruction : llvm::instructions(*lane_.function)) {
@@ -91,8 +91,10 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
   const auto each_lane = [&](float cycles) { return static_cast<float>(lanes) * cycles; };
   if (instruction.getFunction() != lane_.function) return each_lane(scalar_cycles_of(instruction));
   if (!varies(&instruction)) return scalar_cycles_of(instruction);
-  if (isa<llvm::LoadInst>(instruction))
-    return each_lane(set.register_bits > 128 && instruction.getType()->getScalarSizeInBits() >= 32 ? 1 : 3);
+  if (isa<llvm::LoadInst>(instruction)) {
+    const bool is_gathered = set.register_bits > 128 && instruction.getType()->getScalarSizeInBits() >= 32;
+    return each_lane(is_gathered ? (set.has_mask_registers ? 1.25F : 1.75F) : 4);
+  }
   if (isa<llvm::StoreInst>(instruction)) return each_lane(set.has_mask_registers ? 2 : 4);
   const bool is_hard = instruction.getType()->getScalarSizeInBits() > 64 ||
                        (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1))) ||
@@ -106,8 +108,22 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
   const bool is_narrow =
       instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
   // libmvec's calls and look-ups do not overlap as well as straight code does.
-  const float each = is_vector_math ? 1.1F : 0.5F;
+  // SSE2 takes several instructions to blend, and to multiply integers.
+  const bool is_lacking = set.register_bits == 128 && (isa<llvm::PHINode, llvm::SelectInst>(instruction) ||
+                                                       instruction.getOpcode() == Instruction::Mul);
+  const float each = is_vector_math ? 1.1F : (is_lacking ? 2 : 0.5F);
   return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * each * (is_narrow ? 1 : registers);
+}
+
+float lane_analysis::scalar_path_cycles() const {
+  // A branch on the data is foreseen most of the time.
+  constexpr float misprediction = 1.5F;
+  const auto cost_of = [&](const Instruction& next) {
+    // An address is worked out by the load itself.
+    if (isa<llvm::GetElementPtrInst, llvm::SExtInst, llvm::ZExtInst>(next)) return 0.0F;
+    return scalar_cycles_of(next) + (isa<llvm::BranchInst>(next) && varies(&next) ? misprediction : 0);
+  };
+  return estimate_work(*lane_.function, cost_of, [](const Instruction& /*branch*/) { return true; }).cost;
 }
 
 vector_form lane_analysis::form_for(const instruction_set& set) const {
@@ -120,6 +136,7 @@ vector_form lane_analysis::form_for(const instruction_set& set) const {
   unsigned widest_word = 1;
   float shuffles = 0;
   for (const local_words& words : lane_.locals) {
+    if (words.is_span && lane_.shares_spans) continue;
     widest_word = std::max(widest_word, words.bytes);
     shuffles += static_cast<float>(words.count * std::min(words.count, 4U)) *
                 (words.is_read && words.is_written ? 1 : 0.5F);
@@ -137,9 +154,12 @@ vector_form lane_analysis::form_for(const instruction_set& set) const {
   // Likewise a loop around vector math, which on an EPYC with AVX2 is a third faster in 16 lanes than in 8.
   if (!loops_.empty() && !is_exact_ && form.lanes < 16) form.lanes *= 2;
   if (set.has_mask_registers) form.mask_bits = 1;
-  const float cycles = estimate_work(*lane_.function, [&](const Instruction& next) {
-                         return vector_cycles(next, set, form.lanes);
-                       }).cost;
+  // A callee runs lane by lane, and so takes one way at its branches too.
+  const float cycles =
+      estimate_work(
+          *lane_.function, [&](const Instruction& next) { return vector_cycles(next, set, form.lanes); },
+          [&](const Instruction& branch) { return !varies(&branch); })
+          .cost;
   form.cycles = ((diverges ? 1.4F : 1) * cycles + shuffles) / static_cast<float>(form.lanes);
   return form;
 }

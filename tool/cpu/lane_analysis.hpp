@@ -14,6 +14,9 @@ struct vector_form {
   unsigned lanes = 0;
   unsigned mask_bits = 0;  // of a lane of a mask
   float cycles = 0;        // for one element
+
+  // The estimates are rough, and a scalar loop has no lanes that idle.
+  bool beats(float scalar_cycles) const { return cycles * 1.15F < scalar_cycles + 1; }
 };
 
 class lane_analysis {
@@ -34,6 +37,8 @@ class lane_analysis {
   bool is_exact() const { return is_exact_; }
 
   vector_form form_for(const instruction_set& set) const;
+  // Of the same code for one element, which takes one way at each branch.
+  float scalar_path_cycles() const;
 
  private:
   void find_varying_values();

@@ -45,6 +45,7 @@ struct lane_function {
   Function* function = nullptr;
   std::vector<local_words> locals;
   bool is_masked = false;
+  bool shares_spans = false;               // their first words are the same in every lane too
   std::optional<obstacle> cold_path = {};  // the first at which lanes give up, if it is not just a throw
 };
 

@@ -35,10 +35,11 @@ bool may_trap_anywhere(Function& entry) {
 std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_needed) {
   std::unique_ptr<Module> plain = from_bitcode(site.bitcode, site.context);
   llvm::StripDebugInfo(*plain);
-  for (const auto [index, body] : llvm::enumerate(site.facts.bodies)) {
-    Function& entry = *plain->getFunction(fmt::format("body{}", index));
-    entry.setLinkage(Function::InternalLinkage);
-    if (is_needed[index]) make_scalar_block(*make_scalar_range(entry, body))->setName(trap_block_name(index));
+  for (std::size_t index = 0; Function* entry = plain->getFunction(fmt::format("body{}", index)); ++index) {
+    entry->setLinkage(Function::InternalLinkage);
+    if (index < is_needed.size() && is_needed[index])
+      make_scalar_block(*make_scalar_range(*entry, site.facts.bodies[index]))
+          ->setName(trap_block_name(index));
   }
   run_passes(*plain, "globaldce");
   share_with_program(*plain, site.facts.cpu_features, false);
@@ -56,13 +57,13 @@ std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_ne
 
 }  // namespace
 
-std::vector<Function*> add_trap_blocks(site_module& site) {
-  const auto is_needed =
-      llvm::map_to_vector(site.entries, [](Function* entry) { return may_trap_anywhere(*entry); });
+std::vector<Function*> add_trap_blocks(site_module& site, std::size_t body_count) {
+  const auto is_needed = llvm::map_to_vector(llvm::ArrayRef(site.entries).take_front(body_count),
+                                             [](Function* entry) { return may_trap_anywhere(*entry); });
   if (llvm::is_contained(is_needed, true) &&
       llvm::Linker::linkModules(*site.module, plain_copy(site, is_needed)))
     throw std::runtime_error("a site's trap blocks cannot be joined to the others; this is a bug in ufunc");
-  std::vector<Function*> blocks(site.entries.size());
+  std::vector<Function*> blocks(body_count);
   for (const auto [index, block] : llvm::enumerate(blocks))
     block = site.module->getFunction(trap_block_name(index));
   return blocks;

@@ -9,6 +9,6 @@ namespace ufunc::tool::cpu {
 
 // Adds a block for each body, or null for one that computes nothing that could trap. No pass may optimise the
 // whole module after this.
-std::vector<Function*> add_trap_blocks(site_module& site);
+std::vector<Function*> add_trap_blocks(site_module& site, std::size_t body_count);
 
 }  // namespace ufunc::tool::cpu

@@ -30,6 +30,7 @@ vector loops. Other files, and the link, go to COMPILER.
   --print-after=STEPS   print each call site after these steps, or after all
   --time-steps          print the time that each step took
   --verify-steps        check the IR after each step
+  --policy              print the figures that place calls and shape launches
   --help, --version
   doctor                report on this machine's CPU, driver and GPUs
 )";
@@ -42,6 +43,8 @@ options parse_options(std::span<char* const> arguments) {
       chosen.action = options::request::help;
     } else if (word == "--version") {
       chosen.action = options::request::version;
+    } else if (word == "--policy") {
+      chosen.action = options::request::policy;
     } else if (word == "--export") {
       chosen.exports = true;
     } else if (word == "--emit-cuda") {

@@ -12,7 +12,7 @@
 namespace ufunc::tool {
 
 struct options {
-  enum class request : std::uint8_t { build, help, version, doctor };
+  enum class request : std::uint8_t { build, help, version, policy, doctor };
 
   request action = request::build;
   std::string architectures = "80-real,90-real,75-virtual";

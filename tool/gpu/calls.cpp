@@ -71,29 +71,6 @@ std::vector<Function*> functions_called(llvm::ArrayRef<Function*> entries) {
   return {functions.begin(), functions.end()};
 }
 
-void fuse_multiply_adds(Function& function) {
-  for (auto* sum : all_of_kind<llvm::BinaryOperator>(function)) {
-    const bool subtracts = sum->getOpcode() == Instruction::FSub;
-    if ((!subtracts && sum->getOpcode() != Instruction::FAdd) || !sum->hasAllowContract()) continue;
-    for (unsigned side = 0; side < 2; ++side) {
-      auto* product = dyn_cast<Instruction>(sum->getOperand(side));
-      if (product == nullptr || product->getOpcode() != Instruction::FMul || !product->hasAllowContract())
-        continue;
-      ir_builder b(sum);
-      Value* factor = product->getOperand(0);
-      Value* addend = sum->getOperand(1 - side);
-      if (subtracts) (side == 0 ? addend : factor) = b.CreateFNeg(side == 0 ? addend : factor);
-      sum->replaceAllUsesWith(b.CreateIntrinsic(llvm::Intrinsic::fma, sum->getType(),
-                                                {factor, product->getOperand(1), addend}, nullptr, "fused"));
-      break;
-    }
-  }
-  const std::vector<llvm::BinaryOperator*> operations = all_of_kind<llvm::BinaryOperator>(function);
-  for (Instruction* instruction : llvm::reverse(operations)) {
-    if (instruction->use_empty()) instruction->eraseFromParent();
-  }
-}
-
 call_facts study_calls(llvm::ArrayRef<Function*> functions) {
   call_facts facts;
   for (const Function* function : functions) {

@@ -17,9 +17,6 @@ bool add_preheaders(llvm::ArrayRef<Function*> functions);
 // The definitions that the entries reach, entries first, once all calls are direct.
 std::vector<Function*> functions_called(llvm::ArrayRef<Function*> entries);
 
-// Under fast math: fuses multiplications into additions, since NVRTC is told never to.
-void fuse_multiply_adds(Function& function);
-
 struct call_facts {
   llvm::SmallPtrSet<const Function*, 4> recursive;
   llvm::SmallPtrSet<const Function*, 8> can_stop;  // by a marker, or by going too deep

@@ -14,6 +14,8 @@
 #include "print/print_site.hpp"
 #include "reads/translate.hpp"
 #include "scratch_space.hpp"
+#include "shortcuts.hpp"
+#include "teams.hpp"
 #include "x86_code.hpp"
 
 #include <runtime/kernels/kernel_shape.hpp>
@@ -99,7 +101,8 @@ void note_stops(lowered_site& lowered) {
   }
 }
 
-std::string kernels_of(const site_facts& facts, const lowered_site& lowered, bool has_calls) {
+std::string kernels_of(const site_facts& facts, const lowered_site& lowered, bool has_calls,
+                       std::size_t team_body) {
   detail::cuda::kernel_request request{.description = {.kind = facts.kind, .known = facts.known},
                                        .image_bytes = lowered.image_bytes,
                                        .can_stop = !lowered.stops.empty(),
@@ -107,6 +110,7 @@ std::string kernels_of(const site_facts& facts, const lowered_site& lowered, boo
                                        .needs_cpu = lowered.traits.needs_cpu,
                                        .is_large = lowered.traits.is_large,
                                        .has_calls = has_calls,
+                                       .team_body = static_cast<int>(team_body),
                                        .operations = lowered.operations,
                                        .name = lowered.name_space};
   for (const site_body& body : facts.bodies) {
@@ -137,6 +141,9 @@ class site_lowering {
     if (lowered_.refusal) return;
     warn_of_long_double(module_, sources_, lowered_);
     steps.run(step::gpu_translate, facts_.name, module_, [&] { translate(); });
+    steps.run(step::gpu_teams, facts_.name, module_, [&] {
+      if (lowered_.unstaged_operands == 0) teams_ = make_team_code(*site_.entries.front(), facts_);
+    });
     lowered_.cuda = steps.write(step::gpu_print, facts_.name, [&] { return print(); });
   }
 
@@ -185,11 +192,16 @@ class site_lowering {
   }
 
   void translate() {
+    if (facts_.kind == detail::family::scatter && facts_.known == detail::algebra::unknown)
+      site_.facts.known = algebra_of_update(*site_.entries.front(), facts_.bodies.front().slots.front());
+    lowered_.traits.is_sum =
+        facts_.kind == detail::family::scatter && facts_.known != detail::algebra::unknown;
     for (Function* function : flow_->functions()) fuse_multiply_adds(*function);
     for (Function* entry : site_.entries) lowered_.operations += estimate_work(*entry, plain_cost).cost;
     lowered_.unstaged_operands = observed_span_operands();
     if (add_preheaders(flow_->functions()) || lowered_.unstaged_operands != 0) trace_pointers();
     offsets_ = translate_accesses(*flow_, site_.entries, facts_, lowered_);
+    for (Function* function : flow_->functions()) use_reciprocal_roots(*function);
     lowered_.traits.leaves_spans = facts_.leaves_spans;
   }
 
@@ -208,11 +220,18 @@ class site_lowering {
   }
 
   std::string print() {
-    const std::vector<Function*> functions = functions_called(site_.entries);
+    unsigned size = 0;
+    for (const Function* function : functions_called(site_.entries)) size += function->getInstructionCount();
+    lowered_.traits.is_large = size > large_site_instructions;
+    lowered_.rows = teams_.traits;
+    std::vector<Function*> entries = site_.entries;
+    llvm::append_range(entries, teams_.entries);
+    const std::vector<Function*> functions = functions_called(entries);
     lowered_.stops = number_stops(functions, sources_);
     const call_facts calls = study_calls(functions);
     const printed_site printed{.functions = functions,
-                               .entry_count = site_.entries.size(),
+                               .entry_count = entries.size(),
+                               .before_last_entry = teams_.loop_source,
                                .offsets = offsets_,
                                .calls = calls,
                                .too_deep = code_of_stop(lowered_.stops.size(), detail::stop_kind::needs_cpu),
@@ -228,11 +247,9 @@ class site_lowering {
       lowered_.stack_bytes = stack_needed(functions, facts_);
     }
     note_stops(lowered_);
-    unsigned size = 0;
-    for (const Function* function : functions) size += function->getInstructionCount();
-    lowered_.traits.is_large = size > large_site_instructions;
-    return fmt::format("\n{}\n{}{}", as_comment(facts_.name), print_site(printed, lowered_.name_space),
-                       kernels_of(facts_, lowered_, functions.size() > site_.entries.size()));
+    return fmt::format(
+        "\n{}\n{}{}", as_comment(facts_.name), print_site(printed, lowered_.name_space),
+        kernels_of(facts_, lowered_, functions.size() > entries.size(), teams_.entries.size()));
   }
 
   site_module& site_;
@@ -244,6 +261,7 @@ class site_lowering {
   std::optional<pointer_flow> flow_;
   bool has_scratch_space_ = false;
   image_offsets offsets_;
+  team_code teams_;
 };
 
 }  // namespace

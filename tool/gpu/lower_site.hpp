@@ -64,6 +64,7 @@ struct lowered_site {
   std::uint32_t stack_bytes = 0;
   float operations = 0;
   detail::gpu_traits traits;
+  detail::row_traits rows;
 };
 
 lowered_site lower_site(std::string_view site_bitcode, const std::string& name_space, step_runner& steps);

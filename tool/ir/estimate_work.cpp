@@ -3,6 +3,7 @@
 
 #include "math_functions.hpp"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
@@ -30,7 +31,9 @@ bool is_rarely_reached(const BasicBlock& block) {
 
 class work_estimator {
  public:
-  explicit work_estimator(const std::function<float(const Instruction&)>& cost_of) : cost_of_(cost_of) {}
+  work_estimator(const std::function<float(const Instruction&)>& cost_of,
+                 const std::function<bool(const Instruction&)>& goes_one_way)
+      : cost_of_(cost_of), goes_one_way_(goes_one_way) {}
 
   bool is_firm = true;
 
@@ -46,10 +49,11 @@ class work_estimator {
     llvm::AssumptionCache assumptions(function);
     llvm::ScalarEvolution evolution(function, library, assumptions, dominators, loops);
     const block_set returning = returning_blocks(function);
+    const auto chances = chances_of(function, dominators, loops, returning);
     float total = 0;
     for (BasicBlock& block : function) {
       if (!returning.contains(&block) || is_rarely_reached(block)) continue;
-      float weight = 1;
+      float weight = goes_one_way_ ? chances.lookup(&block) : 1;
       for (const llvm::Loop* loop = loops.getLoopFor(&block); loop != nullptr; loop = loop->getParentLoop()) {
         weight *= trips_of(*loop, evolution);
       }
@@ -59,6 +63,33 @@ class work_estimator {
   }
 
  private:
+  // That a block is reached, on one trip of each loop around it. A loop is left in the end, so its exits take
+  // nothing from the ways that stay in it.
+  llvm::DenseMap<const BasicBlock*, float> chances_of(Function& function,
+                                                      const llvm::DominatorTree& dominators,
+                                                      const llvm::LoopInfo& loops,
+                                                      const block_set& returning) const {
+    llvm::DenseMap<const BasicBlock*, float> chances{{&function.getEntryBlock(), 1}};
+    if (!goes_one_way_) return chances;
+    for (BasicBlock* block : llvm::ReversePostOrderTraversal<Function*>(&function)) {
+      if (const llvm::DomTreeNode* above = dominators.getNode(block)->getIDom())
+        chances[block] = std::min(chances.lookup(block), chances.lookup(above->getBlock()));
+      const float own = chances.lookup(block);
+      const llvm::Loop* loop = loops.getLoopFor(block);
+      const auto shares = [&](const BasicBlock* way) {
+        return returning.contains(way) && !is_rarely_reached(*way) &&
+               (loop == nullptr || loop->contains(way));
+      };
+      const auto ways =
+          goes_one_way_(*block->getTerminator()) ? llvm::count_if(llvm::successors(block), shares) : 1;
+      for (BasicBlock* way : llvm::successors(block)) {
+        if (!dominators.dominates(way, block))
+          chances[way] += shares(way) ? own / static_cast<float>(ways) : own;
+      }
+    }
+    return chances;
+  }
+
   // A loop that may leave early is taken to run a quarter of its most.
   float trips_of(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
     if (const unsigned exact = evolution.getSmallConstantTripCount(&loop)) return static_cast<float>(exact);
@@ -78,13 +109,15 @@ class work_estimator {
   }
 
   const std::function<float(const Instruction&)>& cost_of_;
+  const std::function<bool(const Instruction&)>& goes_one_way_;
   llvm::DenseMap<Function*, float> costs_;  // negative while it is being worked out
 };
 
 }  // namespace
 
-work_estimate estimate_work(Function& function, const std::function<float(const Instruction&)>& cost_of) {
-  work_estimator estimator(cost_of);
+work_estimate estimate_work(Function& function, const std::function<float(const Instruction&)>& cost_of,
+                            const std::function<bool(const Instruction&)>& goes_one_way) {
+  work_estimator estimator(cost_of, goes_one_way);
   const float cost = estimator.cost_of(function);
   return {cost, estimator.is_firm};
 }

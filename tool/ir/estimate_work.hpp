@@ -14,7 +14,10 @@ struct work_estimate {
 
 // Adds up `cost_of` each instruction, in callees too, weighing those in loops by how often they may run and
 // leaving out those on the way to a throw.
-work_estimate estimate_work(Function& function, const std::function<float(const Instruction&)>& cost_of);
+// A branch for which `goes_one_way` is true shares its weight evenly among its ways; the others take all of
+// them.
+work_estimate estimate_work(Function& function, const std::function<float(const Instruction&)>& cost_of,
+                            const std::function<bool(const Instruction&)>& goes_one_way = nullptr);
 
 // Instructions of a GPU, or roughly half-cycles of a CPU's vector unit.
 float plain_cost(const Instruction& instruction);

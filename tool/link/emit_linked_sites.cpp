@@ -18,7 +18,10 @@ void add_block_code(Module& object, const built_blocks& blocks) {
   std::unique_ptr<Module> code = from_bitcode(blocks.bitcode, object.getContext());
   const auto set_linkage = [&](Module& module, Function::LinkageTypes linkage) {
     for (const auto& of_body : blocks.bodies) {
-      for (const built_block& block : of_body) module.getFunction(block.symbol)->setLinkage(linkage);
+      for (const built_block& block : of_body) {
+        module.getFunction(block.symbol)->setLinkage(linkage);
+        if (!block.shared_symbol.empty()) module.getFunction(block.shared_symbol)->setLinkage(linkage);
+      }
     }
   };
   set_linkage(*code, Function::ExternalLinkage);

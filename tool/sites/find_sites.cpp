@@ -75,6 +75,7 @@ void take_annotations(Module& file) {
     const char* attribute = llvm::StringSwitch<const char*>(text)
                                 .Case("ufunc", marked_attribute)
                                 .Case("ufunc.fast_math", fast_math_attribute)
+                                .Case("ufunc.no_simd", no_simd_attribute)
                                 .Case("ufunc.frozen", frozen_attribute)
                                 .Default(nullptr);
     const bool is_ours = function != nullptr && attribute != nullptr;

@@ -23,11 +23,6 @@ struct context {
 
 #define UFUNC_INLINE static __device__ __forceinline__
 
-// The tests' emulator defines this, to fail an access to memory that a GPU would not have.
-#ifndef UFUNC_CHECK_ACCESS
-#define UFUNC_CHECK_ACCESS(address, bytes)
-#endif
-
 // Memory is read and written as whatever type the instruction had. Neither compiler may assume otherwise:
 // NVRTC does not, and the tests pass -fno-strict-aliasing.
 template <int Bytes>
@@ -288,6 +283,19 @@ UFUNC_PTX(fast_sqrt, float, float, "sqrt.approx.ftz.f32", "=f", "f")
 UFUNC_PTX(fast_exp2, float, float, "ex2.approx.ftz.f32", "=f", "f")
 UFUNC_PTX(fast_log2, float, float, "lg2.approx.ftz.f32", "=f", "f")
 UFUNC_PTX(fast_reciprocal, float, float, "rcp.approx.ftz.f32", "=f", "f")
+UFUNC_PTX(fast_reciprocal_root, float, float, "rsqrt.approx.ftz.f32", "=f", "f")
+UFUNC_INLINE double reciprocal_root(double x) { return rsqrt(x); }
+static __device__ __noinline__ float one_over_any_root(float x) { return 1 / sqrtf(x); }
+// Each of the two operations is correctly rounded by one step of Newton's method. One test of the range
+// serves both.
+UFUNC_INLINE float one_over_root(float x) {
+  if (__builtin_expect(bit_cast<u32>(x) - 0x0d000000 > 0x727fffff, 0)) return one_over_any_root(x);
+  const float estimate = fast_reciprocal_root(x);
+  const float rough = x * estimate;
+  const float root = fmaf(fmaf(-rough, rough, x), estimate * 0.5F, rough);
+  const float reciprocal = fast_reciprocal(root);
+  return fmaf(reciprocal, fmaf(-reciprocal, root, 1), reciprocal);
+}
 UFUNC_INLINE float fast_sin(float x) { return __sinf(x); }
 UFUNC_INLINE float fast_cos(float x) { return __cosf(x); }
 #else
@@ -300,6 +308,9 @@ UFUNC_INLINE float fast_sqrt(float x) { return sqrtf(x); }
 UFUNC_INLINE float fast_exp2(float x) { return exp2f(x); }
 UFUNC_INLINE float fast_log2(float x) { return log2f(x); }
 UFUNC_INLINE float fast_reciprocal(float x) { return 1 / x; }
+UFUNC_INLINE float fast_reciprocal_root(float x) { return 1 / sqrtf(x); }
+UFUNC_INLINE double reciprocal_root(double x) { return 1 / sqrt(x); }
+UFUNC_INLINE float one_over_root(float x) { return 1 / sqrtf(x); }
 UFUNC_INLINE float fast_sin(float x) { return sinf(x); }
 UFUNC_INLINE float fast_cos(float x) { return cosf(x); }
 #endif

@@ -81,6 +81,7 @@ class function_printer {
 
   std::string print_signature() {
     std::vector<std::string> parameters{is_entry_ ? "const u8* state" : "context& thread"};
+    if (is_entry_) names_[function_.getArg(0)] = {"thread.state"};
     for (const llvm::Argument& parameter : llvm::drop_begin(function_.args(), is_entry_ ? 1 : 0)) {
       if (is_entry_) names_[&parameter] = {fmt::format("local{}", parameter.getArgNo() - 1)};
       for (const auto [part, text] :

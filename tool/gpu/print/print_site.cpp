@@ -39,6 +39,7 @@ std::string print_site(const printed_site& site, const std::string& name_space) 
     const print::printed_function printed =
         print::print_function(*function, index < site.entry_count, symbols);
     declarations += printed.declaration;
+    if (index + 1 == site.entry_count) definitions += site.before_last_entry;
     definitions += printed.definition;
   }
   return fmt::format("namespace ufunc_prelude::{} {{\n{}{}}}\n", name_space, declarations, definitions);

@@ -10,6 +10,7 @@ namespace ufunc::tool {
 struct printed_site {
   llvm::ArrayRef<Function*> functions;  // the entries first
   std::size_t entry_count;
+  std::string_view before_last_entry;  // CUDA text, which may call the other entries
   const image_offsets& offsets;
   const call_facts& calls;
   std::uint32_t too_deep;  // the code for a recursion that has used `recursion_bytes` of stack

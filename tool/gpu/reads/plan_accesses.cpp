@@ -1,16 +1,12 @@
 // See plan_accesses.hpp.
 #include "plan_accesses.hpp"
 
+#include "../../ir/analyses.hpp"
 #include "../../ir/math_functions.hpp"
 #include "../output.hpp"
 #include "../stops.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolution.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 namespace ufunc::tool {
@@ -114,23 +110,6 @@ loop_repeats repeats_of(llvm::ScalarEvolution& evolution, const llvm::Loop& loop
   const llvm::SCEV* size = evolution.getConstant(step->getAPInt().abs());
   return {evolution.getUDivExpr(distance, size), evolution.getURemExpr(distance, size)};
 }
-
-// What LLVM knows of one function's loops and of the ranges of its values.
-struct function_analyses {
-  explicit function_analyses(Function& function)
-      : dominators(function),
-        loops(dominators),
-        library(no_library),
-        assumptions(function),
-        evolution(function, library, assumptions, dominators, loops) {}
-
-  llvm::DominatorTree dominators;
-  llvm::LoopInfo loops;
-  llvm::TargetLibraryInfoImpl no_library;
-  llvm::TargetLibraryInfo library;
-  llvm::AssumptionCache assumptions;
-  llvm::ScalarEvolution evolution;
-};
 
 class access_planner {
  public:

@@ -3,6 +3,9 @@
 
 #include <ufunc/detail/cpu/map_loop.hpp>
 #include <ufunc/detail/seams/backend.hpp>
+#include <ufunc/detail/seams/batches.hpp>
+
+#include <memory>
 
 namespace ufunc::detail {
 
@@ -31,10 +34,29 @@ struct fold_geometry {
              static_cast<double>(bytes) / 16;
     is_firm = chosen_block(*work.code, 0).is_firm && chosen_block(*work.code, 1).is_firm;
     const std::int64_t row = kept_rank == 0 ? 1 : loops.shape[kept_rank - 1];
-    if (row >= 16 && (line_jump < position_jump || length < 256)) {
+    has_strips = row >= 32 && suits_strips();
+    if (has_strips) {
+      width = smaller(row, smaller(capacity, 256));
+      cycles = static_cast<double>(batch().cycles) / strip_positions + 0.25;
+    } else if (row >= 16 && (line_jump < position_jump || length < 256)) {
       width = smaller(row, line_jump <= 64 ? capacity : smaller(capacity, 128));
     }
     groups = lines / row * divide_up(row, width);
+  }
+
+  const block& batch() const { return chosen_block(*task.code, batch_body(family::reduce)); }
+  bool moves_along(std::size_t leaf) const { return loops.operands[leaf].stride_bytes[last] != 0; }
+
+  bool has_extreme_batch() const { return task.code->description->known == algebra::located_extreme; }
+
+  bool suits_strips() const {
+    if (task.code->description->kind != family::reduce || has_extreme_batch() || last != kept_rank ||
+        batch().run == nullptr)
+      return false;
+    for (std::size_t k = 0; k < leaves.size(); ++k) {
+      if (moves_along(k) && loops.operands[k].stride_bytes[kept_rank - 1] != 0) return false;
+    }
+    return true;
   }
 
   struct line_range {
@@ -49,8 +71,9 @@ struct fold_geometry {
     return {index / divide_up(row, width) * row + in_row, smaller(width, row - in_row)};
   }
 
+  static constexpr double unit_overhead_cycles = 100;
   workload work_of(std::int64_t units, std::int64_t unit_elements) const {
-    return {units, cycles * static_cast<double>(unit_elements) + 100, is_firm};
+    return {units, cycles * static_cast<double>(unit_elements) + unit_overhead_cycles, is_firm};
   }
 
   const job& task;
@@ -69,6 +92,7 @@ struct fold_geometry {
   std::int64_t groups = 1;
   double cycles = 0;
   bool is_firm = false;
+  bool has_strips = false;
 };
 
 // One thread's buffers. Values are accumulators, in dense arrays.
@@ -108,6 +132,73 @@ class fold_steps {
   // One position of a group of lines.
   void evaluate_across(fold_geometry::line_range lines, std::int64_t position, std::byte* values) const {
     evaluate(lines.first, position, fold_.kept_rank - 1, 1, lines.count, values);
+  }
+
+  // The fold of each whole strip of a group of lines from `begin` on. `next()` says where to put one, and
+  // `push()` takes it. Returns the position after the last.
+  template <class Stack>
+  std::int64_t fold_strips(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end,
+                           Stack& stack) const {
+    constexpr auto positions = static_cast<std::int64_t>(strip_positions);
+    const std::size_t leaf_count = fold_.leaves.size();
+    const auto count = static_cast<std::size_t>(lines.count);
+    std::size_t bytes = count * sizeof(span_local);
+    for (const slot& leaf : fold_.leaves) bytes += strip_bytes(leaf);
+    const scratch room(bytes);
+    std::byte* const strip = room.data() + count * sizeof(span_local);
+    std::memset(room.data(), 0, bytes);
+    std::uninitialized_fill_n(reinterpret_cast<span_local*>(room.data()), count, span_local{strip, 0});
+
+    std::array<void*, max_operands> locals;
+    std::array<std::byte*, max_operands> starts;
+    for (std::size_t k = 0; k < leaf_count; ++k) {
+      const operand& array = fold_.loops.operands[k];
+      std::byte* const own = room_.data() + offsets_[k];
+      starts[k] = address(array, lines.first, 0);
+      locals[k] = own;
+      held_[k] = {};
+      if (fold_.moves_along(k)) {
+        std::memset(own, 0, count * fold_.leaves[k].local_bytes());
+      } else {
+        gather(fold_.leaves[k], array, {starts[k], 0, array.stride_bytes[fold_.kept_rank - 1]}, 1,
+               lines.count, own);
+      }
+    }
+    locals[leaf_count] = room.data();
+    for (; begin + positions <= end; begin += positions, stack.push()) {
+      std::byte* place = strip;
+      for (std::size_t k = 0; k < leaf_count; place += strip_bytes(fold_.leaves[k++])) {
+        const operand& array = fold_.loops.operands[k];
+        const std::int64_t stride = array.stride_bytes[fold_.last];
+        if (stride != 0)
+          gather(fold_.leaves[k], array, {offset_by(starts[k], begin * stride), 0, stride}, 1, positions,
+                 place);
+      }
+      locals[leaf_count + 1] = stack.next();
+      run(batch_body(family::reduce), locals.data(), lines.count);
+    }
+    return begin;
+  }
+
+  // Returns false if the batch cannot take these positions.
+  bool try_locate_extreme(std::int64_t line, std::int64_t position, std::int64_t count,
+                          std::byte* result) const {
+    const operand& numbers = fold_.loops.operands[0];
+    const operand& positions = fold_.loops.operands[1];
+    const std::int64_t row = fold_.loops.shape[fold_.last];
+    if (!fold_.has_extreme_batch() || fold_.batch().run == nullptr || fold_.last < fold_.kept_rank ||
+        position % row + count > row || numbers.stride_bytes[fold_.last] != fold_.leaves[0].item_bytes ||
+        positions.stride_bytes[fold_.last] != 1)
+      return false;
+    span_local items{address(numbers, line, position), static_cast<std::size_t>(count)};
+    auto first = reinterpret_cast<std::int64_t>(address(positions, line, position));
+    run(batch_body(family::reduce), std::array<void*, 3>{&items, &first, result}.data(), 1);
+    return true;
+  }
+
+  void fold_segments(segment_batch segments, std::byte* results) const {
+    span_local folds{results, static_cast<std::size_t>(segments.count)};
+    run(batch_body(family::segments), std::array<void*, 2>{&segments, &folds}.data(), 1);
   }
 
   // The operand's own memory, if that holds `count` values as they are, on the lines' axis or the positions'.
@@ -180,13 +271,6 @@ class fold_steps {
     return offset_by(array.data, offset);
   }
 
-  static bool is_dense(const slot& form, const operand& array, patch tile, std::int64_t rows,
-                       std::int64_t columns) {
-    const auto bytes = static_cast<std::int64_t>(form.local_bytes());
-    return is_local_in_place(form, array) && (columns == 1 || tile.column_stride_bytes == bytes) &&
-           (rows == 1 || tile.row_stride_bytes == columns * bytes);
-  }
-
   void evaluate(std::int64_t line, std::int64_t position, std::size_t axis, std::int64_t rows,
                 std::int64_t columns, std::byte* values) const {
     std::array<void*, max_operands> locals;
@@ -196,7 +280,9 @@ class fold_steps {
                        array.stride_bytes[axis]};
       const bool is_direct = is_dense(fold_.leaves[k], array, tile, rows, columns);
       locals[k] = is_direct ? tile.data : room_.data() + offsets_[k];
-      if (!is_direct) gather(fold_.leaves[k], array, tile, rows, columns, room_.data() + offsets_[k]);
+      const gathered wanted{tile.data, rows, columns};
+      if (!is_direct && std::exchange(held_[k], wanted) != wanted)
+        gather(fold_.leaves[k], array, tile, rows, columns, room_.data() + offsets_[k]);
     }
     locals[fold_.leaves.size()] = values;
     run(0, locals.data(), rows * columns);
@@ -205,6 +291,7 @@ class fold_steps {
   const fold_geometry& fold_;
   std::size_t block_index_ = chosen_block_index();
   std::array<std::size_t, max_operands + 3> offsets_;
+  mutable std::array<gathered, max_operands> held_{};
   scratch room_;
   std::byte* spare_;
 };

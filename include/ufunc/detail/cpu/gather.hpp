@@ -15,6 +15,14 @@ inline bool is_local_in_place(const slot& form, const operand& array) {
   return true;
 }
 
+// Whether a tile's bytes in memory are already its dense array of locals.
+inline bool is_dense(const slot& form, const operand& array, patch tile, std::int64_t rows,
+                     std::int64_t columns) {
+  const auto bytes = static_cast<std::int64_t>(form.local_bytes());
+  return is_local_in_place(form, array) && (columns == 1 || tile.column_stride_bytes == bytes) &&
+         (rows == 1 || tile.row_stride_bytes == columns * bytes);
+}
+
 // `move(in_array, in_locals, bytes)` for each separate piece of an element: the whole, or each item of its
 // core.
 template <class Move>
@@ -47,6 +55,14 @@ void write_addresses(patch tile, std::int64_t rows, std::int64_t columns, std::b
     }
   }
 }
+
+// What a buffer holds, so that a broadcast operand is gathered once and not for every tile.
+struct gathered {
+  const std::byte* data = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  bool operator==(const gathered&) const = default;
+};
 
 // Fills `locals`, row-major, for a slot of any kind.
 inline void gather(const slot& form, const operand& array, patch tile, std::int64_t rows,

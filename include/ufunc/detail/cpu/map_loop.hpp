@@ -40,16 +40,41 @@ inline void map_dense(const body& element, const block& code, const void* state,
   });
 }
 
+// The block with the loop that suits the plan's spans in the place of `run`.
+inline block block_for_spans(const body& element, block code, const plan& loops) {
+  if (code.run_shared == nullptr && code.run_rows == nullptr) return code;
+  bool are_shared = true;
+  std::int64_t most_items = 0;
+  for (std::size_t k = 0; k < static_cast<std::size_t>(loops.operand_count); ++k) {
+    if (element.slots[k].kind != slot_kind::span) continue;
+    const operand& array = loops.operands[k];
+    for (std::size_t axis = 0; axis < static_cast<std::size_t>(loops.rank); ++axis)
+      are_shared &= array.stride_bytes[axis] == 0 || loops.shape[axis] == 1;
+    if (array.span_length > most_items) most_items = array.span_length;
+    if (array.span_length * element.slots[k].item_bytes >= row_bytes_limit) code.run_rows = nullptr;
+  }
+  const bool has_rows = code.run_rows != nullptr && most_items >= code.least_row_items;
+  // The two may group a sum differently, so the choice must not depend on the number of threads.
+  const bool fills_lanes = loops.size() >= 256;
+  if (are_shared && code.run_shared != nullptr && (fills_lanes || !has_rows)) {
+    code.run = code.run_shared;
+  } else if (has_rows) {
+    code.run = code.run_rows;
+  }
+  return code;
+}
+
 class tiled_map {
  public:
   tiled_map(const body& element, const block& code, const void* state, const plan& loops)
       : slots_(element.slots, static_cast<std::size_t>(element.slot_count)),
-        code_(code),
+        code_(block_for_spans(element, code, loops)),
         state_(state),
         loops_(loops),
         masked_(element.masked) {
     for (const slot& form : slots_) element_bytes_ += form.local_bytes();
     tiles_ = make_tiling(loops, tile_capacity());
+    if (reads_other_planes()) cut_into_bands();
     const auto tile_size = static_cast<std::size_t>(tiles_.rows * tiles_.columns);
     scratch_bytes_ = masked_ ? scratch::padded(tile_size) : 0;
     for (std::size_t k = 0; k < slots_.size(); ++k) {
@@ -61,28 +86,54 @@ class tiled_map {
 
   void run() const {
     const workload work = workload_of(code_, element_bytes_, tiles_.count, tiles_.rows * tiles_.columns);
-    share_work(work, [this](std::int64_t begin, std::int64_t end) { run_tiles(begin, end); });
+    share_work(work, [this](std::int64_t begin, std::int64_t end) {
+      if (!goes_by_bands_) return run_tiles(begin, end);
+      for (; begin < end; ++begin) {
+        const std::int64_t tile = begin % loops_.shape[0] * tiles_.tile_counts[1] + begin / loops_.shape[0];
+        run_tiles(tile, tile + 1);
+      }
+    });
   }
 
  private:
   static constexpr std::size_t direct = ~std::size_t{0};
 
-  // What a buffer holds, so that a broadcast operand is gathered once and not for every tile.
-  struct contents {
-    const std::byte* data = nullptr;
-    std::int64_t rows = 0;
-    std::int64_t columns = 0;
-    bool operator==(const contents&) const = default;
-  };
-
   // A tile's locals should fit the first-level cache, and a costly function needs tiles enough to share.
   std::int64_t tile_capacity() const {
     auto capacity = static_cast<std::int64_t>(16384 / (element_bytes_ + 1));
     if (!code_.is_firm && thread_count() > 1) {
-      capacity = smaller(capacity, divide_up(loops_.size(), std::int64_t{8} * thread_count()));
+      // Two vectors, if that leaves work for half of the threads.
+      const std::int64_t least =
+          code_.run != code_.run_rows && loops_.size() >= std::int64_t{16} * thread_count() ? 32 : 1;
+      const std::int64_t share = divide_up(loops_.size(), std::int64_t{8} * thread_count());
+      capacity = smaller(capacity, share > least ? share : least);
     }
     if (capacity >= 64) return capacity / 64 * 64;
     return capacity >= 16 ? capacity / 16 * 16 : capacity + 1;
+  }
+
+  // As a 3-D stencil does: one operand is another, a plane further on.
+  bool reads_other_planes() const {
+    if (loops_.rank != 3 || masked_ || tiles_.rows > 1 || tiles_.whole_rows || !code_.is_firm) return false;
+    bool has_any = false;
+    for (std::size_t k = 0; k < slots_.size(); ++k) {
+      if (!is_direct(k)) return false;
+      const operand& array = loops_.operands[k];
+      for (std::size_t other = 0; other < slots_.size() && array.stride_bytes[0] != 0; ++other)
+        has_any |= loops_.operands[other].data == offset_by(array.data, array.stride_bytes[0]);
+    }
+    return has_any;
+  }
+
+  // A band of rows is then followed through the planes, so that it is still in the cache for the next ones.
+  void cut_into_bands() {
+    constexpr std::int64_t band_elements = 16384;
+    goes_by_bands_ = true;
+    tiles_.row_axis = 1;
+    tiles_.columns = loops_.shape[2];
+    tiles_.rows = smaller(loops_.shape[1], divide_up(band_elements, tiles_.columns));
+    tiles_.tile_counts = {loops_.shape[0], divide_up(loops_.shape[1], tiles_.rows), 1};
+    tiles_.count = loops_.shape[0] * tiles_.tile_counts[1];
   }
 
   bool is_direct(std::size_t k) const {
@@ -96,7 +147,7 @@ class tiled_map {
   void run_tiles(std::int64_t begin, std::int64_t end) const {
     const scratch buffers(scratch_bytes_);
     bool* const stored = masked_ ? reinterpret_cast<bool*>(buffers.data()) : nullptr;
-    std::array<contents, max_operands> held{};
+    std::array<gathered, max_operands> held{};
     std::array<patch, max_operands> sources;
     tile_cursor cursor(loops_, tiles_, begin);
     for (std::int64_t tile = begin; tile < end; ++tile, cursor.advance()) {
@@ -104,7 +155,7 @@ class tiled_map {
       const std::int64_t columns = cursor.columns();
       for (std::size_t k = 0; k < slots_.size(); ++k) {
         sources[k] = cursor.patch_of(loops_.operands[k]);
-        const contents wanted{sources[k].data, rows, columns};
+        const gathered wanted{sources[k].data, rows, columns};
         const bool only_written = slots_[k].kind == slot_kind::memory && !slots_[k].is_read();
         if (buffer_offsets_[k] == direct || only_written || held[k] == wanted) continue;
         gather(slots_[k], loops_.operands[k], sources[k], rows, columns, buffers.data() + buffer_offsets_[k]);
@@ -139,10 +190,11 @@ class tiled_map {
   }
 
   std::span<const slot> slots_;
-  const block& code_;
+  block code_;
   const void* state_;
   const plan& loops_;
   bool masked_;
+  bool goes_by_bands_ = false;
   std::size_t element_bytes_ = 0;
   tiling tiles_;
   std::array<std::size_t, max_operands> buffer_offsets_{};

@@ -61,6 +61,7 @@ class range_reducer {
   // One value for each line, valid until the next call.
   std::byte* reduce(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end) const {
     pairwise_stack stack = new_stack(lines.count);
+    if (fold_.has_strips) return reduce_strips(lines, begin, end, stack);
     for (std::int64_t position = begin; position < end; stack.push()) {
       if (lines.count >= least_banded_width) {
         reduce_band(lines, position, smaller(position + band_rows, end), stack.next());
@@ -90,6 +91,20 @@ class range_reducer {
   static constexpr std::int64_t band_rows = 8;
   static constexpr std::int64_t least_banded_width = 1024;
 
+  std::byte* reduce_strips(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end,
+                           pairwise_stack& stack) const {
+    static_assert(strip_positions == 4);
+    const std::int64_t rest = steps_.fold_strips(lines, begin, end, stack);
+    if (rest == end) return stack.total();
+    reduce_rows(lines, rest, rest + 1 < end, stack.next());
+    if (rest + 2 < end) {
+      steps_.evaluate_across(lines, rest + 2, steps_.spare());
+      steps_.combine(stack.next(), steps_.spare(), stack.next(), lines.count);
+    }
+    stack.push();
+    return stack.total();
+  }
+
   // The subtrees of wide rows do not fit in the nearest cache, so the lowest levels go strip by strip.
   void reduce_band(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end,
                    std::byte* result) const {
@@ -118,6 +133,7 @@ class range_reducer {
   }
 
   std::byte* reduce_run(std::int64_t line, std::int64_t position, std::int64_t count) const {
+    if (steps_.try_locate_extreme(line, position, count, steps_.spare())) return steps_.spare();
     std::byte* values = steps_.values_in_place(line, position, count);
     if (values == nullptr) steps_.evaluate_along(line, position, count, values = steps_.spare());
     for (; count > 1; count = (count + 1) / 2) {

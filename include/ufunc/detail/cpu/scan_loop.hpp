@@ -23,26 +23,44 @@ class run_scanner {
 
   // `before` is not read for the first run.
   void write(std::int64_t line, std::int64_t run, std::byte* before) const {
-    if (run > 0) {
-      const auto bytes = static_cast<std::int64_t>(fold_.value_bytes);
-      copy_patch({before, 0, 0}, {steps_.spare(run_), 0, bytes}, 1, count_, fold_.value_bytes);
-      steps_.combine(steps_.spare(run_), steps_.spare(), steps_.spare(), count_);
-    }
-    steps_.finish(steps_.spare(), line, run * run_, fold_.last, count_);
+    spread(run, before);
+    write_piece(line, run, 0, count_);
   }
 
   void scan_line(std::int64_t line) {
     std::byte* const before = steps_.spare(2 * run_);
     std::byte* const through = steps_.at(before, 1);
     for (std::int64_t run = 0; run * run_ < fold_.length; ++run) {
-      steps_.copy(scan(line, run), through);
-      write(line, run, before);
+      count_ = smaller(run_, fold_.length - run * run_);
+      spread(run, before);
+      // In small pieces, so that memory is busy with the next one while this one is scanned.
+      for (std::int64_t first = 0; first < count_; first += piece) {
+        const std::int64_t count = smaller(piece, count_ - first);
+        const std::int64_t known = first > 0 ? 1 : 0;
+        steps_.evaluate_along(line, run * run_ + first, count, steps_.spare(first));
+        if (first > 0) steps_.copy(through, steps_.spare(first - 1));
+        steps_.scan_in_place(steps_.spare(first - known), count + known);
+        steps_.copy(steps_.spare(first + count - 1), through);
+        write_piece(line, run, first, count);
+      }
       if (run > 0) steps_.scan_in_place(before, 2);
       steps_.copy(through, before);
     }
   }
 
  private:
+  static constexpr std::int64_t piece = 192;
+
+  void spread(std::int64_t run, std::byte* before) const {
+    const auto bytes = static_cast<std::int64_t>(fold_.value_bytes);
+    if (run > 0) copy_patch({before, 0, 0}, {steps_.spare(run_), 0, bytes}, 1, count_, fold_.value_bytes);
+  }
+
+  void write_piece(std::int64_t line, std::int64_t run, std::int64_t first, std::int64_t count) const {
+    if (run > 0) steps_.combine(steps_.spare(run_), steps_.spare(first), steps_.spare(first), count);
+    steps_.finish(steps_.spare(first), line, run * run_ + first, fold_.last, count);
+  }
+
   const fold_geometry& fold_;
   std::int64_t run_;
   std::int64_t count_ = 0;

@@ -1,92 +1,82 @@
-// `at` on the CPU. Rows are worked out a tile at a time; updates go one by one, since they may collide.
+// `at` on the CPU, on one thread or on as many as gain.
 #pragma once
 
-#include <ufunc/detail/cpu/map_loop.hpp>
-#include <ufunc/detail/seams/backend.hpp>
+#include <ufunc/detail/cpu/shared_scatter.hpp>
+
+#include <bit>
+#include <memory>
 
 namespace ufunc::detail {
 
-class scatter_tiles {
- public:
-  // Operands before `first_needed` are left alone.
-  scatter_tiles(const job& task, int first_needed)
-      : task_(task),
-        first_needed_(static_cast<std::size_t>(first_needed)),
-        count_(static_cast<std::size_t>(task.loops->operand_count)) {
-    std::size_t element_bytes = sizeof(std::int64_t);
-    for (std::size_t k = first_needed_; k < count_; ++k) element_bytes += form(k).local_bytes();
-    tiles_ = make_tiling(*task.loops, static_cast<std::int64_t>(4096 / element_bytes + 1));
+// Whether each index stands for a long, dense run of the target and of the values.
+inline bool updates_wide_rows(const job& task) {
+  const plan& loops = *task.loops;
+  const body& update = task.code->description->bodies[0];
+  if (loops.rank != 2 || loops.shape[1] < 16 || loops.operands[0].stride_bytes[0] != 0 ||
+      magnitude(task.row_stride_bytes) < loops.shape[1] * update.slots[0].item_bytes)
+    return false;
+  for (int k = 0; k < loops.operand_count; ++k) {
+    const operand& array = loops.operands[static_cast<std::size_t>(k)];
+    const bool suits =
+        k < update.slot_count
+            ? is_dense(update.slots[k], array, {array.data, 0, array.stride_bytes[1]}, 1, loops.shape[1])
+            : array.stride_bytes[1] == 0;
+    if (!suits) return false;
   }
+  return true;
+}
 
-  std::int64_t count() const { return tiles_.count; }
-
-  // `use(cursor, locals, rows)` for each tile in the range; `locals[k]` is dense, for operand k.
-  template <class Use>
-  void visit(std::int64_t begin, std::int64_t end, const Use& use) const {
-    const auto tile_size = static_cast<std::size_t>(tiles_.rows * tiles_.columns);
-    std::array<std::size_t, max_operands + 2> offsets{};
-    for (std::size_t k = first_needed_; k <= count_; ++k) {
-      offsets[k + 1] = offsets[k] + scratch::padded(tile_size * (k < count_ ? form(k).local_bytes()
-                                                                            : sizeof(std::int64_t)));
-    }
-    const scratch buffers(offsets[count_ + 1]);
-    std::array<void*, max_operands + 1> locals{};
-    for (std::size_t k = first_needed_; k <= count_; ++k) locals[k] = buffers.data() + offsets[k];
-    void* const* const row_locals = locals.data() + task_.code->description->bodies[0].slot_count;
-    tile_cursor cursor(*task_.loops, tiles_, begin);
-    for (std::int64_t tile = begin; tile < end; ++tile, cursor.advance()) {
-      for (std::size_t k = first_needed_; k < count_; ++k) {
-        const operand& array = task_.loops->operands[k];
-        gather(form(k), array, cursor.patch_of(array), cursor.rows(), cursor.columns(),
-               static_cast<std::byte*>(locals[k]));
+// The indices are few beside the updates, so each thread reads them all, and takes the rows that are its own.
+inline void scatter_wide_rows(const job& task, int threads) {
+  const auto first_column = std::make_unique<plan>(*task.loops);
+  first_column->rank = 1;
+  job indices = task;
+  indices.loops = first_column.get();
+  const scatter_tiles tiles(indices, false);
+  const block_function update = chosen_block(*task.code).run;
+  const auto slots = static_cast<std::size_t>(task.code->description->bodies[0].slot_count);
+  const auto apply_part = [&](std::size_t part) {
+    std::array<void*, max_operands> locals;
+    std::int64_t index = 0;
+    tiles.visit(0, tiles.count(), [&](const update_tile& tile) {
+      for (std::int64_t i = 0; i < tile.width; ++i, ++index) {
+        const std::int64_t row = tile.rows[i] < 0 ? tile.rows[i] + task.row_count : tile.rows[i];
+        if (part_of(static_cast<std::uint64_t>(row), static_cast<std::size_t>(threads)) != part) continue;
+        for (std::size_t k = 0; k < slots; ++k) {
+          const operand& array = task.loops->operands[k];
+          locals[k] = array.data + (k == 0 ? row * task.row_stride_bytes : index * array.stride_bytes[0]);
+        }
+        update(task.state, locals.data(), task.loops->shape[1], nullptr);
       }
-      const std::int64_t size = cursor.rows() * cursor.columns();
-      chosen_block(*task_.code, 1).run(task_.state, row_locals, size, nullptr);
-      use(cursor, locals,
-          std::span(static_cast<const std::int64_t*>(locals[count_]), static_cast<std::size_t>(size)));
-    }
-  }
-
- private:
-  const slot& form(std::size_t k) const {
-    return slot_of_operand(*task_.code->description, static_cast<int>(k));
-  }
-
-  const job& task_;
-  std::size_t first_needed_;
-  std::size_t count_;
-  tiling tiles_;
-};
-
-inline void check_rows_on_cpu(const job& task, const shape& target) {
-  const scatter_tiles tiles(task, task.code->description->bodies[0].slot_count);
-  share_work({tiles.count(), 500, true}, [&](std::int64_t begin, std::int64_t end) {
-    tiles.visit(begin, end, [&](const tile_cursor& /*cursor*/, const auto& /*locals*/, auto rows) {
-      for (const std::int64_t row : rows) checked_index("at", row, 0, target);
     });
+  };
+  share_work({threads, cycles_worth_a_thread, true}, [&](std::int64_t begin, std::int64_t end) {
+    for (; begin < end; ++begin) apply_part(static_cast<std::size_t>(begin));
   });
 }
 
 inline void scatter_on_cpu(const job& task) {
-  const body& update = task.code->description->bodies[0];
-  const block_function run = chosen_block(*task.code).run;
-  const auto slots = std::span(update.slots, static_cast<std::size_t>(update.slot_count));
-  std::array<std::size_t, max_operands> local_bytes{};
-  for (std::size_t k = 0; k < slots.size(); ++k) local_bytes[k] = slots[k].local_bytes();
-  const scatter_tiles tiles(task, 1);
-  tiles.visit(0, tiles.count(), [&](const tile_cursor& cursor, auto locals, auto rows) {
-    const patch target = cursor.patch_of(task.loops->operands[0]);
-    const std::int64_t* row = rows.data();
-    for (std::int64_t i = 0; i < cursor.rows(); ++i) {
-      for (std::int64_t j = 0, columns = cursor.columns(); j < columns; ++j, ++row) {
-        locals[0] = target.data + i * target.row_stride_bytes + j * target.column_stride_bytes +
-                    (*row < 0 ? *row + task.row_count : *row) * task.row_stride_bytes;
-        run(task.state, locals.data(), 1, nullptr);
-        for (std::size_t k = 1; k < slots.size(); ++k)
-          locals[k] = static_cast<std::byte*>(locals[k]) + local_bytes[k];
-      }
-    }
-  });
+  const scatter_tiles tiles(task, true);
+  const updater updates(task);
+  const double cycles = 2 + static_cast<double>(chosen_block(*task.code).cycles);
+  const bool is_pure = chosen_block(*task.code).is_pure || task.code->description->known != algebra::unknown;
+  const auto threads = static_cast<int>(
+      smaller(is_pure ? threads_worth(cycles * static_cast<double>(task.loops->size()) / 4) : 1,
+              shared_scatter::most_parts));
+  if (updates_wide_rows(task)) return scatter_wide_rows(task, threads);
+  std::int64_t target_bytes = magnitude(task.row_stride_bytes) * task.row_count;
+  for (std::size_t axis = 0; axis < static_cast<std::size_t>(task.loops->rank); ++axis)
+    target_bytes += magnitude(task.loops->operands[0].stride_bytes[axis]) * (task.loops->shape[axis] - 1);
+  // Sorting and handing over take about this long for each update, and a part is at least a pair of cache
+  // lines.
+  constexpr double sorting_cycles = 10;
+  constexpr std::int64_t least_stretch = 128;
+  const auto owners = static_cast<double>(smaller(threads, divide_up(target_bytes, least_stretch)));
+  if (!updates.has_batches() || owners < 2 || sorting_cycles / threads + cycles / owners > 0.8 * cycles)
+    return tiles.visit(0, tiles.count(), [&](const update_tile& tile) { updates.apply(tile); });
+  unsigned stretch_bits = std::bit_width(std::uint64_t{least_stretch}) - 1;
+  while (stretch_bits < 12 && target_bytes >> stretch_bits >= std::int64_t{32} * threads) ++stretch_bits;
+  shared_scatter(task, tiles, threads, stretch_bits).run();
 }
 
 }  // namespace ufunc::detail

@@ -25,6 +25,35 @@ inline void reduce_short_segment(const fold_geometry& fold, const range_reducer&
   std::memset(reducer.steps().present(), 1, count);
 }
 
+// Folds as many of a line's next segments in one go as are short, at most `most`. Returns their number.
+inline std::int64_t reduce_batch_of_segments(const fold_geometry& fold, const range_reducer& reducer,
+                                             std::int64_t line, std::int64_t first, std::int64_t most) {
+  const segment_bounds& bounds = fold.task.segments;
+  const fold_steps& steps = reducer.steps();
+  const std::int64_t* const offsets = bounds.offsets + first;
+  const std::int64_t room = smaller(fold.capacity, fold.length);
+  const std::int64_t least_length = bounds.numpy_rules ? 1 : 0;
+  most = smaller(smaller(most, room), bounds.offset_count() - 1 - first);
+  std::int64_t count = 0;
+  bool has_empty = false;
+  for (; count < most && offsets[count + 1] - offsets[0] <= room; ++count) {
+    const std::int64_t length = offsets[count + 1] - offsets[count];
+    if (length < least_length || length > longest_batched_segment) break;
+    has_empty |= length == 0;
+  }
+  const std::int64_t positions = offsets[count] - offsets[0];
+  if (positions == 0) return 0;
+  std::byte* values = steps.values_in_place(line, offsets[0], positions);
+  if (values == nullptr) steps.evaluate_along(line, offsets[0], positions, values = steps.spare());
+  std::byte* const results = steps.spare(room);
+  if (has_empty) std::memset(results, 0, static_cast<std::size_t>(count) * fold.value_bytes);
+  for (std::int64_t k = 0; has_empty && k < count; ++k) steps.present()[k] = offsets[k + 1] > offsets[k];
+  steps.fold_segments({values, offsets, count}, results);
+  steps.finish(results, line, first, fold.last, count);
+  if (has_empty) std::memset(steps.present(), 1, static_cast<std::size_t>(count));
+  return count;
+}
+
 inline void reduce_long_segment(const fold_geometry& fold, std::int64_t segment) {
   const std::int64_t start = fold.task.segments.offsets[segment];
   const std::int64_t stop = fold.task.segments.stop(segment, fold.length);
@@ -49,11 +78,18 @@ inline void segments_on_cpu(const job& task) {
   };
   workload work = fold.work_of(fold.groups * bounds.count, fold.length / bounds.count * fold.width);
   work.estimate_is_firm &= !bounds.numpy_rules;
+  const bool has_batches = fold.width == 1 && fold.batch().run != nullptr;
+  if (has_batches) work.unit_cycles -= fold_geometry::unit_overhead_cycles * 0.9;
   std::atomic<bool> any_is_long{false};
   share_work(work, [&](std::int64_t first, std::int64_t stop) {
     const range_reducer reducer(fold);
     for (std::int64_t unit = first; unit < stop; ++unit) {
-      if (is_long(unit % bounds.count)) {
+      const std::int64_t batched = has_batches ? reduce_batch_of_segments(fold, reducer, unit / bounds.count,
+                                                                          unit % bounds.count, stop - unit)
+                                               : 0;
+      if (batched > 0) {
+        unit += batched - 1;
+      } else if (is_long(unit % bounds.count)) {
         any_is_long.store(true, std::memory_order_relaxed);
       } else {
         reduce_short_segment(fold, reducer, fold.group(unit / bounds.count), unit % bounds.count);

@@ -103,17 +103,18 @@ inline double share_left_to_cpu(const gpu_code& code) {
 }
 
 inline chosen_side by_cost(const call& work, call_size size, const capture_list& captures) {
-  if (cpu_seconds(size, 1) < gpu_call_seconds) return {};
-  chosen_side chosen{.why = cause::cpu_is_faster,
-                     .cpu_seconds = cpu_seconds(size, thread_count()),
-                     .gpu_seconds = gpu_seconds(size, thread_count())};
+  if (cpu_seconds({}, size, 1) < cost_policy{}.call_seconds) return {};
   backend* const runtime = gpu_backend();
+  const cost_policy rates = runtime != nullptr ? runtime->costs() : cost_policy{};
+  chosen_side chosen{.why = cause::cpu_is_faster,
+                     .cpu_seconds = cpu_seconds(rates, size, thread_count()),
+                     .gpu_seconds = gpu_seconds(rates, size, thread_count())};
   if (chosen.cpu_seconds > chosen.gpu_seconds && runtime != nullptr) {
     // The CPU reads of a table only what it needs, but all of it has to cross the bus.
     size.bytes += runtime->bytes_to_copy(work.code, captures, chosen.cpu_seconds - chosen.gpu_seconds);
     // An element that the CPU has to finish costs more than one that starts there.
     chosen.gpu_seconds =
-        gpu_seconds(size, thread_count()) + 2 * share_left_to_cpu(*work.code.gpu) * chosen.cpu_seconds;
+        gpu_seconds(rates, size, thread_count()) + 2 * share_left_to_cpu(*work.code.gpu) * chosen.cpu_seconds;
   }
   if (chosen.cpu_seconds <= chosen.gpu_seconds) return chosen;
   if (runtime != nullptr && !runtime->is_open() && !pays_for_start(chosen.cpu_seconds - chosen.gpu_seconds)) {

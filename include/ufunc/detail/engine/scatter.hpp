@@ -1,6 +1,7 @@
 // `at`, from its arguments to its end.
 #pragma once
 
+#include <ufunc/detail/cpu/check_rows.hpp>
 #include <ufunc/detail/cpu/scatter_loop.hpp>
 #include <ufunc/detail/engine/unfinished.hpp>
 
@@ -37,7 +38,7 @@ inline void check_indices(const call& work, const placement& chosen, std::size_t
       if (next.array.device != on_host) copies.replace(next, on_host);
     }
     make_index_plan(loops, work, first_index, extents);
-    check_rows_on_cpu(task, work.arguments[0].array.extents);
+    check_rows_on_cpu(task, work.arguments[0].array.extents, work.has_lazy_indices);
   };
   if (!is_error(chosen, ended)) return on_cpu();
   const shape coordinates =
@@ -92,6 +93,39 @@ inline job make_scatter_job(plan& loops, const call& work, const placement& chos
   });
 }
 
+// A bad index must leave the target as it was. If a copy of the target is cheaper than a pass over the
+// indices, this makes one, and checks the indices as it applies them. Returns false if the call is still to
+// be done.
+inline bool try_one_pass(call& work, const placement& chosen, std::size_t first_index, const shape& extents,
+                         std::int64_t indices) {
+  const argument& target = work.arguments[0];
+  const std::int64_t target_bytes = element_count(target.array.extents) * target.form.item_bytes;
+  if (chosen.device == on_host || work.code.gpu->stop_count > 0 || work.code.gpu->capture_count > 1 ||
+      target_bytes > indices)
+    return false;
+  for (const argument& next : work.arguments) {
+    if (next.has_memory() && next.array.device != chosen.device) return false;
+    if (&next != &target && next.has_memory() && share_bytes(next, target, quick_search)) return false;
+  }
+  std::vector<argument> arguments(work.arguments.begin(), work.arguments.end());
+  call pass = work;
+  pass.arguments = arguments;
+  append_loop_axes(pass.arguments.subspan(first_index), target.array.rank() - 1);
+  const auto loops = std::make_unique<plan>();
+  std::optional<axis_order> order;
+  job task = make_scatter_job(*loops, pass, chosen, extents, chosen.device, order);
+  task.checks_rows = true;
+  layout before;
+  try {
+    before = copied_to(target.array, target.form.item_bytes, chosen.device, work.settings.stream);
+  } catch (const out_of_device_memory&) {
+    return false;
+  }
+  if (gpu_backend()->run(task).where == nullptr) return true;
+  copy_layout(before, target.array, target.form.item_bytes, work.settings.stream);
+  return false;
+}
+
 inline void scatter_elements(call& work) {
   const auto first_index = static_cast<std::size_t>(work.description().bodies[0].slot_count);
   argument& target = work.arguments[0];
@@ -103,6 +137,9 @@ inline void scatter_elements(call& work) {
   make_results(work, chosen, extents);
   note_run(work, chosen, extents);
 
+  if (element_count(extents) > 0 &&
+      try_one_pass(work, chosen, first_index, extents, element_count(index_extents)))
+    return;
   stand_ins copies(work);
   copies.gather_on(chosen.device);
   check_indices(work, chosen, first_index, index_extents);

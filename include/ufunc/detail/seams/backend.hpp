@@ -2,6 +2,7 @@
 // it.
 #pragma once
 
+#include <ufunc/detail/seams/cost_policy.hpp>
 #include <ufunc/detail/seams/plan.hpp>
 #include <ufunc/detail/seams/record.hpp>
 
@@ -75,6 +76,8 @@ struct job {
   std::int64_t row_count = 0;
   // Writes nothing, and fails with `bad_index` if a row or an offset is out of range.
   bool only_check = false;
+  // Scatter: fails likewise, but applies the other updates as it goes.
+  bool checks_rows = false;
 
   // Elements may stop and be run again, so the call has to wait for its kernels.
   bool may_repeat = false;
@@ -181,6 +184,8 @@ class backend {
   virtual void check_for_fault(int device) = 0;
   // The device of this thread's current context, or on_host. Never loads the driver.
   virtual int current_device() noexcept = 0;
+  // For the GPU that plain `gpu` means, if it has been started. Never loads the driver.
+  virtual cost_policy costs() noexcept = 0;
 
  protected:
   ~backend() = default;  // never destroyed: arrays in globals outlive any destructor of ours

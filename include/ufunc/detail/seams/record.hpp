@@ -15,11 +15,20 @@ inline constexpr int isa_count = 3;
 // the locals of the unselected alone; for other bodies `stored` is null. May throw what the body throws.
 using block_function = void (*)(const void* state, void* const* locals, std::int64_t count, bool* stored);
 
+inline constexpr std::int64_t row_bytes_limit = 1 << 30;
+
 struct block {
   block_function run = nullptr;
   float cycles = 0;             // estimate for one element on one core, with the data in cache
   bool is_firm = false;         // false if loops or unknown calls make the real cost anything
   bool writes_globals = false;  // some elements may, and it then makes threads take turns
+  bool is_pure = false;         // it is known to write nothing but its locals
+  // These two may be null. The first needs all the elements to have the same spans. The second has vectors
+  // along the spans, which must be shorter than `row_bytes_limit`; it is faster than `run` from
+  // `least_row_items` on.
+  block_function run_shared = nullptr;
+  block_function run_rows = nullptr;
+  std::int32_t least_row_items = 0;
 };
 
 // The block for a thread that has floating-point traps on. It computes nothing that the source does not ask
@@ -27,7 +36,7 @@ struct block {
 inline constexpr int trap_block = isa_count;
 inline constexpr int block_count = isa_count + 1;
 
-// A body's blocks: one for each isa, and then the trap block. None is null.
+// A body's blocks: one for each isa, and then the trap block. Only a batch may have null ones.
 using block_set = std::array<block, block_count>;
 
 struct gpu_image {
@@ -113,6 +122,18 @@ struct capture {
   const void* address = nullptr;  // of a global or a guard
 };
 
+// What a site's kernel for rows does with its loops. See rows.cuh.
+struct row_traits {
+  std::uint8_t loops = 0;           // 0 if there is no such kernel
+  bool has_teams = false;           // or else each element keeps to one thread
+  bool keeps_order = false;         // some loop hands its carried values from thread to thread
+  std::uint16_t carried_bytes = 0;  // the most of any loop
+  // Estimates of the GPU's instructions. Every thread of a team repeats the last two.
+  float shared_item_operations = 0;
+  float repeated_item_operations = 0;
+  float repeated_operations = 0;
+};
+
 // What the tool found out about a site's kernels as a whole.
 struct gpu_traits {
   bool has_tables = false;      // or pointees, among the captures
@@ -124,7 +145,8 @@ struct gpu_traits {
   bool leaves_spans = false;    // the user's code takes a std::span's data(), and so may read past its ends
   bool can_resume = false;      // an element may stop and later be run again
   bool is_large =
-      false;  // a second kernel for dense operands would gain nothing, and double the time to build
+      false;            // a second kernel for dense operands would gain nothing, and double the time to build
+  bool is_sum = false;  // a scatter only adds to its target, as the GPU's atomic additions do
 };
 
 struct gpu_code {
@@ -144,6 +166,7 @@ struct gpu_code {
   float operations;                 // estimate of the GPU's instructions for one element
   gpu_traits traits;
   float* share_left_to_cpu;  // a writable word, at first 0, in which the cost model remembers recent calls
+  row_traits rows;
 };
 
 struct record {

@@ -19,7 +19,7 @@ namespace ufunc::detail {
 inline constexpr int max_axes = 16;
 inline constexpr int max_operands = 32;
 inline constexpr int max_core_axes = 4;
-inline constexpr int max_bodies = 4;
+inline constexpr int max_bodies = 5;
 
 enum class slot_kind : std::uint8_t {
   memory,      // the local is one element, or a row-major core gathered from the operand's last axes
@@ -84,10 +84,15 @@ enum class family : std::uint8_t {
   // 2 finish: (read A, read bool present, write Out); `present` is false for a fold of nothing.
   // 3, for the CPU only. Of a scan: (update span of A), the running fold in place. Of the others:
   // (read A[2], write A). The plan's operands are the leaves and then the output.
+  // 4, a batch. Of a reduction of pairs: (leaves..., span of a strip's locals, write A). Of a located
+  // extreme:
+  // (span of numbers, read the first one's position, write A). Of segments: (read segment_batch, update span
+  // of A).
   reduce,
   scan,
   segments,
   // 0 update: (update Target, value leaves...)   1 row: (index leaves..., write std::int64_t)
+  // 2, a batch: (read update_batch, update span of the target's bytes)
   // The plan's operands are the target, the value leaves and the index leaves.
   scatter,
 };
@@ -99,12 +104,16 @@ constexpr int gpu_body_count(family kind) {
   return kind == family::scatter ? 2 : 3;
 }
 
+// A batch is a last body that only saves the CPU calls to the others. A site may lack it, or its blocks.
+constexpr int batch_body(family kind) { return kind == family::scatter ? 2 : 4; }
+
 // What is known of a site's functions, for loops and kernels that can use it.
 enum class algebra : std::uint8_t {
   unknown,
-  plain_elements,  // a fold's only leaf holds its accumulators as they are
-  integer_sum,     // a scatter's update is `target += value`, wrapping
-  floating_sum,    // likewise, in the target's own type
+  plain_elements,   // a fold's only leaf holds its accumulators as they are
+  integer_sum,      // a scatter's update is `target += value`, wrapping
+  floating_sum,     // likewise, in the target's own type
+  located_extreme,  // argmin or argmax of plain numbers, whose leaves are those and their positions
 };
 
 struct site {

@@ -9,6 +9,8 @@
 #define UFUNC [[clang::annotate("ufunc")]]
 // Whatever a function with this mark reaches may use fused multiply-add and approximate math.
 #define UFUNC_DETAIL_FAST_MATH [[clang::annotate("ufunc.fast_math")]]
+// A site that reaches a function with this mark gets no vectors.
+#define UFUNC_DETAIL_NO_SIMD [[clang::annotate("ufunc.no_simd")]]
 // The globals that only functions with this mark reach are covered by a promise.
 #define UFUNC_DETAIL_FROZEN [[clang::annotate("ufunc.frozen")]]
 // Every template that leads to a record sits in this inline namespace, so that files built both ways can
@@ -20,12 +22,19 @@ extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detai
 #include <ufunc/detail/cpu/portable_block.hpp>
 #define UFUNC
 #define UFUNC_DETAIL_FAST_MATH
+#define UFUNC_DETAIL_NO_SIMD
 #define UFUNC_DETAIL_FROZEN
 #define UFUNC_DETAIL_MODE header_only
 #endif
 
 namespace ufunc::detail {
 inline namespace UFUNC_DETAIL_MODE {
+
+#ifdef UFUNC_COMPILED_BY_UFUNCC
+inline constexpr bool has_own_vectors = true;
+#else
+inline constexpr bool has_own_vectors = false;
+#endif
 
 template <class State, family Kind, algebra Known, class... Bodies>
 inline constexpr site site_of{Kind,

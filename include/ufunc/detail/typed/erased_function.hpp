@@ -123,7 +123,7 @@ class erased_model final : public erased_function {
                                 read_leaf<std::int64_t, std::int64_t>>;
     const state bound{typed_, {}, {}};
     call work{record_of<state, family::scatter, scatter_algebra<Function, Result, Result>(),
-                        update_body<state>, row_body<state>>(),
+                        update_body<state>, row_body<state>, updates_body<state>>(),
               &bound, given.arguments, given.settings};
     UFUNC_DETAIL_ENGINE::run_scatter(work);
   }

@@ -1,7 +1,7 @@
 // The typed part of reduce, accumulate and the segmented folds.
 #pragma once
 
-#include <ufunc/detail/typed/fold_bodies.hpp>
+#include <ufunc/detail/typed/batch_bodies.hpp>
 
 namespace ufunc::detail {
 
@@ -89,12 +89,26 @@ template <family Kind>
 inline constexpr unsigned fold_options =
     map_options | option::axis | option::initial | (Kind == family::reduce ? option::keepdims : 0);
 
+template <family Kind, algebra Known, class Output, class State, class... Batch>
+const record& fold_record() {
+  using for_cpu = std::conditional_t<Kind == family::scan, running_body<State>, pair_body<State>>;
+  constexpr bool may_add = sizeof...(Batch) == 0 && sizeof(typename State::accumulator) <= 64;
+  if constexpr (may_add && Kind == family::segments) {
+    return fold_record<Kind, Known, Output, State, segments_body<State>>();
+  } else if constexpr (may_add && Known == algebra::located_extreme) {
+    return fold_record<Kind, Known, Output, State, extreme_body<State>>();
+  } else if constexpr (may_add && Kind == family::reduce && has_own_vectors && suits_strips<State>()) {
+    return fold_record<Kind, Known, Output, State, strip_body<State>>();
+  } else {
+    return record_of<State, Kind, Known, element_body<State>, combine_body<State>, finish_body<State, Output>,
+                     for_cpu, Batch...>();
+  }
+}
+
 template <family Kind, algebra Known, class Output, class State>
 void run_fold_call(const State& bound, std::span<argument> arguments, const call_settings& settings,
                    segment_offsets offsets) {
-  using for_cpu = std::conditional_t<Kind == family::scan, running_body<State>, pair_body<State>>;
-  call work{.code = record_of<State, Kind, Known, element_body<State>, combine_body<State>,
-                              finish_body<State, Output>, for_cpu>(),
+  call work{.code = fold_record<Kind, Known, Output, State>(),
             .state = &bound,
             .arguments = arguments,
             .settings = settings,
@@ -107,7 +121,8 @@ void run_fold_call(const State& bound, std::span<argument> arguments, const call
   if constexpr (Kind == family::segments) UFUNC_DETAIL_ENGINE::run_segments(work);
 }
 
-template <family Kind, class Project = copy_function, class Function, class Operand, class... Options>
+template <family Kind, class Project = copy_function, algebra Known = algebra::unknown, class Function,
+          class Operand, class... Options>
 auto fold_call(const Function& function, Operand& operand, segment_offsets offsets, Options&... options) {
   using value = typename decltype(fold_type<Function, item_of<Operand>>())::type;
   static_assert(element<value>, "ufunc: a folded value must be trivial to copy-construct and to destroy");
@@ -129,7 +144,7 @@ auto fold_call(const Function& function, Operand& operand, segment_offsets offse
                     initial_of<Function, value>(options...)};
   room_for<result> variable;
   auto written = bind_fold_output<result, to_variable>(list, variable.bytes, options...);
-  run_fold_call<Kind, is_plain ? algebra::plain_elements : algebra::unknown, decltype(written)>(
+  run_fold_call<Kind, is_plain ? algebra::plain_elements : Known, decltype(written)>(
       bound, arguments, read_options<fold_options<Kind>>(options...), offsets);
   if constexpr (to_variable) {
     return result(variable.value());
@@ -162,8 +177,10 @@ template <bool Greatest, class Operand, class... Options>
 auto locate_extreme(Operand& operand, Options&... options) {
   static_assert(!has_option<option::initial, Options...>, "ufunc: argmin and argmax take no initial value");
   const lazy_call<locate_function, Operand&, fold_position> candidates{{}, {operand, fold_position{}}};
-  return fold_call<family::reduce, position_function>(located_extreme_function<Greatest>{}, candidates, {},
-                                                      options...);
+  constexpr bool is_plain =
+      in_memory<Operand> && has_vector_type<item_of<Operand>> && !has_option<option::where, Options...>;
+  return fold_call<family::reduce, position_function, is_plain ? algebra::located_extreme : algebra::unknown>(
+      located_extreme_function<Greatest>{}, candidates, {}, options...);
 }
 
 }  // namespace UFUNC_DETAIL_MODE

@@ -52,11 +52,11 @@ inline constexpr bool folds_in_float = has_identity<Function> && is_half<Element
 // Whether `later` displaces `earlier` as the least, or the greatest. The first NaN beats everything.
 template <bool Greatest, class T>
 constexpr bool displaces(const T& later, const T& earlier) {
-  const bool is_better = Greatest ? earlier < later : later < earlier;
   if constexpr (is_floating<T>) {
-    return is_better | ((later != later) & (earlier == earlier));  // NOLINT(misc-redundant-expression)
+    const bool is_no_better = Greatest ? later <= earlier : earlier <= later;
+    return !is_no_better & (earlier == earlier);  // NOLINT(misc-redundant-expression)
   } else {
-    return is_better;
+    return Greatest ? earlier < later : later < earlier;
   }
 }
 

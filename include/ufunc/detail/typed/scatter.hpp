@@ -1,6 +1,7 @@
 // The typed part of `at`.
 #pragma once
 
+#include <ufunc/detail/seams/batches.hpp>
 #include <ufunc/detail/typed/ready_made.hpp>
 
 namespace ufunc::detail {
@@ -34,6 +35,50 @@ struct update_body {
       const auto before = convert<first>(element);
       ::new (&element) target(convert<target>(state.values.pass_to(state.function, locals + 1, before)));
     }
+    return true;
+  }
+};
+
+template <class State>
+struct updates_body {
+  static constexpr auto slots =
+      join_slots(std::array{slot_for<update_batch>(slot_use::read)}, span_leaf<std::span<std::byte>>::slots);
+  static constexpr bool masked = false;
+  static constexpr bool serial = true;
+
+  template <std::size_t Leaf>
+  static constexpr auto local_bytes =
+      static_cast<std::int64_t>(State::value_nodes::slots[Leaf].local_bytes());
+
+  template <std::size_t... Leaf>
+  static void update(const void* state, const update_batch batch, std::byte* target,
+                     std::index_sequence<Leaf...> /*leaves*/) {
+    [[maybe_unused]] std::byte* const values[] = {static_cast<std::byte*>(batch.values[Leaf])..., nullptr};
+    const auto apply = [&]([[maybe_unused]] std::int64_t i, std::int64_t offset) {
+      void* const locals[] = {target + offset, values[Leaf] + i * local_bytes<Leaf>...};
+      update_body<State>::run(state, locals);
+    };
+    constexpr auto item_bytes = static_cast<std::int64_t>(sizeof(typename State::target));
+    const bool is_dense = batch.step_bytes == 0 && batch.row_stride_bytes == item_bytes;
+    std::int64_t i = 0;
+    // The usual case, in as few instructions as a plain loop has. The hardware's own prefetching stops at
+    // each page.
+    for (; is_dense && i + 2 <= batch.count && (batch.rows[i] | batch.rows[i + 1]) >= 0; i += 2) {
+      (__builtin_prefetch(offset_by(values[Leaf] + i * local_bytes<Leaf>, 2048)), ...);
+      const std::int64_t second = batch.rows[i + 1];
+      apply(i, batch.rows[i] * item_bytes);
+      apply(i + 1, second * item_bytes);
+    }
+    for (; i < batch.count; ++i) {
+      const std::int64_t row = batch.rows[i] < 0 ? batch.rows[i] + batch.row_count : batch.rows[i];
+      apply(i, row * batch.row_stride_bytes + i * batch.step_bytes);
+    }
+  }
+
+  static bool run(const void* state, void* const* locals) {
+    update(state, *static_cast<const update_batch*>(locals[0]),
+           static_cast<std::byte*>(static_cast<const span_local*>(locals[1])->data),
+           std::make_index_sequence<State::value_nodes::slots.size()>{});
     return true;
   }
 };
@@ -97,7 +142,7 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
   static_assert(count <= max_operands, "ufunc: a call takes at most 32 arrays");
   const record& code =
       record_of<state, family::scatter, scatter_algebra<Function, element_of<Target>, Values...>(),
-                update_body<state>, row_body<state>>();
+                update_body<state>, row_body<state>, updates_body<state>>();
 
   std::array<argument, count> arguments;
   argument_list list(arguments, code.name);

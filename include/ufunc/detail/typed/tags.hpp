@@ -8,7 +8,8 @@
 namespace ufunc::detail {
 
 template <class Tag>
-concept tag = std::is_same_v<Tag, fast_math_option> || std::is_same_v<Tag, frozen_option>;
+concept tag = std::is_same_v<Tag, fast_math_option> || std::is_same_v<Tag, frozen_option> ||
+              std::is_same_v<Tag, no_simd_option>;
 
 template <class Wanted, class... Tags>
 inline constexpr bool has_tag = (std::is_same_v<Wanted, Tags> || ...);
@@ -17,6 +18,16 @@ template <class Function>
 struct fast {
   template <class... Arguments>
   UFUNC_DETAIL_FAST_MATH auto operator()(Arguments&&... arguments) const
+      -> std::invoke_result_t<const Function&, Arguments...> {
+    return function(static_cast<Arguments&&>(arguments)...);
+  }
+  Function function;
+};
+
+template <class Function>
+struct without_simd {
+  template <class... Arguments>
+  UFUNC_DETAIL_NO_SIMD auto operator()(Arguments&&... arguments) const
       -> std::invoke_result_t<const Function&, Arguments...> {
     return function(static_cast<Arguments&&>(arguments)...);
   }
@@ -57,6 +68,8 @@ class frozen_function {
 
 template <class Function>
 struct signature<fast<Function>> : signature<Function> {};
+template <class Function>
+struct signature<without_simd<Function>> : signature<Function> {};
 template <class Function>
 struct signature<frozen_function<Function>> : signature<Function> {};
 

@@ -1,0 +1,77 @@
+// Walks the updates of `at` in tiles, with their rows worked out and their values in dense arrays.
+#pragma once
+
+#include <ufunc/detail/cpu/map_loop.hpp>
+#include <ufunc/detail/seams/backend.hpp>
+
+namespace ufunc::detail {
+
+struct update_tile {
+  patch target;  // of row 0
+  std::int64_t height;
+  std::int64_t width;
+  const std::int64_t* rows;
+  void* const* values;  // for each value leaf
+};
+
+class scatter_tiles {
+ public:
+  scatter_tiles(const job& task, bool needs_values)
+      : task_(task),
+        first_index_(static_cast<std::size_t>(task.code->description->bodies[0].slot_count)),
+        first_needed_(needs_values ? 1 : first_index_),
+        count_(static_cast<std::size_t>(task.loops->operand_count)) {
+    std::size_t element_bytes = sizeof(std::int64_t);
+    for (std::size_t k = first_needed_; k < count_; ++k) element_bytes += form(k).local_bytes();
+    const auto capacity = static_cast<std::int64_t>(4096 / element_bytes);
+    tiles_ = make_tiling(*task.loops, capacity >= 32 ? capacity / 32 * 32 : capacity + 1);
+  }
+
+  std::int64_t count() const { return tiles_.count; }
+  std::int64_t tile_size() const { return tiles_.rows * tiles_.columns; }
+
+  // `use(update_tile)` for each tile in the range.
+  template <class Use>
+  void visit(std::int64_t begin, std::int64_t end, const Use& use) const {
+    std::array<std::size_t, max_operands + 2> offsets{};
+    for (std::size_t k = first_needed_; k <= count_; ++k) {
+      const std::size_t bytes = k < count_ ? form(k).local_bytes() : sizeof(std::int64_t);
+      offsets[k + 1] = offsets[k] + scratch::padded(static_cast<std::size_t>(tile_size()) * bytes);
+    }
+    const scratch buffers(offsets[count_ + 1]);
+    std::array<void*, max_operands + 1> locals{};
+    std::array<gathered, max_operands> held{};
+    locals[count_] = buffers.data() + offsets[count_];
+    const block_function find_rows = chosen_block(*task_.code, 1).run;
+    tile_cursor cursor(*task_.loops, tiles_, begin);
+    for (std::int64_t tile = begin; tile < end; ++tile, cursor.advance()) {
+      const std::int64_t height = cursor.rows();
+      const std::int64_t width = cursor.columns();
+      for (std::size_t k = first_needed_; k < count_; ++k) {
+        const operand& array = task_.loops->operands[k];
+        const patch source = cursor.patch_of(array);
+        const bool is_direct = is_dense(form(k), array, source, height, width);
+        locals[k] = is_direct ? source.data : buffers.data() + offsets[k];
+        const gathered wanted{source.data, height, width};
+        if (!is_direct && std::exchange(held[k], wanted) != wanted)
+          gather(form(k), array, source, height, width, buffers.data() + offsets[k]);
+      }
+      find_rows(task_.state, locals.data() + first_index_, height * width, nullptr);
+      use(update_tile{cursor.patch_of(task_.loops->operands[0]), height, width,
+                      static_cast<const std::int64_t*>(locals[count_]), locals.data() + 1});
+    }
+  }
+
+ private:
+  const slot& form(std::size_t k) const {
+    return slot_of_operand(*task_.code->description, static_cast<int>(k));
+  }
+
+  const job& task_;
+  std::size_t first_index_;
+  std::size_t first_needed_;
+  std::size_t count_;
+  tiling tiles_;
+};
+
+}  // namespace ufunc::detail
