@@ -41,6 +41,8 @@ constexpr bool is_float = sizeof(T) == sizeof(float);
 template <class T>
 constexpr T infinity = static_cast<T>(__builtin_inf());
 template <class T>
+constexpr T largest_finite = is_float<T> ? static_cast<T>(__FLT_MAX__) : static_cast<T>(__DBL_MAX__);
+template <class T>
 constexpr T not_a_number = static_cast<T>(__builtin_nan(""));
 template <class T>
 constexpr bits_of<T> sign_bit = bits_of<T>{1} << (8 * sizeof(T) - 1);
@@ -70,6 +72,19 @@ UFUNC_MATH_INLINE float sqrt(float x) { return __builtin_sqrtf(x); }
 UFUNC_MATH_INLINE double sqrt(double x) { return __builtin_sqrt(x); }
 UFUNC_MATH_INLINE float copysign(float size, float sign) { return __builtin_copysignf(size, sign); }
 UFUNC_MATH_INLINE double copysign(double size, double sign) { return __builtin_copysign(size, sign); }
+UFUNC_MATH_INLINE float trunc(float x) { return __builtin_truncf(x); }
+UFUNC_MATH_INLINE double trunc(double x) { return __builtin_trunc(x); }
+
+template <class T>
+UFUNC_MATH_INLINE bits_of<T> sign_of(T x) {
+  return to_bits(x) & sign_bit<T>;
+}
+
+// `sign` is the sign bit or zero.
+template <class T>
+UFUNC_MATH_INLINE T flip_sign(T x, bits_of<T> sign) {
+  return from_bits<T>(to_bits(x) ^ sign);
+}
 
 // A number of twice the precision, as a sum whose low part is much the smaller.
 template <class T>
