@@ -8,6 +8,10 @@
 
 namespace ufunc::detail::math {
 
+// Up to this count, 2^count and 2^-count are normal numbers even when they are halved.
+template <class T>
+constexpr T most_plain_octaves = format<T>::bias - 2;
+
 // A whole number of doublings. The low bits of `biased` hold it as an exponent field would.
 template <class T>
 struct octaves {
@@ -20,7 +24,7 @@ struct octaves {
   }
 
   // Whether 2^count is at an end of the normal numbers, or beyond one. It is false for NaN.
-  UFUNC_MATH_INLINE bool is_extreme() const { return fabs(count) > format<T>::bias - 3; }
+  UFUNC_MATH_INLINE bool is_extreme() const { return fabs(count) > most_plain_octaves<T>; }
 
   // factor * 2^count for any count, and a factor near 1. Only the last product rounds.
   UFUNC_MATH_INLINE T times_anywhere(T factor) const {
@@ -29,6 +33,16 @@ struct octaves {
     const T product = factor * scale(is_small ? 64 : -64) * last;
     const T limit = is_small ? 0 : infinity<T>;
     return fabs(count) > format<T>::bias + 60 ? limit : product;
+  }
+
+  // (1 + growth) * 2^count, unless the count is extreme.
+  UFUNC_MATH_INLINE T grown_by(T growth) const {
+#ifdef UFUNC_MATH_UNFUSED
+    // The product of the growth alone might be flushed to zero.
+    return (1 + growth) * scale();
+#else
+    return fused(growth, scale(), scale());
+#endif
   }
 
   UFUNC_MATH_INLINE T times(T factor) const {
@@ -59,26 +73,28 @@ UFUNC_MATH_INLINE T exp_tail(pair<T> rest) {
   return multiply_add(r * r, split_polynomial<Terms>(r), rest.low);
 }
 
-// e^x / 2^count. Its error before the last rounding is below half an ULP, so an exact result stays exact.
+// e^x / 2^count - 1. Its error is below half an ULP of the sum with 1, so an exact result stays exact.
 template <class T>
-UFUNC_MATH_INLINE T wide_exp_factor(octaves<T> whole, pair<T> x) {
+UFUNC_MATH_INLINE T wide_growth(octaves<T> whole, pair<T> x) {
   const T high = rest_after(whole, x.high).high;
   const T low = multiply_add(whole.count, -ln_2_low<T>, x.low);
-  return 1 + (high + exp_tail<exp_terms<T>>(pair<T>{high, low}));
+  return high + exp_tail<exp_terms<T>>(pair<T>{high, low});
 }
 
 // e^(high + low) for any high part, without a rare branch. The low part may be a few ULP of the high one.
 template <class T>
 UFUNC_MATH_INLINE T wide_exp(pair<T> x) {
   const octaves<T> whole = nearest_octaves(x.high, log2_e<T>);
-  return whole.times_anywhere(wide_exp_factor(whole, x));
+  return whole.times_anywhere(1 + wide_growth(whole, x));
 }
 
 template <class T>
 UFUNC_MATH_INLINE T exp(T x) {
   const octaves<T> whole = nearest_octaves(x, log2_e<T>);
   const T r = multiply_add(whole.count, -ln_2_low<T>, rest_after(whole, x).high);
-  return whole.times(1 + multiply_add(r * r, split_polynomial<exp_terms<T>>(r), r));
+  const T growth = multiply_add(r * r, split_polynomial<exp_terms<T>>(r), r);
+  if (UFUNC_MATH_RARELY(whole.is_extreme())) return whole.times_anywhere(1 + growth);
+  return whole.grown_by(growth);
 }
 
 template <class T>

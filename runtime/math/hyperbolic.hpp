@@ -19,7 +19,9 @@ struct hyperbolic_parts {
   T odd;      // sinh(a - w) - rest
   T even;     // cosh(a - w) - 1
 
-  // e^a / 2, which both functions are where `whole` is extreme.
+  UFUNC_MATH_INLINE bool is_huge() const { return whole.count > most_plain_octaves<T>; }
+
+  // e^a / 2, which both functions are for a huge argument.
   UFUNC_MATH_INLINE T half_exponential() const {
     return octaves<T>{whole.count - 1, whole.biased - 1}.times_anywhere(1 + (rest + (odd + even)));
   }
@@ -43,14 +45,14 @@ UFUNC_MATH_INLINE T sinh(T x) {
   const T sinh_w = parts.rising - parts.falling;
   const T cosh_w = parts.rising + parts.falling;
   T size = multiply_add(cosh_w, parts.rest, sinh_w) + multiply_add(cosh_w, parts.odd, sinh_w * parts.even);
-  if (UFUNC_MATH_RARELY(parts.whole.is_extreme())) size = parts.half_exponential();
+  if (UFUNC_MATH_RARELY(parts.is_huge())) size = parts.half_exponential();
   return flip_sign(size, sign_of(x));
 }
 
 template <class T>
 UFUNC_MATH_INLINE T cosh(T x) {
   const hyperbolic_parts<T> parts = hyperbolic_parts_of(fabs(x));
-  if (UFUNC_MATH_RARELY(parts.whole.is_extreme())) return parts.half_exponential();
+  if (UFUNC_MATH_RARELY(parts.is_huge())) return parts.half_exponential();
   const T sinh_w = parts.rising - parts.falling;
   const T cosh_w = parts.rising + parts.falling;
   return parts.rising +
@@ -137,8 +139,8 @@ UFUNC_MATH_INLINE T atanh(T x) {
   const T a = fabs(x);
   // The difference of the bits is nearly the ratio's logarithm. It is rounded mostly down, so that s is `a`
   // itself up to 1/4, and cancels little afterwards.
-  const bits_of<T> bits = to_bits(1 + a) - to_bits(1 - a) + to_bits(T{1.25});
-  const T scale = from_bits<T>(bits & to_bits(infinity<T>));
+  const bits_of<T> bits = to_bits(1 + a) - to_bits(1 - a) + fraction_mask<T> / 4;
+  const T scale = from_bits<T>(to_bits(T{1}) + (bits & ~fraction_mask<T>));
   const T shared = multiply_add(a, scale, 1 - scale);
   T s = (a + shared) / (2 + (a - shared));
   T exponent = exponent_in<T>(bits);

@@ -24,17 +24,22 @@ UFUNC_MATH_INLINE bool is_outside(T x, T least, T end) {
   return to_bits(x) - to_bits(least) >= to_bits(end) - to_bits(least);
 }
 
-// The exponent field of these bits as a number, less the bias. AVX2 cannot convert 64-bit integers.
-template <class T>
-UFUNC_MATH_INLINE T exponent_in(bits_of<T> bits) {
-  return from_bits<T>((bits >> format<T>::fraction_bits) | to_bits(rounder<T>)) -
-         (rounder<T> + format<T>::bias);
-}
-
-// Bits whose exponent field steps up where the mantissa of x passes 2 * least.
+// Bits whose top part is the exponent of x / least, in two's complement.
 template <class T>
 UFUNC_MATH_INLINE bits_of<T> stepping_at(T least, T x) {
-  return to_bits(x) + (to_bits(T{1}) - to_bits(least));
+  return to_bits(x) - to_bits(least);
+}
+
+// The exponent in such bits, as a number.
+template <class T>
+UFUNC_MATH_INLINE T exponent_in(bits_of<T> bits) {
+  if constexpr (is_float<T>) {
+    return static_cast<T>(static_cast<int>(bits) >> format<T>::fraction_bits);
+  } else {
+    // AVX2 can neither convert 64-bit integers nor shift them with their sign.
+    constexpr T offset = rounder<T> + 2048;
+    return from_bits<T>((bits >> format<T>::fraction_bits) ^ to_bits(offset)) - offset;
+  }
 }
 
 // For a positive normal x. 1 + fraction is from `least` to twice that.
@@ -84,7 +89,11 @@ struct log_tail {
 template <const auto& Terms, class T>
 UFUNC_MATH_INLINE log_tail<T> tail_of_log(T f) {
   if constexpr (is_float<T>) {
-    return {f * f, polynomial<Terms>(f)};
+    // The first term is added last and alone, since its rounding counts most.
+    constexpr T first_term = Terms[0];
+    const T square = f * f;
+    const T later_terms = multiply_add(polynomial<Terms, 2, 2>(square), f, polynomial<Terms, 1, 2>(square));
+    return {square, multiply_add(later_terms, f, first_term)};
   } else {
     const T s = f / (2 + f);
     const T square = s * s;
@@ -111,24 +120,24 @@ UFUNC_MATH_INLINE T log(T x) {
 template <class T>
 UFUNC_MATH_INLINE T log2(T x) {
   const auto [exponent, f] = parts_of_any(x);
-  return exponent + multiply_add(f, log2_e<T>, tail_of_log<log_terms<T>>(f).value() * log2_e<T>);
+  return exponent + fused(f, log2_e<T>, tail_of_log<log_terms<T>>(f).value() * log2_e<T>);
 }
 
 template <class T>
 UFUNC_MATH_INLINE T log10(T x) {
   const auto [exponent, f] = parts_of_any(x);
-  const T small = multiply_add(tail_of_log<log_terms<T>>(f).value(), log10_e<T>, exponent * log10_2_low<T>);
-  return multiply_add(exponent, log10_2_high<T>, multiply_add(f, log10_e<T>, small));
+  const T rest = fused(f, log10_e<T>, tail_of_log<log_terms<T>>(f).value() * log10_e<T>);
+  return multiply_add(exponent, log10_2_high<T>, multiply_add(exponent, log10_2_low<T>, rest));
 }
 
 // The least mantissa for logarithms of sums. With it, the fraction of 1 + x is exact wherever that matters.
 template <class T>
 constexpr T least_for_sums = 0.75;
 
-// 2^-exponent, for the exponent field of these bits.
+// 2^-exponent, for the exponent in these bits.
 template <class T>
 UFUNC_MATH_INLINE T inverse_scale_in(bits_of<T> bits) {
-  return from_bits<T>(2 * to_bits(T{1}) - (bits & to_bits(infinity<T>)));
+  return from_bits<T>(to_bits(T{1}) - (bits & ~fraction_mask<T>));
 }
 
 // The rounded sum gives only the exponent.

@@ -35,18 +35,18 @@ UFUNC_MATH_INLINE T pow(T x, T y) {
   const pair<T> logarithm = wide_log(fabs(x));
   const pair<T> product = exact_product(y, logarithm.high);
   const octaves<T> whole = nearest_octaves(product.high, log2_e<T>);
-  const T factor = wide_exp_factor(whole, {product.high, multiply_add(y, logarithm.low, product.low)});
+  const T growth = wide_growth(whole, {product.high, multiply_add(y, logarithm.low, product.low)});
 
   // One test finds zero, infinity and the powers of two, among which are all the exponents that are special.
   const bool has_special_exponent = (to_bits(y) & fraction_mask<T>) == 0;
   bool is_special = has_special_exponent | is_outside(x, format<T>::least_normal, infinity<T>) |
-                    !(fabs(whole.count) <= format<T>::bias - 3);
+                    !(fabs(whole.count) <= most_plain_octaves<T>);
 #ifdef UFUNC_MATH_UNFUSED
   // The emulated product overflows for the largest y, even where the logarithm is zero.
   is_special |= x == 1;
 #endif
-  if (UFUNC_MATH_RARELY(is_special)) return special_power(x, y, whole.times_anywhere(factor));
-  return factor * whole.scale();
+  if (UFUNC_MATH_RARELY(is_special)) return special_power(x, y, whole.times_anywhere(1 + growth));
+  return whole.grown_by(growth);
 }
 
 // a^(-1/3) to within 3.5%. The bits of a number are nearly a linear function of its logarithm. Their upper

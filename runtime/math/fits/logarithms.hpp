@@ -43,11 +43,10 @@ template <>
 inline constexpr float wide_log_terms<float>[] = {-0x1.01f818p-25F, 0x1.999a7ap-2F, 0x1.2438f2p-2F,
                                                   0x1.e2f354p-3F};
 template <>
-// Its error is below 2^-73.
+// Its error is below 2^-66.
 inline constexpr double wide_log_terms<double>[] = {
-    0x1.59b6168aa4d73p-55, 0x1.999999999998ep-2, 0x1.24924924939bfp-2,
-    0x1.c71c71c4be339p-3,  0x1.745d18786cf82p-3, 0x1.3b1353b55a3a2p-3,
-    0x1.1122985c66944p-3,  0x1.ddf198247491fp-4, 0x1.ecf292407c07ap-4};
+    -0x1.7194c48de69e6p-56, 0x1.9999999999e01p-2, 0x1.249249242b191p-2, 0x1.c71c72592c201p-3,
+    0x1.745cde2742c64p-3,   0x1.3b20adff1861p-3,  0x1.0f5c9254f65f5p-3, 0x1.0f6501ff4ce3bp-3};
 
 template <class T>
 extern const T wide_log_slope[];
