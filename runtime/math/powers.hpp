@@ -39,8 +39,9 @@ UFUNC_MATH_INLINE T pow(T x, T y) {
 
   // One test finds zero, infinity and the powers of two, among which are all the exponents that are special.
   const bool has_special_exponent = (to_bits(y) & fraction_mask<T>) == 0;
-  bool is_special = has_special_exponent | is_outside(x, format<T>::least_normal, infinity<T>) |
-                    !(fabs(whole.count) <= most_plain_octaves<T>);
+  const bool has_special_base = is_outside(x, format<T>::least_normal, infinity<T>);
+  const bool is_in_range = fabs(whole.count) <= most_plain_octaves<T>;
+  bool is_special = has_special_exponent | has_special_base | !is_in_range;
 #ifdef UFUNC_MATH_UNFUSED
   // The emulated product overflows for the largest y, even where the logarithm is zero.
   is_special |= x == 1;
@@ -69,7 +70,7 @@ UFUNC_MATH_INLINE T cbrt(T x) {
   T a = fabs(x);
   T scale = copysign(T{1}, x);
   if (UFUNC_MATH_RARELY(is_outside(a, format<T>::least_normal, infinity<T>))) {
-    const bool is_subnormal = a > 0 && a < 1;
+    const bool is_subnormal = a != 0 && a < format<T>::least_normal;
     scale = is_subnormal ? scale * T{0x1p-18} : x;
     a = is_subnormal ? a * T{0x1p54} : 1;
   }
