@@ -1,11 +1,12 @@
-// The vectoriser makes blocks for SSE2, AVX2 and AVX-512, in that order, of two registers' lanes each.
+// The vectoriser makes blocks for SSE2, AVX2 and AVX-512, in that order, where they pay.
 #include <ufunc/ufunc.hpp>
 
 #include <cmath>
 #include <complex>
 
+// A loop gets two registers' lanes. SSE2 is too slow at blends and integer products for this one.
 // CPU-VECTORISE-LABEL: after cpu-vectorise: steps_to_one
-// CPU-VECTORISE: phi <8 x i32>
+// CPU-VECTORISE-NOT: phi <8 x i32>
 // CPU-VECTORISE: phi <16 x i32>
 // CPU-VECTORISE: phi <32 x i32>
 UFUNC int steps_to_one(int n) {

@@ -59,7 +59,7 @@ class block_builder {
                                 });
     if (has_guesses && !writes_globals && !is_linked) return false;
     share_function_addresses(module());
-    for (Function* entry : site_.entries) pass_wide_vectors_in_memory(*entry, facts().cpu_features);
+    pass_wide_vectors_in_memory(module(), facts().cpu_features);
     effects_.reset();
     if (writes_globals) drop_batch();
     if (writes_globals) effects_.emplace(facts(), site_.entries);

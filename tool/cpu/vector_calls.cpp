@@ -29,7 +29,8 @@ void call_through_memory(CallBase& call, StringRef features) {
   ir_builder b(call.getContext());
   Function* relay = Function::Create(llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy()}, false),
                                      Function::InternalLinkage, "relay", caller.getParent());
-  relay->addFnAttr("target-features", features);
+  const llvm::Attribute own_features = caller.getFnAttribute("target-features");
+  relay->addFnAttr("target-features", own_features.isValid() ? own_features.getValueAsString() : features);
   relay->addFnAttr(llvm::Attribute::NoInline);
   relay->setUWTableKind(llvm::UWTableKind::Async);
   b.SetInsertPoint(BasicBlock::Create(call.getContext(), "", relay));
@@ -62,8 +63,8 @@ void call_through_memory(CallBase& call, StringRef features) {
 
 }  // namespace
 
-void pass_wide_vectors_in_memory(Function& entry, StringRef features) {
-  for (auto* call : all_of_kind<CallBase>(entry)) {
+void pass_wide_vectors_in_memory(Module& module, StringRef features) {
+  for (auto* call : all_of_kind<CallBase>(module)) {
     if (isa<llvm::IntrinsicInst>(call) || call->isInlineAsm()) continue;
     const auto is_wide = [](const Value* argument) {
       return depends_on_instruction_set(argument->getType());

@@ -6,8 +6,9 @@
 
 namespace ufunc::tool::cpu {
 
-// Sends each such call through a function that is built for the user's `features`, and that takes the
-// arguments and gives the result in memory.
-void pass_wide_vectors_in_memory(Function& entry, StringRef features);
+// Sends each such call through a function that takes the arguments and gives the result in memory. That one
+// is built for the caller's own features, or else for the user's `features`. Callees get the same treatment,
+// because the vectoriser may inline them into a block.
+void pass_wide_vectors_in_memory(Module& module, StringRef features);
 
 }  // namespace ufunc::tool::cpu

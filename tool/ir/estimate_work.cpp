@@ -51,15 +51,23 @@ class work_estimator {
     const block_set returning = returning_blocks(function);
     const auto chances = chances_of(function, dominators, loops, returning);
     float total = 0;
-    for (BasicBlock& block : function) {
-      if (!returning.contains(&block) || is_rarely_reached(block)) continue;
-      float weight = goes_one_way_ ? chances.lookup(&block) : 1;
-      for (const llvm::Loop* loop = loops.getLoopFor(&block); loop != nullptr; loop = loop->getParentLoop()) {
-        weight *= trips_of(*loop, evolution);
-      }
-      for (Instruction& instruction : block) total += weight * cost_of(instruction);
+    float costliest_path = 0;
+    llvm::DenseMap<const BasicBlock*, float> paths;  // the cost of the costliest that ends with each block
+    for (BasicBlock* block : llvm::ReversePostOrderTraversal<Function*>(&function)) {
+      float& path = paths[block];
+      for (const BasicBlock* before : llvm::predecessors(block)) path = std::max(path, paths.lookup(before));
+      if (!returning.contains(block) || is_rarely_reached(*block)) continue;
+      float cost = 0;
+      for (Instruction& instruction : *block) cost += cost_of(instruction);
+      for (const llvm::Loop* loop = loops.getLoopFor(block); loop != nullptr; loop = loop->getParentLoop())
+        cost *= trips_of(*loop, evolution);
+      total += goes_one_way_ ? chances.lookup(block) * cost : cost;
+      path += loops.getLoopFor(block) != nullptr ? cost : cost / 2;
+      costliest_path = std::max(costliest_path, path);
     }
-    return costs_[&function] = std::min(total, most_cost);
+    // Even chances would make nothing of the work behind a row of checks, although most elements pass them
+    // all. A branch around a loop is nearly always such a check.
+    return costs_[&function] = std::min(std::max(total, costliest_path), most_cost);
   }
 
  private:

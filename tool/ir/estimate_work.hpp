@@ -15,7 +15,7 @@ struct work_estimate {
 // Adds up `cost_of` each instruction, in callees too, weighing those in loops by how often they may run and
 // leaving out those on the way to a throw.
 // A branch for which `goes_one_way` is true shares its weight evenly among its ways; the others take all of
-// them.
+// them. The cost is at least that of the costliest path, on which code outside loops counts half.
 work_estimate estimate_work(Function& function, const std::function<float(const Instruction&)>& cost_of,
                             const std::function<bool(const Instruction&)>& goes_one_way = nullptr);
 
