@@ -10,6 +10,9 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+# Its camera is set up outside any ufunc, where a compiler for Arm would fuse multiplications and additions.
+target_compile_options(example_path_tracer PRIVATE -ffp-contract=off)
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
 if(MPI_CXX_FOUND)

@@ -238,8 +238,9 @@ int main(int argc, char** argv) {
   const scene shapes = make_scene();
   const std::int64_t count = std::int64_t{view.width} * view.height;
 
-  const auto render =
-      ufunc::vectorize([&] UFUNC(std::int64_t position) { return view.shade(shapes, position); });
+  // With this tag, the picture is the same file on every machine.
+  const auto render = ufunc::vectorize(
+      [&] UFUNC(std::int64_t position) { return view.shade(shapes, position); }, ufunc::reproducible);
   const std::vector<pixel> picture = render(ufunc::iota(count)).to_vector();
 
   std::ofstream file(path, std::ios::binary);
@@ -248,8 +249,8 @@ int main(int argc, char** argv) {
   if (!file.flush()) return std::fprintf(stderr, "cannot write %s\n", path), 1;
   std::printf("wrote %s, traced on %s\n", path, to_string(ufunc::last_run().place).c_str());
 
-  // Math libraries differ in their last bits. That can send a ray to the other side of an edge, after which
-  // the pixel's noise is different, so a few pixels may disagree.
+  // The plain loop has the C library's math, whose last bits differ. That can send a ray to the other side of
+  // an edge, after which the pixel's noise is different, so a few pixels may disagree.
   int checked = 0;
   int different = 0;
   for (std::int64_t position = 0; position < count; position += count / 500 + 1, ++checked)

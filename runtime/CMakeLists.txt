@@ -21,7 +21,7 @@ file(GLOB host CONFIGURE_DEPENDS host/*.cpp)
 add_library(ufunc_runtime STATIC ${host} $<TARGET_OBJECTS:ufunc_kernel_sources>)
 add_library(ufunc::runtime ALIAS ufunc_runtime)
 ufunc_runtime_part(ufunc_runtime)
-target_link_libraries(ufunc_runtime PUBLIC ufunc_headers PRIVATE ${CMAKE_DL_LIBS} mvec m)
+target_link_libraries(ufunc_runtime PUBLIC ufunc_headers PRIVATE ${CMAKE_DL_LIBS} m)
 set_target_properties(ufunc_runtime PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib/ufunc>"
   EXPORT_PROPERTIES UFUNC_WITH_CUDA
@@ -29,6 +29,9 @@ set_target_properties(ufunc_runtime PROPERTIES
   UNITY_BUILD ON
   UNITY_BUILD_MODE GROUP)
 
+# The math library's bits must not depend on a user's flags.
+set_source_files_properties(host/scalar_math.cpp host/unfused_math.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-fast-math;-ffp-contract=off;-fno-math-errno;-ffunction-sections")
 # Its functions would call themselves if a user's flags had them checked.
 set_source_files_properties(host/thread_sanitizer.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 

@@ -1,6 +1,6 @@
 # Each group is one translation unit in a unity build, where most of the time goes to LLVM's headers.
 file(GLOB front CONFIGURE_DEPENDS driver/*.cpp front/*.cpp)
-file(GLOB host CONFIGURE_DEPENDS *.cpp sites/*.cpp ir/*.cpp cpu/*.cpp)
+file(GLOB host CONFIGURE_DEPENDS *.cpp sites/*.cpp ir/*.cpp math/*.cpp cpu/*.cpp)
 file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp gpu/*/*.cpp)
 file(GLOB rows CONFIGURE_DEPENDS rows/*.cpp cpu/along_rows.cpp)
 list(REMOVE_ITEM host ${rows})
@@ -12,8 +12,9 @@ foreach(group IN ITEMS front host gpu rows link)
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 set_target_properties(ufunc_steps PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-ufunc_embed_text(ufunc_steps gpu/c_library.ipp gpu/cpp_library.ipp gpu/print/prelude.cuh gpu/print/host_reads.cuh
-                 gpu/print/scratch_space.cuh gpu/containers.ipp ir/complex_functions.ipp)
+file(GLOB math CONFIGURE_DEPENDS ../runtime/math/*.hpp ../runtime/math/fits/*.hpp)
+ufunc_embed_text(ufunc_steps ${math} gpu/c_library.ipp gpu/cpp_library.ipp gpu/print/prelude.cuh gpu/print/host_reads.cuh
+                 gpu/print/scratch_space.cuh gpu/print/math_builtins.cuh gpu/containers.ipp ir/complex_functions.ipp)
 target_link_libraries(ufunc_steps PUBLIC ufunc_runtime_internals ufunc_clang)
 target_compile_definitions(ufunc_steps PRIVATE
   UFUNC_LLVM_PREFIX="${UFUNC_LLVM_PREFIX}"

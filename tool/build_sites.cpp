@@ -2,6 +2,7 @@
 #include "build_sites.hpp"
 
 #include "ir/math_functions.hpp"
+#include "math/reproducible.hpp"
 #include "sites/extract_site.hpp"
 #include "sites/normalise_site.hpp"
 #include "sites/site_module.hpp"
@@ -35,6 +36,7 @@ built_site take_site(const found_site& found, file_facts& facts, call_target_fin
   for (const llvm::GlobalValue& symbol : module->global_values())
     site.symbols.push_back(symbol.getName().str());
   for (Function& function : *module) {
+    site.is_reproducible |= function.hasFnAttribute(reproducible_attribute);
     site.calls_other_files |= may_be_exported(function);
     site.calls_through_pointers |= !calls_to_guess(function).empty();
   }
@@ -53,6 +55,9 @@ void lower_sites(std::span<built_site> sites, const kernel_compiler& compiler, b
     } else {
       site.lowered.refusal = problem{.message = compiler.reason(), .fix = {}, .location = {}, .chain = {}};
     }
+    if (site.is_reproducible)
+      llvm::append_range(site.lowered.messages,
+                         what_cannot_be_reproduced(site.bitcode, !site.earlier_record.empty()));
   }
 }
 

@@ -13,6 +13,7 @@ struct built_site {
   found_site found;
   std::string bitcode;               // its module
   std::vector<std::string> symbols;  // the names of all that the module has from the file
+  bool is_reproducible = false;
   bool calls_other_files = false;
   bool calls_through_pointers = false;
   std::string earlier_record;  // at a link, as for build_blocks

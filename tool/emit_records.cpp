@@ -154,6 +154,7 @@ Constant* emit_record(Module& file, const found_site& call_site, const lowered_s
       writer.set(at + UFUNC_FIELD(block, is_firm), block.is_firm);
       writer.set(at + UFUNC_FIELD(block, writes_globals), block.writes_globals);
       writer.set(at + UFUNC_FIELD(block, is_pure), block.is_pure);
+      writer.set(at + UFUNC_FIELD(block, has_math), blocks.has_math);
       writer.set(at + UFUNC_FIELD(block, run_shared), declare_block(file, block.shared_symbol));
       writer.set(at + UFUNC_FIELD(block, run_rows), declare_block(file, block.rows_symbol));
       writer.set(at + UFUNC_FIELD(block, least_row_items), block.least_row_items);

@@ -87,6 +87,8 @@ void describe(llvm::yaml::IO& io, site_facts& site) {
              site.kind, site.known, site.name, site.location, site.bodies, site.layouts, site.globals,
              site.indirect_calls, site.library_files, site.imported_files, site.cpu_features,
              site.leaves_spans, site.counts_owners);
+  // Stored units may be older than this key.
+  io.mapOptional("is_reproducible", site.is_reproducible, false);
 }
 
 void describe(llvm::yaml::IO& io, message& said) {

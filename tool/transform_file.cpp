@@ -4,6 +4,7 @@
 #include "emit_records.hpp"
 #include "isolate_closures.hpp"
 #include "report.hpp"
+#include "sites/site_module.hpp"
 #include "units/embed_unit.hpp"
 #include "units/make_unit.hpp"
 
@@ -67,7 +68,11 @@ class file_transformer {
     std::vector<found_site> found;
     steps_.run(step::find_sites, name_, file_, [&] { found = find_sites(file_, facts_); });
     call_target_finder finder(file_);
-    for (const found_site& next : found) sites_.push_back(take_site(next, facts_, finder, steps_));
+    for (const found_site& next : found) {
+      // As a mark on the code, the choice also reaches a link that builds the site again.
+      if (chosen_.reproducible) next.runs.front()->addFnAttr(reproducible_attribute);
+      sites_.push_back(take_site(next, facts_, finder, steps_));
+    }
 
     const kernel_compiler compiler(chosen_);
     lower_sites(sites_, compiler, chosen_.emit_cuda, steps_);

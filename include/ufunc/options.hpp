@@ -45,6 +45,7 @@ struct keepdims_option {};
 struct fast_math_option {};
 struct frozen_option {};
 struct no_simd_option {};
+struct reproducible_option {};
 
 }  // namespace detail
 
@@ -82,6 +83,9 @@ inline constexpr detail::keepdims_option keepdims{};
 
 // Allows fused multiply-add and approximate math.
 inline constexpr detail::fast_math_option fast_math{};
+
+// Has the GPU give the very bits that the CPU does, in maps and in `reduce`.
+inline constexpr detail::reproducible_option reproducible{};
 
 // Keeps the CPU's loops scalar, for a function that is slower in vectors than ufuncc expects.
 inline constexpr detail::no_simd_option no_simd{};

@@ -115,20 +115,21 @@ constexpr auto vectorize(Callable callable, Tags... /*tags*/) {
       std::is_class_v<Callable>,
       "ufunc: a function pointer hides the function from the compiler; write ufunc::vectorize<name>()");
   static_assert((detail::tag<Tags> && ...),
-                "ufunc: only the tags fast_math, frozen and no_simd may follow the function; give options "
-                "such as `on` to "
-                "the call");
-  using function = std::conditional_t<detail::has_tag<detail::fast_math_option, Tags...>,
-                                      detail::fast<Callable>, Callable>;
-  if constexpr (detail::has_tag<detail::no_simd_option, Tags...> &&
-                !detail::is_a<Callable, detail::without_simd>) {
-    return vectorize(detail::without_simd<Callable>{std::move(callable)}, Tags{}...);
-  } else if constexpr (detail::has_tag<detail::frozen_option, Tags...>) {
-    return vectorized(detail::frozen_function<function>(std::move(callable)));
-  } else if constexpr (std::is_same_v<function, Callable>) {
-    return vectorized<Callable>(std::move(callable));
+                "ufunc: only the tags fast_math, frozen, no_simd and reproducible may follow the function; "
+                "give options such as `on` to the call");
+  constexpr bool is_fast = detail::has_tag<detail::fast_math_option, Tags...>;
+  constexpr bool is_reproducible = detail::has_tag<detail::reproducible_option, Tags...>;
+  static_assert(
+      !is_fast || !is_reproducible,
+      "ufunc: fast_math gives other bits on each side, so it cannot be reproducible; drop one of the two");
+  auto function =
+      detail::wrapped_if<is_fast, detail::fast>(detail::wrapped_if<is_reproducible, detail::with_same_bits>(
+          detail::wrapped_if<detail::has_tag<detail::no_simd_option, Tags...>, detail::without_simd>(
+              std::move(callable))));
+  if constexpr (detail::has_tag<detail::frozen_option, Tags...>) {
+    return vectorized(detail::frozen_function<decltype(function)>(std::move(function)));
   } else {
-    return vectorized<function>({std::move(callable)});
+    return vectorized<decltype(function)>(std::move(function));
   }
 }
 

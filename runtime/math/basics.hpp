@@ -4,7 +4,9 @@
 // has none.
 #pragma once
 
+#ifndef UFUNC_MATH_INLINE
 #define UFUNC_MATH_INLINE [[gnu::always_inline]] inline
+#endif
 // A marked branch stays a branch in vector code, which skips it unless some lane takes it.
 #define UFUNC_MATH_RARELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 
@@ -167,6 +169,47 @@ template <const auto& Coefficients, class T>
 UFUNC_MATH_INLINE T split_polynomial(T x) {
   const T square = x * x;
   return multiply_add(polynomial<Coefficients, 1, 2>(square), x, polynomial<Coefficients, 0, 2>(square));
+}
+
+// x^Exponent, where Exponent is a power of two.
+template <unsigned Exponent, class T>
+UFUNC_MATH_INLINE T repeated_square(T x) {
+  if constexpr (Exponent == 1) {
+    return x;
+  } else {
+    const T root = repeated_square<Exponent / 2>(x);
+    return root * root;
+  }
+}
+
+// The `Count` terms from `First` on, divided by x^First. `Count` is a power of two, and may reach past the
+// end.
+template <const auto& Coefficients, unsigned First, unsigned Count, class T>
+UFUNC_MATH_INLINE T subtree(T x) {
+  constexpr unsigned half = Count / 2;
+  if constexpr (Count == 1) {
+    constexpr T coefficient = Coefficients[First];
+    return coefficient;
+  } else if constexpr (First + half >= sizeof(Coefficients) / sizeof(T)) {
+    return subtree<Coefficients, First, half>(x);
+  } else {
+    return multiply_add(subtree<Coefficients, First + half, half>(x), repeated_square<half>(x),
+                        subtree<Coefficients, First, half>(x));
+  }
+}
+
+// The same polynomial by Estrin's method, for one so long that a CPU would wait on two chains as well. The
+// first `Chained` terms are added one by one, which rounds less, and the rest in groups of `Group`.
+template <const auto& Coefficients, unsigned Chained, unsigned Group, unsigned First = 0, class T>
+UFUNC_MATH_INLINE T tree_polynomial(T x) {
+  constexpr unsigned count = First < Chained ? 1 : Group;
+  const T group = subtree<Coefficients, First, count>(x);
+  if constexpr (First + count >= sizeof(Coefficients) / sizeof(T)) {
+    return group;
+  } else {
+    return multiply_add(tree_polynomial<Coefficients, Chained, Group, First + count>(x),
+                        repeated_square<count>(x), group);
+  }
 }
 
 }  // namespace ufunc::detail::math

@@ -35,12 +35,16 @@ template <class T>
 UFUNC_MATH_INLINE T erf(T x) {
   using fit = error_fit<T>;
   const T a = size_up_to(fit::erf_limit, x);
-  const T excess = is_float<T> ? polynomial<fit::decay>(a) : split_polynomial<fit::decay>(a);
+  const T excess = tree_polynomial<fit::decay, 1, 2>(a);
   const binary_scale<T> scale = scale_of_decay(multiply_add(a, excess, a), T{0});
-  // The first part is exact, and is added last so that the rounding of `rest` does not reach the result.
-  const T first_part = multiply_add(scale.exponent, -fit::log_2, -a);
-  const T rest = multiply_add(-a, excess, first_part);
-  const T growth = first_part + multiply_add(-a, excess, rest * rest * polynomial<fit::growth>(rest));
+  const T exact_part = multiply_add(scale.exponent, -fit::log_2, -a);
+#ifdef UFUNC_MATH_UNFUSED
+  // The product by itself might be subnormal, and be flushed to zero.
+  const T rest = (16 * exact_part - a * (16 * excess)) / 16;
+#else
+  const T rest = fused(-a, excess, exact_part);
+#endif
+  const T growth = multiply_add(rest * rest, tree_polynomial<fit::growth, 0, 2>(rest), rest);
   return copysign(multiply_add(-scale.value, growth, 1 - scale.value), x);
 }
 
@@ -66,12 +70,13 @@ UFUNC_MATH_INLINE T erfc(T x) {
   // The true t is t * (1 + miss). The polynomial gets that, and the factor's share goes into the exponent.
   const T t = rough_reciprocal(a + fit::pole);
   const T miss = fused(-a, t, multiply_add(t, -fit::pole, T{1}));
-  const T gentle = polynomial<fit::gentle>(multiply_add(t, miss, t - fit::centre));
+  const T gentle =
+      tree_polynomial<fit::gentle, 4, is_float<T> ? 2 : 4>(multiply_add(t, miss, t - fit::centre));
 
   const binary_scale<T> scale = scale_of_decay(a * a, fit::lift);
   const T rest =
       fused(-a, a, scale.exponent * -fit::log_2_high) + multiply_add(scale.exponent, -fit::log_2_low, miss);
-  const T growth = multiply_add(rest * rest, polynomial<fit::growth>(rest), rest);
+  const T growth = multiply_add(rest * rest, tree_polynomial<fit::growth, 0, 2>(rest), rest);
   const T tail = fused(t, gentle, t * gentle * growth) * scale.value;
   return x < 0 ? 2 - tail : tail;
 }

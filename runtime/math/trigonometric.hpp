@@ -50,7 +50,7 @@ UFUNC_MATH_INLINE T tan(T x) {
   // gives 1.5 / r to within a few percent, and stays finite for zero.
   const T rough_inverse = from_bits<T>(to_bits(T{1.5}) + to_bits(T{1}) - to_bits(rest));
   const T square = fused(rest, rest, (2 * reduced.rest.low) * rough_inverse);
-  const T ratio = fused(square, polynomial<cotangent_terms<T>>(square), T{1});
+  const T ratio = fused(square, tree_polynomial<cotangent_terms<T>, is_float<T> ? 4 : 1, 4>(square), T{1});
   const bool is_odd = reduced.parity != 0;
   const T signed_rest = flip_sign(rest, reduced.parity);
   return keeping_zero((is_odd ? ratio : signed_rest) / (is_odd ? signed_rest : ratio), x);

@@ -56,9 +56,16 @@ void time_maps(floats& x, floats& y, floats& z) {
   report("black_scholes", [&] { price(x, y, t, out(z)); });
   report_bandwidth("black_scholes_fast", 16 * count,
                    [&] { vectorize<bench::black_scholes>(ufunc::fast_math)(x, y, t, out(z)); });
+  report("same_black_scholes",
+         [&] { vectorize<bench::black_scholes>(ufunc::reproducible)(x, y, t, out(z)); });
+  report("same_atan2", [&] {
+    vectorize([] UFUNC(float a, float b) { return std::atan2(a, b); }, ufunc::reproducible)(y, x, out(z));
+  });
   report("polar", [&] { vectorize<bench::polar>()(y, x, out(z, t)); });
   const auto odd = [](floats& whole) { return whole.slice(0, 0, 200'000'003); };
   report("gelu", [&] { vectorize<bench::gelu>()(odd(x), out(odd(z))); });
+  report("same_gelu", [&] { vectorize<bench::gelu>(ufunc::reproducible)(odd(x), out(odd(z))); });
+  report("same_wave", [&] { vectorize<bench::wave>(ufunc::reproducible)(odd(x), odd(y), out(odd(z))); });
   report("wave", [&] { vectorize<bench::wave>()(odd(x), odd(y), out(odd(z))); });
   const auto a = random_array<std::uint8_t>(4 * count, 4, 0, 256);
   const auto b = random_array<std::uint8_t>(4 * count, 5, 0, 256);

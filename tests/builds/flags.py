@@ -33,6 +33,17 @@ int main() {
   std::printf("%d wrong\\n", wrong);
 }"""
 
+PRINTS_BITS = """#include <ufunc/ufunc.hpp>
+#include <complex>
+#include <cstdio>
+int main() {
+  const auto mixed = ufunc::vectorize([](int k) {
+    const std::complex<double> ratio = std::complex<double>(k, 3) / std::complex<double>(7, k + 1);
+    return std::array{ratio.real(), ratio.imag(), std::sin(double(k)), std::log(double(k + 2))};
+  });
+  for (const auto& row : mixed(ufunc::iota(300)).to_vector()) std::printf("%a %a %a %a\\n", row[0], row[1], row[2], row[3]);
+}"""
+
 WITH_OPENMP = """#include <ufunc/ufunc.hpp>
 #include <omp.h>
 #include <cstdio>
@@ -67,6 +78,15 @@ class Flags(Workspace):
     def test_native_code_lto_and_cxx23_from_a_response_file(self) -> None:
         self.write("flags.rsp", "-std=c++23 -O3 -march=native -ffast-math -flto=auto -fno-fat-lto-objects '-DGREETING=a b'")
         self.build_and_run("g++", "@flags.rsp")
+
+    def test_floating_point_flags_change_no_bits(self) -> None:
+        self.write("bits.cpp", PRINTS_BITS)
+        printed = []
+        for flags in ["-O0", "-O3 -ffast-math", "-O1 -frounding-math -fno-math-errno"]:
+            self.run_here(*UFUNCC, "g++", "-std=c++20", *flags.split(), "bits.cpp")
+            printed.append(self.run_here("./a.out"))
+        self.assertEqual(len(printed[0].splitlines()), 300)
+        self.assertEqual(len(set(printed)), 1)
 
     def test_clang_with_lto(self) -> None:
         self.run_here(*UFUNCC, "clang++-19", "-std=c++20", "-O2", "-Wall", "-Werror", "-flto", "-c", "main.cpp")

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cfenv>
+#include <functional>
 
 using namespace ufunc::test;
 using std::vector;
@@ -86,6 +87,53 @@ TEST_EVERYWHERE("what a guard protects does not trap") {
   CHECK(ufunc::vectorize(guarded)(values, here.on()).to_vector() == expected);
   CHECK(ufunc::maximum.reduce(ufunc::vectorize(guarded).lazy(values), here.on()) ==
         std::ranges::max(expected));
+}
+
+// A header-only build has the C library's math, which follows the rounding mode.
+#ifdef UFUNC_COMPILED_BY_UFUNCC
+TEST_CASE("math functions give their usual bits with traps on, and in every rounding mode") {
+  const std::function<double(double)> hidden = [](double x) { return std::tanh(x); };
+  const auto waves = ufunc::vectorize([&](double x) {
+    return std::array{std::sin(x), std::exp(-std::abs(x)), std::pow(std::abs(x), 1.7), hidden(x),
+                      std::copysign(1.0, std::fmin(0 * std::abs(x), -0.0))};
+  });
+  vector values = random_values<double>(1000, -50, 50);
+  values.insert(values.end(), {0, 1e100, -1e-100, 800});
+  const auto results = [&] { return waves(values, on_cpu).to_vector(); };
+  const auto usual = results();
+  const environment_scope scope;
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST}) {
+    std::fesetround(mode);
+    if (mode == FE_TONEAREST) feenableexcept(usual_traps);
+    const bool are_same = results() == usual;
+    CHECK(are_same);
+    CHECK(std::fegetround() == mode);
+  }
+}
+#endif
+
+TEST_CASE("a function may change the rounding mode around its own math") {
+  const auto downwards = ufunc::vectorize([](std::span<const double> row, std::span<double> made) {
+    std::fesetround(FE_DOWNWARD);
+    for (std::size_t k = 0; k < row.size(); ++k) made[k] = std::cos(row[k]);
+    std::fesetround(FE_TONEAREST);
+  });
+  const vector values = random_values<double>(1000, -50, 50);
+  vector made = values;
+  downwards(ufunc::view(values).reshape({10, 100}), ufunc::view(made).reshape({10, 100}), on_cpu);
+  double worst = 0;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    worst = std::max(worst, std::abs(made[i] - std::cos(values[i])));
+  CHECK(worst < 1e-15);
+}
+
+TEST_CASE("a logarithm of a negative number traps") {
+  const int status = status_of_child([&] {
+    static_cast<void>(std::signal(SIGFPE, [](int) { _exit(8); }));
+    feenableexcept(FE_INVALID);
+    return ufunc::vectorize([](double x) { return std::log(x); })(vector(64, -2.0), on_cpu).size() > 0;
+  });
+  CHECK(WEXITSTATUS(status) == 8);
 }
 
 TEST_CASE("a function that writes a global takes turns with traps on too") {

@@ -152,6 +152,29 @@ class Exports(Workspace):
             (self.folder / "shift.o").write_bytes(original[: start + offset] + b"\x09" + original[start + offset + 1 :])
             self.assertIn(words, self.link("shift.o", status=1))
 
+    def test_exported_math_has_our_bits_or_is_not_reproducible(self) -> None:
+        self.write("waves.c", """#include <math.h>
+long calls;
+double wave(double x) { double waves[40]; for (int k = 0; k < 40; ++k) waves[k] = erfc(x + k) + tanh(x); return waves[(int)x]; }
+double counted_wave(double x) { ++calls; return wave(x); }
+""")
+        self.write("waves.cpp", """#include <ufunc/ufunc.hpp>
+#include <cmath>
+extern "C" double WAVE(double);
+int main() {
+  std::vector<double> x;
+  for (int k = 0; k < 999; ++k) x.push_back(k / 1000.0);
+  const auto exported = ufunc::vectorize([](double x) { return WAVE(x); }, ufunc::reproducible);
+  const auto here = ufunc::vectorize([](double x) { return std::erfc(x) + std::tanh(x); }, ufunc::reproducible);
+  return exported(x).to_vector() != here(x).to_vector();
+}
+""")
+        self.run_here(*EXPORT, "gcc", "-O2", "-c", "waves.c")
+        build = [*UFUNCC, "g++", "-std=c++20", "waves.cpp", "waves.o"]
+        self.run_here(*build, "-DWAVE=wave")
+        self.run_here("./a.out")
+        self.assertRegex(self.run_here(*build, "-DWAVE=counted_wave", status=1), "waves.c:4.*so it cannot be reproducible")
+
     def test_the_users_compiler_judges_an_exported_file(self) -> None:
         self.write("old.c", "#include \"step.h\"\nold(x) { return undeclared(x); }")
         self.write("step.h", "")

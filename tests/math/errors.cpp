@@ -95,6 +95,27 @@ void check_ranges(const side& here) {
   check_range<T>(here, expm1, -1, INFINITY);
 }
 
+#ifdef __x86_64__
+template <class T>
+void check_flushing(const math_function& function) {
+  constexpr unsigned flush_bits = 0x8040;
+  const arguments<T> given = hard_arguments<T>(function, 4096);
+  const std::vector<T> usual = results_of(function.id, given, ufunc::cpu);
+  const unsigned control = __builtin_ia32_stmxcsr();
+  __builtin_ia32_ldmxcsr(control | flush_bits);
+  const std::vector<T> flushed = results_of(function.id, given, ufunc::cpu);
+  __builtin_ia32_ldmxcsr(control);
+  const auto is_subnormal = [](T x) { return std::fpclassify(x) == FP_SUBNORMAL; };
+  worst_case worst;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (std::isnormal(usual[i]) && std::ranges::none_of(given[i], is_subnormal))
+      worst.consider(function.id, given[i], flushed[i], usual[i]);
+  }
+  INFO(std::string(type_name<T>), " ", worst.call);
+  CHECK(worst.error == 0);
+}
+#endif
+
 }  // namespace
 
 TEST_EVERYWHERE("each math function is within its bound, and has C's special values and signed zeros") {
@@ -113,3 +134,13 @@ TEST_EVERYWHERE("no math function leaves its range") {
   check_ranges<float>(here);
   check_ranges<double>(here);
 }
+
+#ifdef __x86_64__
+TEST_EVERYWHERE("flushing subnormals changes no normal result of normal arguments") {
+  if (here.where.is_gpu()) SKIP("a GPU has no such mode");
+  for (const math_function& function : math_functions) {
+    check_flushing<float>(function);
+    check_flushing<double>(function);
+  }
+}
+#endif

@@ -10,7 +10,8 @@
 #include <utility>
 
 // Each row has a name, the operands, the call site, the bound in ULP, the range of typical arguments, and the
-// formula. A bound of 0 asks for the correctly rounded result.
+// formula. A bound of 0 asks for the correctly rounded result. nexttoward has a fixed goal, since a variable
+// `long double` earns a warning.
 // clang-format off
 #define EACH_FUNCTION(X) \
   X(sin,             one,      own,        2,  -100, 100,  std::sin(x)) \
@@ -74,7 +75,7 @@
   X(lrint,           one,      wide,       0,  -100, 100,  std::lrint(fitting_long(x))) \
   X(llrint,          one,      wide,       0,  -100, 100,  std::llrint(fitting_long(x))) \
   X(scalbln,         scaling,  wide,       0,  -100, 100,  std::scalbln(x, static_cast<long>(y))) \
-  X(nexttoward,      two,      wide,       0,  -100, 100,  std::nexttoward(x, y))
+  X(nexttoward,      one,      wide,       0,  -100, 100,  std::nexttoward(x, 1.0L))
 // clang-format on
 
 namespace ufunc::test {

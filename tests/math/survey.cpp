@@ -130,7 +130,9 @@ class hard_sample {
 template <class T>
 bool report(const math_function& function) {
   const auto start = std::chrono::steady_clock::now();
-  const bool is_exhaustive = std::is_same_v<T, float> && function.takes == operands::one;
+  // The next double says nothing about the next float.
+  const bool is_exhaustive =
+      std::is_same_v<T, float> && function.takes == operands::one && function.id != function_id::nexttoward;
   const worst_case worst = is_exhaustive
                                ? over_all_cores<every_float>(function, (1ULL << 32) / part_size)
                                : over_all_cores<hard_sample<T>>(function, 10'000'000 / part_size + 1);

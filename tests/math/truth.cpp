@@ -125,8 +125,8 @@ int compute(function_id id, mpfr_ptr result, mpfr_ptr x, mpfr_ptr y, mpfr_ptr z)
 template <class T>
 long double true_value(function_id id, std::array<T, 3> given) {
   // These two are about the format, which only the C library knows.
-  if (id == function_id::nextafter || id == function_id::nexttoward)
-    return std::nextafter(given[0], given[1]);
+  if (id == function_id::nextafter) return std::nextafter(given[0], given[1]);
+  if (id == function_id::nexttoward) return std::nextafter(given[0], T{1});
   number result(0, 63);
   const bool is_exact = compute(id, result, number(given[0]), number(given[1]), number(given[2])) == 0;
   const mpfr_ptr value = result;

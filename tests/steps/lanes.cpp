@@ -4,9 +4,9 @@
 #include <cmath>
 #include <complex>
 
-// A loop gets two registers' lanes. SSE2 is too slow at blends and integer products for this one.
+// A loop gets two registers' lanes.
 // CPU-VECTORISE-LABEL: after cpu-vectorise: steps_to_one
-// CPU-VECTORISE-NOT: phi <8 x i32>
+// CPU-VECTORISE: phi <8 x i32>
 // CPU-VECTORISE: phi <16 x i32>
 // CPU-VECTORISE: phi <32 x i32>
 UFUNC int steps_to_one(int n) {
@@ -17,19 +17,18 @@ UFUNC int steps_to_one(int n) {
 auto run_loop(const std::vector<int>& x) { return ufunc::vectorize<steps_to_one>()(x); }
 
 // CPU-VECTORISE-LABEL: after cpu-vectorise: wave
-// CPU-VECTORISE: call <2 x double> @_ZGVbN2v_sin
-// CPU-VECTORISE: call <4 x double> @_ZGVdN4v_sin
-// CPU-VECTORISE: call <8 x double> @_ZGVeN8v_sin
+// CPU-VECTORISE: @llvm.fma.v8f64
+// CPU-VECTORISE: @llvm.fma.v16f64
 UFUNC double wave(double x) { return 2 * std::sin(x); }
 auto run_math(const std::vector<double>& x) { return ufunc::vectorize<wave>()(x); }
 
 // CPU-VECTORISE-LABEL: after cpu-vectorise: spiral
-// CPU-VECTORISE: call <16 x float> @_ZGVeN16v_expf
+// CPU-VECTORISE: x float> @exp.vectors
 UFUNC std::complex<float> spiral(std::complex<float> z) { return std::exp(z); }
 auto run_complex(const std::vector<std::complex<float>>& z) { return ufunc::vectorize<spiral>()(z); }
 
 // CPU-VECTORISE-LABEL: after cpu-vectorise: grow
-// CPU-VECTORISE: call <16 x float> @_ZGVeN16v_expf
+// CPU-VECTORISE: @llvm.fma.v16f32
 // CPU-VECTORISE: call void @llvm.masked.store.v16i32
 UFUNC void grow(std::span<float> row) {
   for (float& value : row) value = std::exp(value);

@@ -240,6 +240,19 @@ int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 int __clz(int x) { return x == 0 ? 32 : __builtin_clz(unsigned(x)); }
 int __clzll(long long x) { return x == 0 ? 64 : __builtin_clzll(static_cast<unsigned long long>(x)); }
 int __ffs(int x) { return __builtin_ffs(x); }
+// A GPU takes -0 to be below 0, which the C library need not.
+template <class T>
+T least_of(T a, T b) {
+  return a < b || b != b || (a == b && signbit(a)) ? a : b;
+}
+template <class T>
+T greatest_of(T a, T b) {
+  return -least_of(-a, -b);
+}
+#define fminf least_of<float>
+#define fmin least_of<double>
+#define fmaxf greatest_of<float>
+#define fmax greatest_of<double>
 unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 float __uint_as_float(unsigned x) { return __builtin_bit_cast(float, x); }
 

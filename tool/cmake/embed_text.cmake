@@ -13,7 +13,7 @@ endif()
 function(ufunc_embed_text target)
   set(root "${CMAKE_CURRENT_BINARY_DIR}/embedded")
   foreach(input IN LISTS ARGN)
-    cmake_path(ABSOLUTE_PATH input)
+    cmake_path(ABSOLUTE_PATH input NORMALIZE)
     cmake_path(RELATIVE_PATH input BASE_DIRECTORY "${ufunc_SOURCE_DIR}" OUTPUT_VARIABLE name)
     add_custom_command(
       OUTPUT "${root}/${name}.inc"

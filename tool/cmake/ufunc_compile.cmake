@@ -113,7 +113,7 @@ function(ufunc_compile target)
   # Such a library may still make calls of its own. If it makes none, the linker takes nothing from the runtime.
   # It is named by its path, since a project that imports the library from the build tree has no ufunc targets.
   cmake_path(SET runtime NORMALIZE "${ufuncc}/../../lib/ufunc/libufunc_runtime.a")
-  set(runtime_if_needed "$<$<LINK_LANGUAGE:CXX>:${runtime}$<SEMICOLON>mvec$<SEMICOLON>dl$<SEMICOLON>pthread>")
+  set(runtime_if_needed "$<$<LINK_LANGUAGE:CXX>:${runtime}$<SEMICOLON>dl$<SEMICOLON>pthread>")
   if(NOT type MATCHES "STATIC_LIBRARY|OBJECT_LIBRARY")
     _ufunc_launch_link(${target})
     if(is_plain_library)

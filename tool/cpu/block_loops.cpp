@@ -189,11 +189,23 @@ Function* make_vector_block(const lane_analysis& analysis, const instruction_set
   BasicBlock* done = frame.add_block();
   b.CreateCondBr(b.CreateICmpNE(in_groups, frame.count()), tail, done);
   b.SetInsertPoint(tail);
-  if (analysis.is_exact()) {
-    run_scalar(in_groups, frame.count());
-  } else {
-    call_padded(frame, lane, form.lanes, in_groups);
-  }
+  // A few elements are quickest one by one. For more of a function that is heavy with math, a group is.
+  constexpr float padding_cycles = 60;
+  const float group_cycles = padding_cycles + static_cast<float>(form.lanes) * form.cycles;
+  const float most_scalar = !analysis.is_exact()
+                                ? 0
+                                : (analysis.has_math() ? group_cycles / analysis.scalar_path_cycles()
+                                                       : static_cast<float>(form.lanes));
+  BasicBlock* one_by_one = frame.add_block();
+  BasicBlock* padded = frame.add_block();
+  Value* left = b.CreateAnd(frame.count(), form.lanes - 1);
+  b.CreateCondBr(b.CreateICmpULE(left, b.getInt64(static_cast<std::uint64_t>(most_scalar))), one_by_one,
+                 padded);
+  b.SetInsertPoint(one_by_one);
+  run_scalar(in_groups, frame.count());
+  b.CreateBr(done);
+  b.SetInsertPoint(padded);
+  call_padded(frame, lane, form.lanes, in_groups);
   b.CreateBr(done);
   b.SetInsertPoint(done);
   b.CreateRetVoid();

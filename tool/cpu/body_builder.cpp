@@ -1,31 +1,35 @@
 // See body_builder.hpp.
 #include "body_builder.hpp"
 
+#include "../ir/allocation.hpp"
 #include "../ir/copy_symbols.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
 #include "../ir/symbol_names.hpp"
+#include "../math/own_calls.hpp"
 #include "along_rows.hpp"
+#include "linearise.hpp"
 
 #include <ufunc/detail/seams/partial_block.hpp>
 
 #include <fmt/format.h>
 #include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/IR/Verifier.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <set>
 
 namespace ufunc::tool::cpu {
 namespace {
 
-void finish_vector_code(Function& code, StringRef passes) {
-  llvm::EliminateUnreachableBlocks(code);
-  if (std::string faults;
-      llvm::verifyFunction(code, std::make_unique<llvm::raw_string_ostream>(faults).get()))
-    throw std::runtime_error("the vectoriser made bad code; this is a bug in ufunc:\n" + faults);
-  // Without instcombine, which would narrow the masks again.
-  run_passes(code, (passes + ",instsimplify,early-cse,adce,simplifycfg,loop-mssa(licm)").str());
+// Scalar math looks at the rounding mode on each call. Vector math relies on that which the call began with.
+bool may_change_rounding_of_math(Function& entry) {
+  const block_set returning = returning_blocks(entry);
+  return reaches_own_math(entry) && llvm::any_of(all_of_kind<CallBase>(entry), [&](const CallBase* call) {
+           const bool is_unknown =
+               llvm::isModSet(call->getMemoryEffects().getModRef(llvm::IRMemLocation::Other));
+           return returning.contains(call->getParent()) &&
+                  (is_unknown || callee_name(call).ends_with("ldmxcsr")) && !gives_fresh_memory(*call) &&
+                  !is_release(*call);
+         });
 }
 
 // All the bodies of a site share one.
@@ -54,9 +58,14 @@ body_builder::body_builder(Function& entry, const site_body& body, const site_fa
 std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>& choices) {
   const bool is_bound = choices.has_value();
   if (!is_bound) choices.emplace();
-  const auto prepared = body_.serial || !terms_.allows_vectors
-                            ? obstacle{nullptr, body_.serial ? "its order" : "ufunc::no_simd"}
-                            : make_lane_function(entry_, body_);
+  auto prepared = body_.serial || !terms_.allows_vectors
+                      ? obstacle{nullptr, body_.serial ? "its order" : "ufunc::no_simd"}
+                      : make_lane_function(entry_, body_);
+  // An element that left the vectors would be finished by an exported library's own code, with its own math.
+  if (const auto* lane = std::get_if<lane_function>(&prepared);
+      lane != nullptr && lane->cold_path && facts_.is_reproducible && earlier_blocks_ != nullptr &&
+      reaches_own_math(entry_))
+    prepared = obstacle(*lane->cold_path);
   std::optional<lane_analysis> analysis;
   if (const auto* lane = std::get_if<lane_function>(&prepared)) analysis.emplace(*lane);
   std::vector<std::string> widths;
@@ -93,21 +102,11 @@ std::string body_builder::add_span_blocks(made_blocks& blocks, const lane_analys
   sharing.shares_spans = true;
   std::optional<lane_analysis> shared;
   if (across != nullptr) shared.emplace(sharing);
-  // A math function has other bits in vectors, so the same calls must be in vectors for every layout.
-  bool has_same_bits = across != nullptr;
-  bool is_free = true;
-  for (const auto* call :
-       across != nullptr ? all_of_kind<CallBase>(*sharing.function) : std::vector<CallBase*>()) {
-    if (math_function_of(*call) == nullptr || !math_function_of(*call)->in_libmvec || call->hasApproxFunc())
-      continue;
-    has_same_bits &= shared->varies(call) == across->varies(call);
-    is_free &= !across->varies(call) && across->loops().getLoopFor(call->getParent()) == nullptr;
-  }
   for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
     const vector_form form = shared ? shared->form_for(set) : vector_form{};
-    if (has_same_bits && (is_free ? form.beats(shared->scalar_path_cycles()) : choices[index]))
+    if (shared && form.beats(shared->scalar_path_cycles()))
       blocks[index].run_shared = vector_block(*shared, index, form);
-    if (earlier_blocks_ == nullptr && written_.empty() && (is_free || !choices[index]))
+    if (earlier_blocks_ == nullptr && written_.empty() && !may_change_rounding_of_math(entry_))
       blocks[index].run_rows = rows_block(index);
     blocks[index].least_row_items = choices[index] ? 24 : 0;
   }
@@ -166,8 +165,7 @@ std::string body_builder::in_words(const obstacle& found) const {
 std::string body_builder::limits_in_words(const lane_analysis& analysis) const {
   std::set<std::string> callees;
   for (const auto* call : all_of_kind<CallBase>(*analysis.lane().function)) {
-    if (!analysis.runs_lane_by_lane(*call, instruction_sets.back()) || isa<llvm::MemIntrinsic>(call))
-      continue;
+    if (!analysis.runs_lane_by_lane(*call) || isa<llvm::MemIntrinsic>(call)) continue;
     const math_function* known = math_function_of(*call);
     callees.insert(known != nullptr ? known->name : short_name(callee_name(call)));
   }
@@ -196,8 +194,9 @@ Function* body_builder::whole_block(std::size_t set_index) {
 }
 
 Function* body_builder::scalar_block(std::size_t set_index) {
-  if (written_.empty())
-    return earlier_blocks_ != nullptr ? partial_block(nullptr, 1, set_index) : whole_block(set_index);
+  if (written_.empty() && earlier_blocks_ == nullptr) return whole_block(set_index);
+  // An exported library's own code calls the C library's math, whose bits are not ours.
+  if (written_.empty() && !reaches_own_math(entry_)) return partial_block(nullptr, 1, set_index);
   if (!lean_scalars_) {
     const lean_copy lean = make_lean_copy(entry_, *known_);
     lean_scalars_ = lean.entry != nullptr ? make_lean_scalars(lean, body_) : nullptr;
@@ -212,12 +211,12 @@ Function* body_builder::scalar_block(std::size_t set_index) {
 Function* body_builder::vector_block(const lane_analysis& analysis, std::size_t set_index,
                                      const vector_form& form) {
   const instruction_set& set = instruction_sets[set_index];
-  // Scalar code may take a whole group only if that changes no bits and needs no turn.
+  // Scalar code may take a whole group only if that changes no bits, needs no turn and costs little.
   const bool gives_up =
       llvm::any_of(llvm::instructions(*analysis.lane().function),
                    [](const Instruction& next) { return callee_name(&next) == give_up_marker; });
-  const bool is_partial =
-      earlier_blocks_ != nullptr || !written_.empty() || (gives_up && !analysis.is_exact());
+  const bool is_partial = earlier_blocks_ != nullptr || !written_.empty() ||
+                          (gives_up && (!analysis.is_exact() || analysis.has_math()));
   Function* code = is_partial ? make_lean_vectors(analysis, set, form)
                               : make_vector_block(analysis, set, form, scalar_range(0));
   compile_for(*code, set, facts_.cpu_features);

@@ -2,35 +2,33 @@
 #include "build_blocks.hpp"
 
 #include "../front/own_library.hpp"
+#include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
+#include "../math/library.hpp"
+#include "../math/own_calls.hpp"
 #include "../sites/site_module.hpp"
+#include "../sites/spell_out_guesses.hpp"
 #include "body_builder.hpp"
+#include "order_zeros.hpp"
 #include "program_link.hpp"
 #include "trap_blocks.hpp"
 #include "vector_calls.hpp"
+#include "vector_math.hpp"
 
 #include <fmt/format.h>
-#include <llvm/Transforms/Utils/CallPromotionUtils.h>
 
 namespace ufunc::tool {
 namespace cpu {
 namespace {
 
-// Tests each call's pointer for the functions that it is guessed to reach, so that their code can be seen.
-// Returns whether there were any.
-bool spell_out_guesses(site_module& site) {
-  bool has_any = false;
-  for (auto* call : all_of_kind<CallBase>(*site.module)) {
-    llvm::SmallPtrSet<Function*, 8> seen;
-    for (const call_target& target : guessed_targets(*call, site.facts).targets) {
+// The program's own copy of such a function would call the C library, whose bits are not ours.
+bool guesses_reach_math(site_module& site) {
+  return llvm::any_of(site.facts.indirect_calls, [&](const call_targets& guessed) {
+    return llvm::any_of(guessed.targets, [&](const call_target& target) {
       Function* callee = site.module->getFunction(target.function);
-      if (callee->isDeclaration() || !seen.insert(callee).second || !llvm::isLegalToPromote(*call, callee))
-        continue;
-      llvm::promoteCallWithIfThenElse(*call, callee);
-      has_any = true;
-    }
-  }
-  return has_any;
+      return callee != nullptr && (math_function_of(*callee) != nullptr || reaches_own_math(*callee));
+    });
+  });
 }
 
 class block_builder {
@@ -40,6 +38,9 @@ class block_builder {
 
   const site_facts& facts() const { return site_.facts; }
   Module& module() { return *site_.module; }
+  bool has_math() const {
+    return llvm::any_of(site_.entries, [](Function* entry) { return reaches_own_math(*entry); });
+  }
 
   // Returns false if the guesses have shown nothing, and would only slow the calls through pointers.
   bool optimise(bool may_guess) {
@@ -47,22 +48,29 @@ class block_builder {
     allows_vectors_ =
         llvm::none_of(module(), [](const Function& next) { return next.hasFnAttribute(no_simd_attribute); });
     if (is_linked || (!allows_vectors_ && facts().kind == detail::family::reduce)) drop_batch();
-    const bool has_guesses =
-        may_guess && (is_linked || has_writable_globals(module())) && spell_out_guesses(site_);
-    run_passes(module(), "globaldce");
     link_complex_functions(module());
+    use_own_math(module());
+    const bool must_guess = is_linked || guesses_reach_math(site_);
+    const bool has_guesses =
+        may_guess && (must_guess || has_writable_globals(module())) && spell_out_guesses(module(), facts());
+    if (has_guesses) use_own_math(module());
+    run_passes(module(), "globaldce");
     share_with_program(module(), facts().cpu_features, is_linked);
-    simplify(module());
+    for (bool has_changed = true; has_changed;) {
+      simplify(module());
+      has_changed = spell_out_powers(module());
+      has_changed |= fold_own_math(module());
+    }
     if (is_linked || has_writable_globals(module())) effects_.emplace(facts(), site_.entries);
     const bool writes_globals = effects_ && llvm::any_of(site_.entries, [&](Function* entry) {
                                   return !effects_->writes_of(*entry).empty();
                                 });
-    if (has_guesses && !writes_globals && !is_linked) return false;
+    if (has_guesses && !writes_globals && !must_guess) return false;
     share_function_addresses(module());
     pass_wide_vectors_in_memory(module(), facts().cpu_features);
     effects_.reset();
     if (writes_globals) drop_batch();
-    if (writes_globals) effects_.emplace(facts(), site_.entries);
+    if (writes_globals || is_linked) effects_.emplace(facts(), site_.entries);
     return true;
   }
 
@@ -98,6 +106,9 @@ class block_builder {
       if (index == 1) combines_exactly = builder.is_exact();
     }
     run_passes(module(), "elim-avail-extern,globaldce");
+    expand_vector_math(module(), facts().cpu_features);
+    order_zeros(module());
+    run_passes(module(), "globaldce");
     return words;
   }
 
@@ -136,6 +147,7 @@ built_blocks build_blocks(std::string_view site_bitcode, const std::string& pref
     return &builder->module();
   });
   built_blocks built;
+  built.has_math = builder->has_math();
   std::vector<cpu::made_blocks> bodies;
   steps.run(step::cpu_vectorise, name, builder->module(),
             [&] { built.report = builder->vectorise(bodies, has_kernel); });

@@ -29,10 +29,11 @@ struct built_blocks {
   std::string assembly;                   // already optimised; all that it defines is local to the file
   std::string bitcode;                    // in place of the assembly, at a link
   std::vector<std::string> used_symbols;  // of the program's
+  bool has_math = false;
   std::string report;  // for --report, one line: the vector widths, or the line that kept the site scalar
 };
 
-// The names of all that the assembly defines start with `prefix`. The program must link -lmvec and -lm.
+// The names of all that the assembly defines start with `prefix`. The program must link -lm.
 // At a link, `earlier_record` is the symbol of the record that the site got when its file was compiled. That
 // one's blocks call the exported functions themselves, and serve as the scalar code.
 built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps,

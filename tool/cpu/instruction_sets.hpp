@@ -12,17 +12,16 @@ struct instruction_set {
   const char* features;  // the run-time check in detail/cpu/machine.hpp must cover these
   const char* tuning;
   unsigned register_bits;
-  char abi_letter;  // in the names of libmvec's functions
   bool has_fma = false;
   bool has_mask_registers = false;
 };
 
 // In the order of detail::isa.
 inline constexpr std::array<instruction_set, detail::isa_count> instruction_sets{{
-    {"sse2", "+sse2", "generic", 128, 'b'},
-    {"avx2", "+avx2,+fma,+bmi,+bmi2,+popcnt", "skylake", 256, 'd', true},
+    {"sse2", "+sse2", "generic", 128},
+    {"avx2", "+avx2,+fma,+bmi,+bmi2,+popcnt", "skylake", 256, true},
     {"avx512", "+avx512f,+avx512dq,+avx512bw,+avx512vl,+evex512,+bmi,+bmi2,+popcnt", "skylake-avx512", 512,
-     'e', true, true},
+     true, true},
 }};
 
 // `own_features` are those of the user's command line, which the function may rely on.

@@ -9,7 +9,7 @@
 namespace ufunc::tool::cpu {
 namespace {
 
-// A core does about three simple instructions a cycle, but libm's scalar functions branch and stall.
+// A core does about three simple instructions a cycle, but scalar math functions branch and stall.
 float scalar_cycles_of(const Instruction& instruction) {
   const auto* call = dyn_cast<CallBase>(&instruction);
   const math_function* known = call != nullptr ? math_function_of(*call) : nullptr;
@@ -29,7 +29,7 @@ lane_analysis::lane_analysis(const lane_function& lane)
   for (const Instruction& instruction : llvm::instructions(*lane.function)) {
     const auto* call = dyn_cast<CallBase>(&instruction);
     const math_function* known = call != nullptr ? math_function_of(*call) : nullptr;
-    if (known != nullptr && known->in_libmvec && varies(call)) is_exact_ = false;
+    has_math_ |= known != nullptr && known->origin == math_origin::own_rounded && varies(call);
     if (isa<llvm::FPMathOperator>(instruction) && instruction.hasAllowContract()) is_exact_ = false;
   }
 }
@@ -81,9 +81,9 @@ BasicBlock* lane_analysis::twin_of(BasicBlock& block) const {
   return above->getBlock();
 }
 
-bool lane_analysis::runs_lane_by_lane(const CallBase& call, const instruction_set& set) const {
+bool lane_analysis::runs_lane_by_lane(const CallBase& call) const {
   return varies(&call) && !is_annotation(call) && !callee_name(&call).starts_with("ufunc.") &&
-         !has_vector_intrinsic(call) && !has_vector_math(call, set);
+         !has_vector_intrinsic(call) && !is_own_math(call);
 }
 
 float lane_analysis::vector_cycles(const Instruction& instruction, const instruction_set& set,
@@ -100,18 +100,17 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
                        (instruction.isIntDivRem() && !isa<Constant>(instruction.getOperand(1))) ||
                        instruction.getOpcode() == Instruction::FRem;
   const auto* call = dyn_cast<CallBase>(&instruction);
-  const bool is_vector_math = call != nullptr && has_vector_math(*call, set);
-  if (is_hard || (call != nullptr && runs_lane_by_lane(*call, set)))
+  const bool is_vector_math = call != nullptr && is_own_math(*call);
+  if (is_hard || (call != nullptr && runs_lane_by_lane(*call)))
     return each_lane(scalar_cycles_of(instruction) + 2);
   const float registers =
       std::max(1.0F, static_cast<float>(lanes * 32) / static_cast<float>(set.register_bits));
   const bool is_narrow =
       instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
-  // libmvec's calls and look-ups do not overlap as well as straight code does.
   // SSE2 takes several instructions to blend, and to multiply integers.
   const bool is_lacking = set.register_bits == 128 && (isa<llvm::PHINode, llvm::SelectInst>(instruction) ||
                                                        instruction.getOpcode() == Instruction::Mul);
-  const float each = is_vector_math ? 1.1F : (is_lacking ? 2 : 0.5F);
+  const float each = is_vector_math ? (set.has_fma ? 0.6F : 1.2F) : (is_lacking ? 2 : 0.5F);
   return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * each * (is_narrow ? 1 : registers);
 }
 
@@ -148,11 +147,12 @@ vector_form lane_analysis::form_for(const instruction_set& set) const {
 
   vector_form form{.lanes = set.register_bits / lane_bits, .mask_bits = doubles > floats ? 64 : lane_bits};
   // A loop's trips depend on one another, so one register's worth of lanes would leave the core waiting.
-  // So does a long chain of divisions and calls.
-  const bool is_long_chain = loops_.empty() && estimate_work(*lane_.function, plain_cost).cost > 120;
-  if ((is_long_chain || (!loops_.empty() && is_exact_)) && doubles <= floats) form.lanes *= 2;
+  // So does a math function's polynomial, or a long chain of divisions.
+  const bool is_long_chain =
+      loops_.empty() && (has_math_ || estimate_work(*lane_.function, plain_cost).cost > 120);
+  if ((is_long_chain || (!loops_.empty() && !has_math_)) && doubles <= floats) form.lanes *= 2;
   // Likewise a loop around vector math, which on an EPYC with AVX2 is a third faster in 16 lanes than in 8.
-  if (!loops_.empty() && !is_exact_ && form.lanes < 16) form.lanes *= 2;
+  if (!loops_.empty() && has_math_ && form.lanes < 16) form.lanes *= 2;
   if (set.has_mask_registers) form.mask_bits = 1;
   // A callee runs lane by lane, and so takes one way at its branches too.
   const float cycles =

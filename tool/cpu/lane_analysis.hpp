@@ -32,9 +32,11 @@ class lane_analysis {
   bool runs_in_step(const llvm::Loop& loop) const;
   // An earlier block of the same loop that exactly the same lanes pass through, or null.
   BasicBlock* twin_of(BasicBlock& block) const;
-  bool runs_lane_by_lane(const CallBase& call, const instruction_set& set) const;
-  // Whether vector code gives the very bits that scalar code does.
+  bool runs_lane_by_lane(const CallBase& call) const;
+  // Whether vector code gives the very bits that scalar code does. Only fast_math changes them.
   bool is_exact() const { return is_exact_; }
+  // Whether it calls math functions that are many times as fast in vectors.
+  bool has_math() const { return has_math_; }
 
   vector_form form_for(const instruction_set& set) const;
   // Of the same code for one element, which takes one way at each branch.
@@ -49,6 +51,7 @@ class lane_analysis {
   llvm::LoopInfo loops_;
   llvm::SmallPtrSet<const Value*, 32> varying_;
   bool is_exact_ = true;
+  bool has_math_ = false;
 };
 
 // In cycles, for one element.

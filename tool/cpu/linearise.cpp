@@ -2,10 +2,13 @@
 // and values that leave their block are kept in variables, which SROA then turns into registers.
 #include "linearise.hpp"
 
+#include "../ir/passes.hpp"
 #include "vector_math.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace ufunc::tool::cpu {
 namespace {
@@ -264,6 +267,15 @@ class lineariser {
 group_results linearise(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set,
                         const vector_form& form, llvm::ArrayRef<Value*> arguments, BasicBlock* give_up) {
   return lineariser(builder, analysis, set, form, arguments, give_up).run();
+}
+
+void finish_vector_code(Function& code, StringRef passes) {
+  llvm::EliminateUnreachableBlocks(code);
+  if (std::string faults;
+      llvm::verifyFunction(code, std::make_unique<llvm::raw_string_ostream>(faults).get()))
+    throw std::runtime_error("the vectoriser made bad code; this is a bug in ufunc:\n" + faults);
+  // Without instcombine, which would narrow the masks again.
+  run_passes(code, (passes + ",instsimplify,early-cse,adce,simplifycfg,loop-mssa(licm)").str());
 }
 
 }  // namespace ufunc::tool::cpu

@@ -19,4 +19,7 @@ struct group_results {
 group_results linearise(ir_builder& builder, const lane_analysis& analysis, const instruction_set& set,
                         const vector_form& form, llvm::ArrayRef<Value*> arguments, BasicBlock* give_up);
 
+// Checks a function that holds such code, and tidies it. `passes` must turn its variables into registers.
+void finish_vector_code(Function& code, StringRef passes);
+
 }  // namespace ufunc::tool::cpu

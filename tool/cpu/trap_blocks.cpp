@@ -1,8 +1,11 @@
 // See trap_blocks.hpp.
 #include "trap_blocks.hpp"
 
+#include "../front/own_library.hpp"
 #include "../ir/copy_symbols.hpp"
 #include "../ir/passes.hpp"
+#include "../math/own_calls.hpp"
+#include "../sites/spell_out_guesses.hpp"
 #include "block_loops.hpp"
 #include "program_link.hpp"
 
@@ -41,7 +44,11 @@ std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_ne
       make_scalar_block(*make_scalar_range(*entry, site.facts.bodies[index]))
           ->setName(trap_block_name(index));
   }
+  if (llvm::any_of(site.entries, [](Function* entry) { return reaches_own_math(*entry); }))
+    spell_out_guesses(*plain, site.facts);
   run_passes(*plain, "globaldce");
+  link_complex_functions(*plain);
+  use_own_math_with_traps(*plain);
   share_with_program(*plain, site.facts.cpu_features, false);
   run_passes(*plain, "cgscc(inline,function(sroa<preserve-cfg>,early-cse)),elim-avail-extern,globaldce");
   share_function_addresses(*plain);

@@ -1,6 +1,7 @@
 // See widen.hpp.
 #include "widen.hpp"
 
+#include "../ir/math_functions.hpp"
 #include "vector_math.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -162,7 +163,7 @@ wide_value widener::call_lane_by_lane(llvm::CallInst& call, Value* mask) {
 
 wide_value widener::widen_call(llvm::CallInst& call, Value* mask) {
   std::vector<Value*> arguments;
-  if (has_vector_math(call, set_)) {
+  if (is_own_math(call)) {
     for (Value* argument : call.args()) arguments.push_back(vector(argument));
     return {emit_vector_math(b_, call, set_, arguments, masks_.as_conditions(mask))};
   }

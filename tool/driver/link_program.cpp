@@ -83,8 +83,8 @@ int link_program(compiler_command command, const options& chosen) {
   link_llvm_openmp(command);
   // A C library's own checks must find what they would without ufuncc.
   if (chosen.adds_libraries && (!chosen.exports || command.is_cxx_driver)) {
-    command.words.push_back({.given = {"-x", "none", runtime_library(), "-Wl,--push-state,--as-needed",
-                                       "-lmvec", "-lm", "-ldl", "-Wl,--pop-state", "-pthread"},
+    command.words.push_back({.given = {"-x", "none", runtime_library(), "-Wl,--push-state,--as-needed", "-lm",
+                                       "-ldl", "-Wl,--pop-state", "-pthread"},
                              .for_clang = {}});
   }
   if (const int status = run_program(command.flattened()); status != 0) return status;

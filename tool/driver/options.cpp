@@ -26,6 +26,8 @@ vector loops. Other files, and the link, go to COMPILER.
   --emit-cuda           print the file's kernels instead of compiling
   --report              say what was built for each call site
   --require-gpu         fail if GPU kernels cannot be built
+  --reproducible        treat every function as marked ufunc::reproducible, so
+                        that the GPU gives the bits that the CPU does
   --no-libraries        leave ufunc's libraries out of a link
   --print-after=STEPS   print each call site after these steps, or after all
   --time-steps          print the time that each step took
@@ -53,6 +55,8 @@ options parse_options(std::span<char* const> arguments) {
       chosen.report = true;
     } else if (word == "--require-gpu") {
       chosen.require_gpu = true;
+    } else if (word == "--reproducible") {
+      chosen.reproducible = true;
     } else if (word == "--no-libraries") {
       chosen.adds_libraries = false;
     } else if (word == "--time-steps") {

@@ -20,6 +20,7 @@ struct options {
   bool emit_cuda = false;
   bool report = false;
   bool require_gpu = false;
+  bool reproducible = false;
   bool adds_libraries = true;  // to a link; CMake adds them itself
   bool links_at_once = false;  // the command that compiles is also the link
   step_watch watch;

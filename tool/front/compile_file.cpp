@@ -60,6 +60,9 @@ std::unique_ptr<clang::CompilerInstance> make_compiler(const std::vector<std::st
   options.RecoverOnError = is_lenient;
   std::shared_ptr<clang::CompilerInvocation> invocation = clang::createInvocation(words, options);
   if (!invocation || (!is_lenient && options.Diags->hasErrorOccurred())) return nullptr;
+  // Clang spells out a rough complex division at once, and no later step could make it exact again.
+  if (invocation->getLangOpts().FastMath)
+    invocation->getLangOpts().setComplexRange(clang::LangOptions::CX_Full);
   auto compiler = std::make_unique<clang::CompilerInstance>();
   compiler->setInvocation(std::move(invocation));
   compiler->createDiagnostics(listener, listener == nullptr);

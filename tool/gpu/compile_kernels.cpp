@@ -2,6 +2,7 @@
 #include "compile_kernels.hpp"
 
 #include "../driver/installation.hpp"
+#include "../math/library.hpp"
 
 #include <runtime/kernels/kernel_source.hpp>
 #include <ufunc/detail/cpu/thread_pool.hpp>
@@ -23,14 +24,23 @@ std::string name_of(cuda::compile_target target) {
   return fmt::format("{}_{}", target.is_ptx ? "compute" : "sm", target.architecture);
 }
 
+// clang-format off
+constexpr const char* math_builtins =
+#include "tool/gpu/print/math_builtins.cuh.inc"
+    ;
+// clang-format on
+
 std::string program_of(std::span<const lowered_site> lowered, std::span<const std::size_t> chosen) {
   std::set<detail::family> families;
   std::string kernels;
+  bool uses_own_math = false;
   for (const std::size_t index : chosen) {
     families.insert(lowered[index].kind);
     kernels += lowered[index].cuda;
+    uses_own_math |= lowered[index].uses_own_math;
   }
-  return cuda::skeleton_source(families) + std::string(cuda_prelude()) + kernels;
+  return cuda::skeleton_source(families) + std::string(cuda_prelude()) +
+         (uses_own_math ? math_builtins + math_library_source() : "") + kernels;
 }
 
 std::vector<std::size_t> sites_with_kernels(std::span<const lowered_site> lowered) {

@@ -4,6 +4,7 @@
 #include "../ir/estimate_work.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
+#include "../math/own_calls.hpp"
 #include "argument_addresses.hpp"
 #include "c_library.hpp"
 #include "calls.hpp"
@@ -49,9 +50,12 @@ void prepare(Module& module, const source_map& sources, const site_facts& facts,
   run_passes(module, "globaldce");
 }
 
-void optimise(Module& module) {
+void optimise(Module& module, const site_facts& facts) {
   link_c_library(module);
-  simplify(module);
+  if (facts.is_reproducible) use_own_math(module);
+  do {
+    simplify(module);
+  } while (spell_out_powers(module));
   // LLVM makes calls to bcmp and memchr of its own.
   if (link_c_library(module)) run_passes(module, "globaldce");
   // No other thread sees an element's own memory, and a write to any other is for the CPU.
@@ -135,7 +139,7 @@ class site_lowering {
       if (const auto observed = find_observed_argument(module_, sources_))
         lowered_.messages.push_back(sources_.explain(*observed));
     });
-    steps.run(step::gpu_optimise, facts_.name, module_, [&] { optimise(module_); });
+    steps.run(step::gpu_optimise, facts_.name, module_, [&] { optimise(module_, facts_); });
     check_accumulator(facts_, *site_.entries.back());
     steps.run(step::gpu_resolve_calls, facts_.name, module_, [&] { resolve_calls(); });
     if (lowered_.refusal) return;
@@ -161,6 +165,7 @@ class site_lowering {
     for (trace_pointers(); resolve_known_calls(*flow_); trace_pointers()) {
       // A call that was indirect may now be one to the math library or to the heap.
       mark_math_pure(module_);
+      if (facts_.is_reproducible) use_own_math(module_);
       allocate_from_scratch_space(module_);
     }
     const bool is_uncut = !cold_->cut(*flow_);
@@ -185,7 +190,7 @@ class site_lowering {
     prepare(*reserve, sources_, facts_, *cold_);
     guess_calls(module_, *reserve, facts_);
     mark_math_pure(module_);
-    optimise(module_);
+    optimise(module_, facts_);
     spell_out_operands(module_);
     trace_pointers();
     cold_->cut_guesses(*flow_);
@@ -224,6 +229,8 @@ class site_lowering {
     for (const Function* function : functions_called(site_.entries)) size += function->getInstructionCount();
     lowered_.traits.is_large = size > large_site_instructions;
     lowered_.rows = teams_.traits;
+    lowered_.uses_own_math =
+        llvm::any_of(site_.entries, [](Function* entry) { return reaches_own_math(*entry); });
     std::vector<Function*> entries = site_.entries;
     llvm::append_range(entries, teams_.entries);
     const std::vector<Function*> functions = functions_called(entries);

@@ -63,6 +63,7 @@ struct lowered_site {
   std::uint32_t unstaged_operands = 0;
   std::uint32_t stack_bytes = 0;
   float operations = 0;
+  bool uses_own_math = false;  // its code must then follow the text of runtime/math
   detail::gpu_traits traits;
   detail::row_traits rows;
 };

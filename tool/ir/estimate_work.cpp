@@ -18,17 +18,6 @@ constexpr float guessed_trips = 16;
 constexpr float guessed_call = 50;
 constexpr float most_cost = 1e9F;
 
-// Such as the repair of a complex product that came out as NaN.
-bool is_rarely_reached(const BasicBlock& block) {
-  const BasicBlock* before = block.getSinglePredecessor();
-  llvm::SmallVector<std::uint32_t> weights;
-  if (before == nullptr || !llvm::extractBranchWeights(*before->getTerminator(), weights) ||
-      weights.size() != 2)
-    return false;
-  const bool is_first = before->getTerminator()->getSuccessor(0) == &block;
-  return std::uint64_t{weights[is_first ? 0 : 1]} * 1000 < weights[is_first ? 1 : 0];
-}
-
 class work_estimator {
  public:
   work_estimator(const std::function<float(const Instruction&)>& cost_of,
@@ -123,6 +112,16 @@ class work_estimator {
 
 }  // namespace
 
+bool is_rarely_reached(const BasicBlock& block) {
+  const BasicBlock* before = block.getSinglePredecessor();
+  llvm::SmallVector<std::uint32_t> weights;
+  if (before == nullptr || !llvm::extractBranchWeights(*before->getTerminator(), weights) ||
+      weights.size() != 2)
+    return false;
+  const bool is_first = before->getTerminator()->getSuccessor(0) == &block;
+  return std::uint64_t{weights[is_first ? 0 : 1]} * 1000 < weights[is_first ? 1 : 0];
+}
+
 work_estimate estimate_work(Function& function, const std::function<float(const Instruction&)>& cost_of,
                             const std::function<bool(const Instruction&)>& goes_one_way) {
   work_estimator estimator(cost_of, goes_one_way);
@@ -134,7 +133,7 @@ float plain_cost(const Instruction& instruction) {
   const float width = instruction.getType()->getScalarSizeInBits() > 32 ? 2 : 1;
   if (const auto* call = dyn_cast<CallBase>(&instruction)) {
     if (const math_function* known = math_function_of(*call))
-      return known->cost * width * (known->in_libmvec ? width / 2 + 0.5F : 1);
+      return known->cost * width * (known->origin == math_origin::own_rounded ? width / 2 + 0.5F : 1);
     return is_annotation(instruction) || callee_name(call).starts_with("ufunc.") ? 0 : width;
   }
   switch (instruction.getOpcode()) {

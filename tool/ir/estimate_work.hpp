@@ -22,4 +22,7 @@ work_estimate estimate_work(Function& function, const std::function<float(const 
 // Instructions of a GPU, or roughly half-cycles of a CPU's vector unit.
 float plain_cost(const Instruction& instruction);
 
+// Whether the code says that the block is seldom run, as for the repair of a complex product that is NaN.
+bool is_rarely_reached(const BasicBlock& block);
+
 }  // namespace ufunc::tool

@@ -25,7 +25,7 @@ bool is_standard_reduction(const llvm::Loop& loop, const site_facts& facts) {
 class order_finder {
  public:
   order_finder(const llvm::Loop& loop, const site_facts& facts)
-      : loop_(loop), may_regroup_(is_standard_reduction(loop, facts)) {}
+      : loop_(loop), may_regroup_(!facts.is_reproducible && is_standard_reduction(loop, facts)) {}
 
   std::optional<free_order> find(llvm::ArrayRef<PHINode*> carried) {
     free_order found;

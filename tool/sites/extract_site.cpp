@@ -114,6 +114,7 @@ class site_extractor {
       if (original->hasFnAttribute(llvm::Attribute::AlwaysInline)) made.addFnAttr(must_inline_attribute);
       if (!features_of(*original).empty() && features_of(*original) != facts_.cpu_features)
         made.addFnAttr(other_target_attribute);
+      facts_.is_reproducible |= made.hasFnAttribute(reproducible_attribute);
       facts_.leaves_spans |= is_users_span_data(made);
     }
     for (object_layout& layout : facts_.layouts) layout.is_promised &= keeps_promises_;

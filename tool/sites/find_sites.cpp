@@ -76,6 +76,7 @@ void take_annotations(Module& file) {
                                 .Case("ufunc", marked_attribute)
                                 .Case("ufunc.fast_math", fast_math_attribute)
                                 .Case("ufunc.no_simd", no_simd_attribute)
+                                .Case("ufunc.reproducible", reproducible_attribute)
                                 .Case("ufunc.frozen", frozen_attribute)
                                 .Default(nullptr);
     const bool is_ours = function != nullptr && attribute != nullptr;

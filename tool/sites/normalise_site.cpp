@@ -59,7 +59,23 @@ void drop_sanitizer_checks(Function& function) {
   llvm::removeUnreachableBlocks(function);
 }
 
+// -frounding-math asks for forms of the math functions that heed the rounding mode, which ours never do.
+void relax_math(Function& function) {
+  for (auto* call : all_of_kind<llvm::ConstrainedFPIntrinsic>(function)) {
+    const StringRef name = llvm::Intrinsic::getBaseName(call->getIntrinsicID()).rsplit('.').second;
+    const math_function* known = math_function_named(name);
+    if (known == nullptr || known->origin != math_origin::own_rounded) continue;
+    ir_builder b(call);
+    const auto arguments = llvm::to_vector_of<Value*>(
+        llvm::make_range(call->arg_begin(), call->arg_begin() + call->getNonMetadataArgCount()));
+    replace_and_erase(
+        call,
+        b.CreateIntrinsic(call->getType(), Function::lookupIntrinsicID(("llvm." + name).str()), arguments));
+  }
+}
+
 void make_exact(Function& function) {
+  relax_math(function);
   for (Instruction* instruction : all_of_kind<Instruction>(function)) {
     if (isa<llvm::FPMathOperator>(instruction)) instruction->copyFastMathFlags(llvm::FastMathFlags());
     auto* call = dyn_cast<CallBase>(instruction);
@@ -123,16 +139,6 @@ void keep_shared_callees(Module& module) {
         expanded_size(function, sizes) > large_callee)
       function.addFnAttr(llvm::Attribute::NoInline);
   }
-}
-
-// The math functions set it, so they must then be called as they are, and in order.
-bool reads_errno(Module& module) {
-  const Function* finder = module.getFunction("__errno_location");
-  return finder != nullptr && llvm::any_of(finder->users(), [](const llvm::User* address) {
-           return llvm::any_of(address->users(), [&](const llvm::User* user) {
-             return llvm::getLoadStorePointerOperand(user) != address || isa<llvm::LoadInst>(user);
-           });
-         });
 }
 
 }  // namespace

@@ -87,6 +87,7 @@ struct site_facts {
   std::string cpu_features;                 // of the user's command line
   bool leaves_spans = false;                // the user's code calls data() of a span or of a view
   bool counts_owners = false;               // it may make a shared_ptr, or ask how many owners one has
+  bool is_reproducible = false;             // the GPU must give the bits that the CPU does
 
   const object_layout& layout(int index) const { return layouts[static_cast<std::size_t>(index)]; }
   bool is_library(std::string_view file) const { return std::ranges::binary_search(library_files, file); }

@@ -13,10 +13,11 @@
 namespace ufunc::tool {
 
 // String attributes of functions.
-inline constexpr const char* marked_attribute = "ufunc-marked";        // the user wrote UFUNC
-inline constexpr const char* fast_math_attribute = "ufunc-fast-math";  // it brings in fast math
-inline constexpr const char* no_simd_attribute = "ufunc-no-simd";      // it keeps its site scalar
-inline constexpr const char* frozen_attribute = "ufunc-frozen";        // it calls a frozen function
+inline constexpr const char* marked_attribute = "ufunc-marked";              // the user wrote UFUNC
+inline constexpr const char* fast_math_attribute = "ufunc-fast-math";        // it brings in fast math
+inline constexpr const char* no_simd_attribute = "ufunc-no-simd";            // it keeps its site scalar
+inline constexpr const char* reproducible_attribute = "ufunc-reproducible";  // it makes its site so
+inline constexpr const char* frozen_attribute = "ufunc-frozen";              // it calls a frozen function
 inline constexpr const char* symbol_attribute = "ufunc-symbol";    // its value names the program's original
 inline constexpr const char* defined_attribute = "ufunc-defined";  // the file's object can have that original
 inline constexpr const char* must_inline_attribute = "ufunc-must-inline";  // the user wrote always_inline

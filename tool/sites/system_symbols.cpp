@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <llvm/ADT/STLExtras.h>
 
-#include <array>
 #include <string>
 
 namespace ufunc::tool {
@@ -17,11 +16,9 @@ bool is_system_symbol(std::string_view name) {
     if (name.starts_with(prefix)) return true;
   }
   if (llvm::is_contained({"atexit", "at_quick_exit", "pthread_atfork"}, name)) return true;
-  // A search of these covers the C library and libm too, which they need.
-  static const std::array libraries{dlopen("libstdc++.so.6", RTLD_LAZY), dlopen("libmvec.so.1", RTLD_LAZY)};
-  return llvm::any_of(libraries, [text = std::string(name)](void* library) {
-    return library != nullptr && dlsym(library, text.c_str()) != nullptr;
-  });
+  // A search of this covers the C library and libm too, which it needs.
+  static void* const library = dlopen("libstdc++.so.6", RTLD_LAZY);
+  return library != nullptr && dlsym(library, std::string(name).c_str()) != nullptr;
 }
 
 }  // namespace ufunc::tool

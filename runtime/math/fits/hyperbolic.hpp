@@ -1,4 +1,4 @@
-// Written by tool/math/fits/run from hyperbolic.sollya, which says what each number is.
+// Written by runtime/math/fits/run from hyperbolic.sollya, which says what each number is.
 #pragma once
 
 namespace ufunc::detail::math {

@@ -26,6 +26,8 @@ std::string math_call(const CallBase& call, const math_function& known, leaves a
     if (given->isFloatingPointTy() && type == nullptr) type = given;
     if (!changes_only_sign) text = as_number(text, given);
   }
+  if (is_own_math(call))
+    return wrapped(call_text("ufunc::detail::math::" + name.str(), arguments), call.getType());
   if (changes_only_sign && (type->isHalfTy() || type->isX86_FP80Ty()))
     return call_text(type_name(type) + "::" + name.str(), arguments);
   const bool is_float = arithmetic_type(type) == "float";
@@ -39,6 +41,7 @@ std::string math_call(const CallBase& call, const math_function& known, leaves a
       text =
           fmt::format("({}*){}", name == "frexp" || name == "remquo" ? "int" : arithmetic_type(type), text);
   }
+  if (name == "jn" || name == "yn") return wrapped(call_text("any_order_" + name.str(), arguments), type);
   if (type->isFloatTy() && name == "erfc") return call_text("short_erfc", arguments);
   const bool has_fast_form = llvm::is_contained(
       {"sin", "cos", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "pow", "sqrt"}, name);

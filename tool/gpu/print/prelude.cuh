@@ -244,6 +244,18 @@ UFUNC_INLINE T next_toward(T x, double goal) {
                                    : nextafter(x, T(bit_cast<float>(x < goal ? 0x7f800000u : 0xff800000u)));
 }
 
+// CUDA gives NaN for a negative order. The result is that of the positive one, with the other sign if it is
+// odd.
+#define UFUNC_ANY_ORDER(name, cuda_name, T)                    \
+  UFUNC_INLINE T any_order_##name(int order, T x) {            \
+    const T result = cuda_name(order < 0 ? -order : order, x); \
+    return order < 0 && order % 2 != 0 ? -result : result;     \
+  }
+UFUNC_ANY_ORDER(jn, jnf, float)
+UFUNC_ANY_ORDER(jn, jn, double)
+UFUNC_ANY_ORDER(yn, ynf, float)
+UFUNC_ANY_ORDER(yn, yn, double)
+
 // In memory a long double keeps the host's 80 bits, so that elements, captures and tables are read rightly.
 UFUNC_INLINE u128 long_double_bits(double x) {
   const u64 sign = is_negative(x) ? 0x8000 : 0;

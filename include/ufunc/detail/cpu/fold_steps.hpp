@@ -289,7 +289,7 @@ class fold_steps {
   }
 
   const fold_geometry& fold_;
-  std::size_t block_index_ = chosen_block_index();
+  std::size_t block_index_ = chosen_block_index(*fold_.task.code);
   std::array<std::size_t, max_operands + 3> offsets_;
   mutable std::array<gathered, max_operands> held_{};
   scratch room_;

@@ -37,4 +37,12 @@ inline bool are_traps_on() {
 #endif
 }
 
+// fegetround would miss a mode that was set for the vector unit alone.
+inline bool rounds_to_nearest() {
+  const volatile float tiny = 0x1p-30F;
+  const volatile float above = 1 + tiny;
+  const volatile float below = 1 - tiny;
+  return above <= below;
+}
+
 }  // namespace ufunc::detail

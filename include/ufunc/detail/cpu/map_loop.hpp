@@ -7,12 +7,14 @@
 
 namespace ufunc::detail {
 
-inline std::size_t chosen_block_index() {
-  return are_traps_on() ? trap_block : static_cast<std::size_t>(widest_isa());
+// The math functions find whole numbers by rounding, so in vectors they need the usual mode.
+inline std::size_t chosen_block_index(const record& code) {
+  const bool needs_care = are_traps_on() || (code.blocks[0][trap_block].has_math && !rounds_to_nearest());
+  return needs_care ? trap_block : static_cast<std::size_t>(widest_isa());
 }
 
 inline const block& chosen_block(const record& code, std::size_t body_index = 0) {
-  return code.blocks[body_index][chosen_block_index()];
+  return code.blocks[body_index][chosen_block_index(code)];
 }
 
 // What `count` elements of `element_bytes` cost, in units of `unit_size` elements.

@@ -23,6 +23,7 @@ struct block {
   bool is_firm = false;         // false if loops or unknown calls make the real cost anything
   bool writes_globals = false;  // some elements may, and it then makes threads take turns
   bool is_pure = false;         // it is known to write nothing but its locals
+  bool has_math = false;        // some body of its site calls our math functions
   // These two may be null. The first needs all the elements to have the same spans. The second has vectors
   // along the spans, which must be shorter than `row_bytes_limit`; it is faster than `run` from
   // `least_row_items` on.

@@ -11,6 +11,8 @@
 #define UFUNC_DETAIL_FAST_MATH [[clang::annotate("ufunc.fast_math")]]
 // A site that reaches a function with this mark gets no vectors.
 #define UFUNC_DETAIL_NO_SIMD [[clang::annotate("ufunc.no_simd")]]
+// A site that reaches a function with this mark gives the same bits on the GPU as on the CPU.
+#define UFUNC_DETAIL_REPRODUCIBLE [[clang::annotate("ufunc.reproducible")]]
 // The globals that only functions with this mark reach are covered by a promise.
 #define UFUNC_DETAIL_FROZEN [[clang::annotate("ufunc.frozen")]]
 // Every template that leads to a record sits in this inline namespace, so that files built both ways can
@@ -23,6 +25,7 @@ extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detai
 #define UFUNC
 #define UFUNC_DETAIL_FAST_MATH
 #define UFUNC_DETAIL_NO_SIMD
+#define UFUNC_DETAIL_REPRODUCIBLE
 #define UFUNC_DETAIL_FROZEN
 #define UFUNC_DETAIL_MODE header_only
 #endif

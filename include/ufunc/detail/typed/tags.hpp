@@ -9,7 +9,7 @@ namespace ufunc::detail {
 
 template <class Tag>
 concept tag = std::is_same_v<Tag, fast_math_option> || std::is_same_v<Tag, frozen_option> ||
-              std::is_same_v<Tag, no_simd_option>;
+              std::is_same_v<Tag, no_simd_option> || std::is_same_v<Tag, reproducible_option>;
 
 template <class Wanted, class... Tags>
 inline constexpr bool has_tag = (std::is_same_v<Wanted, Tags> || ...);
@@ -33,6 +33,25 @@ struct without_simd {
   }
   Function function;
 };
+
+template <class Function>
+struct with_same_bits {
+  template <class... Arguments>
+  UFUNC_DETAIL_REPRODUCIBLE auto operator()(Arguments&&... arguments) const
+      -> std::invoke_result_t<const Function&, Arguments...> {
+    return function(static_cast<Arguments&&>(arguments)...);
+  }
+  Function function;
+};
+
+template <bool IsWanted, template <class> class Wrapper, class Function>
+constexpr auto wrapped_if(Function function) {
+  if constexpr (IsWanted) {
+    return Wrapper<Function>{std::move(function)};
+  } else {
+    return function;
+  }
+}
 
 // The runtime finds the promise at the start of this.
 template <class Function>
@@ -70,6 +89,8 @@ template <class Function>
 struct signature<fast<Function>> : signature<Function> {};
 template <class Function>
 struct signature<without_simd<Function>> : signature<Function> {};
+template <class Function>
+struct signature<with_same_bits<Function>> : signature<Function> {};
 template <class Function>
 struct signature<frozen_function<Function>> : signature<Function> {};
 
