@@ -6,6 +6,7 @@ option(UFUNC_WITH_CUDA "Build GPU support if the CUDA toolkit is found" ON)
 option(UFUNC_WERROR "Treat warnings in ufunc's own code as errors" OFF)
 option(UFUNC_INSTALL "Add the install rules and the packages" ${PROJECT_IS_TOP_LEVEL})
 set(UFUNC_ARCHITECTURES "" CACHE STRING "GPU architectures for targets that name none; empty for ufuncc's default")
+set(UFUNC_CROSS_COMPILER "" CACHE STRING "A compiler for another machine, such as aarch64-linux-gnu-g++, to build a second runtime with")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -31,9 +32,17 @@ target_include_directories(ufunc_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_S
 target_compile_features(ufunc_headers INTERFACE cxx_std_20)
 target_link_libraries(ufunc_headers INTERFACE Threads::Threads)
 
+# cross_runtime.cmake configures this project again, with the other machine's compiler.
+if(UFUNC_ONLY_RUNTIME)
+  add_subdirectory(runtime)
+  return()
+endif()
 if(TARGET ufunc_clang)
   add_subdirectory(runtime)
   add_subdirectory(tool)
+  if(UFUNC_CROSS_COMPILER)
+    include(tool/cmake/cross_runtime.cmake)
+  endif()
 endif()
 
 if(UFUNC_INSTALL)

@@ -22,8 +22,11 @@ add_library(ufunc_runtime STATIC ${host} $<TARGET_OBJECTS:ufunc_kernel_sources>)
 add_library(ufunc::runtime ALIAS ufunc_runtime)
 ufunc_runtime_part(ufunc_runtime)
 target_link_libraries(ufunc_runtime PUBLIC ufunc_headers PRIVATE ${CMAKE_DL_LIBS} m)
+if(NOT UFUNC_ONLY_RUNTIME)
+  set(UFUNC_RUNTIME_FOLDER "${PROJECT_BINARY_DIR}/lib/ufunc")
+endif()
 set_target_properties(ufunc_runtime PROPERTIES
-  ARCHIVE_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib/ufunc>"
+  ARCHIVE_OUTPUT_DIRECTORY "$<1:${UFUNC_RUNTIME_FOLDER}>"
   EXPORT_PROPERTIES UFUNC_WITH_CUDA
   UFUNC_WITH_CUDA OFF
   UNITY_BUILD ON
@@ -35,14 +38,18 @@ set_source_files_properties(host/scalar_math.cpp host/unfused_math.cpp PROPERTIE
 # Its functions would call themselves if a user's flags had them checked.
 set_source_files_properties(host/thread_sanitizer.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
-if(TARGET ufunc_cuda_headers)
+# A build for another machine could not run this program, and is given what it wrote.
+if(TARGET ufunc_cuda_headers AND NOT UFUNC_ONLY_RUNTIME)
   add_executable(ufunc_build_copy_kernels kernels/build_copy_kernels.cpp)
   ufunc_runtime_part(ufunc_build_copy_kernels)
   target_compile_options(ufunc_build_copy_kernels PRIVATE -O0)
   target_link_libraries(ufunc_build_copy_kernels PRIVATE ufunc_kernel_sources Threads::Threads ${CMAKE_DL_LIBS})
   add_custom_command(OUTPUT copy_kernels.cpp DEPENDS ufunc_build_copy_kernels VERBATIM
                      COMMAND ufunc_build_copy_kernels "${UFUNC_CUDA_PREFIX}/lib64" copy_kernels.cpp)
+  set(UFUNC_COPY_KERNELS "${CMAKE_CURRENT_BINARY_DIR}/copy_kernels.cpp")
+endif()
 
+if(TARGET ufunc_cuda_headers)
   file(GLOB driver CONFIGURE_DEPENDS *.cpp driver/*.cpp memory/*.cpp modules/*.cpp)
   file(GLOB reads CONFIGURE_DEPENDS reads/*.cpp)
   file(GLOB work CONFIGURE_DEPENDS launch/*.cpp staging/*.cpp)
@@ -50,7 +57,7 @@ if(TARGET ufunc_cuda_headers)
   set_source_files_properties(${driver} PROPERTIES UNITY_GROUP driver)
   set_source_files_properties(${work} PROPERTIES UNITY_GROUP work)
   set_source_files_properties(${reads} PROPERTIES UNITY_GROUP reads)
-  target_sources(ufunc_runtime PRIVATE ${driver} ${work} ${reads} "${CMAKE_CURRENT_BINARY_DIR}/copy_kernels.cpp")
+  target_sources(ufunc_runtime PRIVATE ${driver} ${work} ${reads} "${UFUNC_COPY_KERNELS}")
   set_target_properties(ufunc_runtime PROPERTIES UFUNC_WITH_CUDA ON)
 endif()
 

@@ -130,7 +130,9 @@ Constant* emit_gpu_code(Module& file, const lowered_site& lowered, Constant* mod
   writer.set(UFUNC_FIELD(gpu_code, rows.shared_item_operations), lowered.rows.shared_item_operations);
   writer.set(UFUNC_FIELD(gpu_code, rows.repeated_item_operations), lowered.rows.repeated_item_operations);
   writer.set(UFUNC_FIELD(gpu_code, rows.repeated_operations), lowered.rows.repeated_operations);
-  return writer.finish();
+  auto* code = cast<GlobalVariable>(writer.finish());
+  code->setAlignment(llvm::Align(alignof(detail::gpu_code)));
+  return code;
 }
 
 Constant* declare_block(Module& file, const std::string& name) {

@@ -30,6 +30,9 @@ int run(const options& chosen) {
     case options::request::policy:
       fmt::print("{}", ufunc::detail::cuda::policy_in_words(ufunc::detail::cuda::known_architectures));
       return 0;
+    case options::request::runtime:
+      fmt::print("{}\n", ufunc::tool::runtime_library_for(chosen.command));
+      return 0;
     case options::request::doctor:
       ufunc_install_runtime();
       fmt::print("{}", ufunc::doctor());

@@ -1,6 +1,8 @@
 // See static_initialisers.hpp.
 #include "static_initialisers.hpp"
 
+#include "ir/passes.hpp"
+
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -58,6 +60,7 @@ Function* copy_initialiser(llvm::LoadInst& original) {
     alone = Function::Create(llvm::FunctionType::get(Type::getVoidTy(whole->getContext()), false),
                              Function::InternalLinkage, "ufunc.initialise", whole->getParent());
     alone->setUWTableKind(llvm::UWTableKind::Async);
+    allow_indirect_calls(*alone);
     for (const char* name : {"target-cpu", "target-features"}) {
       if (whole->hasFnAttribute(name)) alone->addFnAttr(whole->getFnAttribute(name));
     }

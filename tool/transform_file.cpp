@@ -2,6 +2,8 @@
 #include "transform_file.hpp"
 
 #include "emit_records.hpp"
+#include "host_target.hpp"
+#include "ir/passes.hpp"
 #include "isolate_closures.hpp"
 #include "report.hpp"
 #include "sites/site_module.hpp"
@@ -53,6 +55,7 @@ void install_runtime_first(Module& file) {
   ir_builder b(file.getContext());
   auto* type = llvm::FunctionType::get(b.getVoidTy(), false);
   Function* start = Function::Create(type, Function::InternalLinkage, "ufunc.start", file);
+  allow_indirect_calls(*start);
   b.SetInsertPoint(BasicBlock::Create(file.getContext(), "", start));
   b.CreateCall(file.getOrInsertFunction("ufunc_install_runtime", type));
   b.CreateRetVoid();
@@ -147,6 +150,14 @@ class file_transformer {
   message_printer printer_;
 };
 
+// A flag such as --config can give Clang another target than the one that the driver found.
+void check_target(const Module& file) {
+  if (host_for(llvm::Triple(file.getTargetTriple())) == &host()) return;
+  throw std::runtime_error(fmt::format(
+      "the flags make Clang build for {0}, but the compiler says that it builds for {1}; add --target={0}",
+      file.getTargetTriple(), host_triple().str()));
+}
+
 // No exception may pass through Clang, which is built without them.
 verdict catching_errors(llvm::function_ref<verdict()> action) {
   try {
@@ -161,6 +172,7 @@ verdict catching_errors(llvm::function_ref<verdict()> action) {
 
 verdict transform_file(Module& file, source_facts& facts, const options& chosen) {
   return catching_errors([&] {
+    check_target(file);
     step_runner steps(chosen.watch);
     const verdict next = file_transformer(file, facts, chosen, steps).run();
     steps.report_times();
@@ -175,6 +187,7 @@ verdict export_file(Module& file, source_facts& facts, const options& chosen, st
     return verdict::stop;
   }
   return catching_errors([&] {
+    check_target(file);
     step_runner(chosen.watch).run(step::emit, file.getSourceFileName(), file, [&] {
       const call_target_finder labeller(file);
       isolate_closures(file, facts);

@@ -2,6 +2,7 @@
 // in a group of their own, filled up with copies of one of them, so their bits do not depend on their
 // neighbours. Then the whole block takes elements 2 and 5, in that order.
 #include <ufunc/detail/cpu/current_call.hpp>
+#include <ufunc/detail/cpu/machine.hpp>
 #include <ufunc/detail/seams/partial_block.hpp>
 
 #include <pthread.h>
@@ -41,7 +42,7 @@ class turn {
     // Most turns are far shorter than a sleep and a wake-up.
     for (int tries = 0; tries < 200; ++tries) {
       if ((is_exclusive ? pthread_rwlock_trywrlock(lock_) : pthread_rwlock_tryrdlock(lock_)) == 0) return;
-      for (int wait = 0; wait < 4; ++wait) __builtin_ia32_pause();
+      for (int wait = 0; wait < 4; ++wait) pause_briefly();
     }
     is_exclusive ? pthread_rwlock_wrlock(lock_) : pthread_rwlock_rdlock(lock_);
   }

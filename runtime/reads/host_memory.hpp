@@ -6,6 +6,8 @@
 
 namespace ufunc::detail::cuda {
 
+// The smallest page of any host. An AArch64 system may have pages of 16 or 64 KiB, but each of these pieces
+// still lies in one page, and so is either all readable or not at all.
 inline constexpr std::uintptr_t page_bytes = 4096;
 
 inline address_range pages_around(address_range range) {

@@ -24,8 +24,11 @@ std::vector<std::uintptr_t> addresses_in(std::span<const kernels::u64> slots) {
   return addresses;
 }
 
-// A tag has 44 bits, which hold the 47 of an aligned address.
+// A tag is an aligned address. Linux loads programs at addresses of up to 47 bits on x86-64, and 48 on
+// AArch64.
 constexpr std::uintptr_t tag_unit = alignof(gpu_code);
+static_assert((std::uint64_t{1} << 48) / tag_unit <= std::uint64_t{1} << (64 - kernels::stop_code_bits),
+              "a notice must have room for the tag beside the stop's code");
 
 }  // namespace
 

@@ -140,6 +140,12 @@ class Flags(Workspace):
         self.assertRegex(self.run_here("nm", "app"), r"_ZGV\w+_sinf")
         self.assertEqual(self.run_here("./app"), "0 wrong\n")
 
+    def test_a_machine_that_ufuncc_cannot_build_for_is_refused(self) -> None:
+        for *compiler, machine in [("g++", "-m32", "i386"), ("clang++-19", "--target=riscv64-linux-gnu", "riscv64")]:
+            refusal = self.run_here(*UFUNCC, *compiler, "-c", "main.cpp", status=1)
+            self.assertRegex(refusal, f"the compiler builds for {machine}.*header-only")
+            self.assertFalse((self.folder / "main.o").exists())
+
     def test_the_tools_own_options(self) -> None:
         self.assertIn("--emit-cuda", self.run_here(UFUNCC[0], "--help"))
         self.assertRegex(self.run_here(UFUNCC[0], "--version"), r"ufuncc \d+\.\d+")

@@ -56,6 +56,7 @@ TEST_EVERYWHERE("an initial integer must fit the fold's type") {
   CHECK(ufunc::minimum.reduce(values, initial(std::int64_t{INT_MIN}), here.on()) == INT_MIN);
 }
 
+#ifdef UFUNC_DETAIL_HAS_HALF
 TEST_EVERYWHERE("folds of halves work in float") {
   using half = _Float16;
   const auto large = static_cast<half>(32000);
@@ -68,6 +69,7 @@ TEST_EVERYWHERE("folds of halves work in float") {
   const vector factors{large, large, static_cast<half>(0x1p-12), static_cast<half>(0x1p-12)};
   CHECK(static_cast<float>(ufunc::multiply.reduceat(factors, {0}, here.on()).item(0)) == 61.03125F);
 }
+#endif
 
 TEST_EVERYWHERE("a lazy operand outlives the named ones that it is built on") {
   const vector ones(1000, 1);

@@ -147,6 +147,8 @@ TEST_CASE("a function that writes a global takes turns with traps on too") {
 #endif
 
 TEST_CASE("a division by zero that the function does make traps") {
+  if (const environment_scope scope; feenableexcept(FE_DIVBYZERO) < 0)
+    SKIP("this processor has no floating-point traps");
   for (const std::size_t count : {std::size_t{64}, std::size_t{1} << 22}) {
     const int status = status_of_child([&] {
       static_cast<void>(std::signal(SIGFPE, [](int) { _exit(8); }));

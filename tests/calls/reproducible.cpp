@@ -58,6 +58,16 @@ TEST_EVERYWHERE("a reproducible map gives the bits of the CPU's scalar code") {
   check_same_bits(here, mixed, random_values<double>(1003, 0.01, 9));
 }
 
+TEST_EVERYWHERE("a short call gives the bits of a long one, whatever its length") {
+  const auto angle = ufunc::vectorize([] UFUNC(float x) { return std::atan2(x, 3.0F); }, ufunc::reproducible);
+  const vector values = random_values<float>(70, -9, 9);
+  const vector expected = one_by_one(angle, values);
+  for (std::size_t count = 1; count <= values.size(); ++count) {
+    const vector found = angle(std::span(values).first(count), here.on()).to_vector();
+    CHECK(std::ranges::equal(found, std::span(expected).first(count)));
+  }
+}
+
 TEST_EVERYWHERE("the distributions of <random> are reproducible") {
   const auto draw = ufunc::vectorize(
       [] UFUNC(unsigned position) {
@@ -101,7 +111,7 @@ TEST_EVERYWHERE("a constant argument gives the bits that a variable one does") {
       [] UFUNC(float /*x*/) { return std::array{std::tan(3.3F), std::pow(3.3F, 3.3F), std::lgamma(3.3F)}; },
       ufunc::reproducible);
   const vector values(40, 3.3F);
-  if (ufunc::detail::widest_isa() == ufunc::detail::isa::sse2)
+  if (ufunc::detail::isa_name(ufunc::detail::widest_isa()) == std::string_view("sse2"))
     SKIP("a constant is worked out with fused multiply-adds");
   const auto expected = one_by_one(of_variable, values);
   const bool are_same = of_constant(values, here.on()).to_vector() == expected;

@@ -31,4 +31,4 @@ ufunc_add_test(graphs SOURCES graphs.cpp "${CMAKE_CURRENT_BINARY_DIR}/random_gra
 target_compile_definitions(test_graphs PRIVATE UFUNC_GRAPHS_PER_FUNCTION=${UFUNC_GRAPHS_PER_FUNCTION})
 target_include_directories(test_graphs PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
-ufunc_add_test(objects SOURCES objects.cpp rounds.cpp aliases.cpp representations.cpp elsewhere.cpp emulator.cpp)
+ufunc_add_test(objects SOURCES objects.cpp rounds.cpp aliases.cpp representations.cpp host_abi.cpp elsewhere.cpp emulator.cpp)

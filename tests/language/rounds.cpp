@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <list>
@@ -63,7 +64,7 @@ void with_fresh_statics(const side& here, const Test& test) {
   has_model = false;
   if (here.is_emulated) return test(std::integral_constant<int, 0>{});
   if (here.where.is_gpu()) return test(std::integral_constant<int, 1>{});
-  if (ufunc::detail::widest_isa() == ufunc::detail::isa::sse2) test(std::integral_constant<int, 2>{});
+  if (ufunc::detail::widest_isa() == ufunc::detail::isa{}) test(std::integral_constant<int, 2>{});
 }
 
 }  // namespace
@@ -330,7 +331,9 @@ TEST_EVERYWHERE("the host's memory is read even where a sandbox forbids process_
                                       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
     const sock_fprog filter{rules.size(), rules.data()};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, long{SECCOMP_MODE_FILTER}, &filter) == 0);
+    // qemu-user has no filters, but it has no process_vm_readv either.
+    const bool is_filtered = prctl(PR_SET_SECCOMP, long{SECCOMP_MODE_FILTER}, &filter) == 0;
+    CHECK((is_filtered || syscall(SYS_process_vm_readv, getpid(), 0L, 0L, 0L, 0L, 0L) < 0));
     CHECK(walk(vector{2, 1}).to_vector() == vector{5, 2});
     CHECK(ufunc::last_run().place == here.where);
     CHECK(ufunc::last_run().finished_on_cpu == 0);

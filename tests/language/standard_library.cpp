@@ -67,6 +67,21 @@ constexpr auto cubes = [] {
 }();
 constexpr std::array<const char*, 3> words{"one", "three", "eleven"};
 
+// On AArch64 libgcc's division fuses its products whatever the flags, so there its method is written out.
+std::complex<double> unfused_quotient(std::complex<double> a, std::complex<double> b) {
+#ifdef __x86_64__
+  return a / b;
+#else
+  if (std::abs(b.real()) < std::abs(b.imag())) {
+    a = {a.imag(), -a.real()};
+    b = {b.imag(), -b.real()};
+  }
+  const double ratio = b.imag() / b.real();
+  const double norm = b.imag() * ratio + b.real();
+  return {(a.real() + a.imag() * ratio) / norm, (a.imag() - a.real() * ratio) / norm};
+#endif
+}
+
 }  // namespace
 
 TEST_EVERYWHERE("cmath in both precisions") {
@@ -105,9 +120,14 @@ TEST_EVERYWHERE("the special functions of C++17") {
 TEST_EVERYWHERE("std::complex") {
   check_against_scalar([] UFUNC(double x, double y) { return every_complex_function<double>(x, y); }, 1e-13);
   check_against_scalar([] UFUNC(double x, double y) { return every_complex_function<float>(x, y); }, 2e-5);
-  check_against_scalar([] UFUNC(double x, double y) {
-    return (std::complex(x, y) * std::complex(y, 2.0) / std::complex(y, x)).imag();
+  const auto x = random_values<double>(301, 0.001, 0.999, 1);
+  const auto y = random_values<double>(301, 0.001, 0.999, 2);
+  const auto divide = ufunc::vectorize([] UFUNC(double a, double b) {
+    return (std::complex(a, b) * std::complex(b, 2.0) / std::complex(b, a)).imag();
   });
+  CHECK(divide(x, y).to_vector() == tabulate(301, [&](std::size_t i) {
+          return unfused_quotient(std::complex(x[i], y[i]) * std::complex(y[i], 2.0), {y[i], x[i]}).imag();
+        }));
 }
 
 TEST_EVERYWHERE("std::complex at the ends of its range") {
@@ -268,8 +288,8 @@ TEST_EVERYWHERE("fast math is close, and may fuse") {
   for (std::size_t i = 0; i < x.size(); ++i)
     CHECK(results[i] == doctest::Approx(formula(x[i])).epsilon(1e-5));
   const auto fused = ufunc::vectorize([] UFUNC(float a, float c) { return a * a + c; }, ufunc::fast_math);
-  const bool has_fma =
-      HAS_KERNELS && (here.where.is_gpu() || ufunc::detail::widest_isa() != ufunc::detail::isa::sse2);
+  const std::string_view set = ufunc::detail::isa_name(ufunc::detail::widest_isa());
+  const bool has_fma = HAS_KERNELS && (here.where.is_gpu() || set != "sse2");
   CHECK(fused(std::vector(3, 1 + 0x1p-12F), -(1 + 0x1p-11F)).item(2) == (has_fma ? 0x1p-24F : 0));
 }
 

@@ -24,15 +24,10 @@ target_compile_options(stress PRIVATE -O1)
 ufunc_compile(stress)
 ufunc_add_check(stress stress 1000)
 
-# One library plays both the driver and NVRTC; its twin lacks a symbol.
-foreach(name IN ITEMS fake_driver old_driver)
-  add_library(${name} MODULE fake_driver.cpp)
-  target_compile_options(${name} PRIVATE -O0)
-  target_include_directories(${name} PRIVATE ..)
-  target_link_libraries(${name} PRIVATE ufunc_host_module ufunc_cuda_headers)
-  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${name} OUTPUT_NAME cuda SUFFIX .so.1)
-  add_custom_command(TARGET ${name} POST_BUILD COMMAND "${CMAKE_COMMAND}" -E create_symlink libcuda.so.1 ${name}/libnvrtc.so.13)
-endforeach()
+include(fake_driver.cmake)
+ufunc_add_fake_driver(fake_driver)
+# Its twin lacks a symbol.
+ufunc_add_fake_driver(old_driver)
 target_compile_definitions(old_driver PRIVATE WITHOUT_POOLS)
 
 add_executable(typical_program typical_program.cpp)

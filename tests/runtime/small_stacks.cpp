@@ -15,7 +15,8 @@ namespace {
 void on_small_stack(std::function<void()> action) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 64 << 10);
+  // On AArch64, glibc allows no less than 128 KiB.
+  REQUIRE(pthread_attr_setstacksize(&attributes, std::max<std::size_t>(64 << 10, PTHREAD_STACK_MIN)) == 0);
   pthread_attr_setguardsize(&attributes, 1 << 20);
   const auto run = [](void* given) -> void* { return (*static_cast<decltype(action)*>(given))(), nullptr; };
   pthread_t thread{};

@@ -121,13 +121,16 @@ bool sums_on_threads() {
 }  // namespace
 
 TEST_CASE("the workers end with the last thread that has used them, and come back for the next") {
-  CHECK(0 == status_of_child([] {
-          bool is_right = true;
-          for (int round = 0; round < 3; ++round) {
-            std::jthread([&] { is_right &= sums_on_threads() && threads_in_process() == 5; }).join();
-            is_right &= comes_true([] { return threads_in_process() == 1; });
-          }
-          return is_right;
-        }));
+  CHECK(
+      0 == status_of_child([] {
+        // qemu-user has a thread of its own in the process.
+        const auto at_first = threads_in_process();
+        bool is_right = true;
+        for (int round = 0; round < 3; ++round) {
+          std::jthread([&] { is_right &= sums_on_threads() && threads_in_process() == at_first + 4; }).join();
+          is_right &= comes_true([&] { return threads_in_process() == at_first; });
+        }
+        return is_right;
+      }));
 }
 #endif

@@ -1,4 +1,4 @@
-"""Checks single steps of ufuncc by what they print. Usage: check.py UFUNCC FILECHECK
+"""Checks single steps of ufuncc by what they print. Usage: check.py UFUNCC FILECHECK [COMPILER]
 
 Each source here has FileCheck's comments, whose prefixes are the names of steps in capitals.
 """
@@ -13,11 +13,15 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.python_suite import run_suite
 
 UFUNCC, FILECHECK = sys.argv[1:3]
+COMPILER = sys.argv[3] if len(sys.argv) > 3 else "g++"
 HERE = Path(__file__).parent
+HOST = subprocess.check_output([COMPILER, "-dumpmachine"], text=True).split("-")[0]
+# These sources count the lanes of one host's instruction sets. The others hold for every host.
+ONLY_HOST = {"lanes": "x86_64", "neon_lanes": "aarch64"}
 
 
 def compile_with(source: Path, *options: str) -> subprocess.CompletedProcess[str]:
-    command = [UFUNCC, "--architectures=90-real", *options, "g++", "-std=c++20", "-c", str(source), "-o", "/dev/null"]
+    command = [UFUNCC, "--architectures=90-real", *options, COMPILER, "-std=c++20", "-c", str(source), "-o", "/dev/null"]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
@@ -47,5 +51,6 @@ class Steps(unittest.TestCase):
 
 
 for path in HERE.glob("*.cpp"):
-    setattr(Steps, f"test_{path.stem}", lambda self, source=path: self.check(source))
+    if ONLY_HOST.get(path.stem, HOST) == HOST:
+        setattr(Steps, f"test_{path.stem}", lambda self, source=path: self.check(source))
 run_suite()

@@ -10,10 +10,26 @@
 #define __noinline__ __attribute__((noinline))
 
 extern "C" void ufunc_switch_fiber(void** from, void* to);
+// A fiber that is not running has its registers on its stack, and the address to go on from among them.
+#ifdef __x86_64__
+constexpr int fiber_frame_words = 8;
+constexpr int fiber_resume_word = 6;
 asm(".text\n.local ufunc_switch_fiber\nufunc_switch_fiber:\n"
     "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
     "mov %rsp, (%rdi); mov %rsi, %rsp\n"
     "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret\n");
+#else
+constexpr int fiber_frame_words = 20;
+constexpr int fiber_resume_word = 11;
+asm(".text\n.balign 4\n.local ufunc_switch_fiber\nufunc_switch_fiber:\n"
+    "stp x19, x20, [sp, -160]!; stp x21, x22, [sp, 16]; stp x23, x24, [sp, 32]; stp x25, x26, [sp, 48]\n"
+    "stp x27, x28, [sp, 64]; stp x29, x30, [sp, 80]; stp d8, d9, [sp, 96]; stp d10, d11, [sp, 112]\n"
+    "stp d12, d13, [sp, 128]; stp d14, d15, [sp, 144]\n"
+    "mov x2, sp; str x2, [x0]; mov sp, x1\n"
+    "ldp d14, d15, [sp, 144]; ldp d12, d13, [sp, 128]\n"
+    "ldp d10, d11, [sp, 112]; ldp d8, d9, [sp, 96]; ldp x29, x30, [sp, 80]; ldp x27, x28, [sp, 64]\n"
+    "ldp x25, x26, [sp, 48]; ldp x23, x24, [sp, 32]; ldp x21, x22, [sp, 16]; ldp x19, x20, [sp], 160; ret\n");
+#endif
 
 // The bounds of this module, which has the kernels' constant tables.
 extern "C" [[gnu::visibility("hidden")]] const unsigned char __ehdr_start[], _end[];
@@ -111,8 +127,8 @@ void run_block() {
     of_part[thread] = {};
     is_done[thread] = false;
     auto** top = reinterpret_cast<void**>(stacks + (thread + 1) * stack_bytes - 64 * thread);
-    top[-2] = reinterpret_cast<void*>(&run_fiber);
-    fibers[thread] = top - 8;
+    top[fiber_resume_word - fiber_frame_words] = reinterpret_cast<void*>(&run_fiber);
+    fibers[thread] = top - fiber_frame_words;
   }
   // Backwards in every other block, to show up a missing barrier.
   for (unsigned turns = 0; of_block.alive > 0 && !has_faulted; ++turns) {

@@ -29,8 +29,8 @@ void* load_host_module(const std::string& source) {
     const std::string own = library + "." + std::to_string(getpid());
     std::ofstream(own + ".cpp") << text;
     // A misaligned access would be fatal on a GPU too.
-    const std::string command = "'" UFUNC_HOST_COMPILER
-                                "' -std=c++20 -w -shared -fPIC -ffp-contract=off -fno-strict-aliasing "
+    const std::string command = "'" UFUNC_HOST_COMPILER "' " UFUNC_HOST_FLAGS
+                                " -std=c++20 -w -shared -fPIC -ffp-contract=off -fno-strict-aliasing "
                                 "-fsanitize=alignment -fsanitize-undefined-trap-on-error '" +
                                 own + ".cpp' -o '" + own + "' && mv '" + own + "' '" + library + "'";
     if (std::system(command.c_str()) != 0)

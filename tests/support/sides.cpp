@@ -11,12 +11,13 @@
 namespace ufunc::test {
 namespace {
 
-enum class side_kind : std::uint8_t { sse2, avx2, avx512, gpu, printed };
+enum class side_kind : std::uint8_t { cpu, gpu, printed };
 
 struct side_case {
   std::string name;
   side_test test;
   side_kind kind;
+  detail::isa set;  // of a case on the CPU
 };
 
 std::deque<side_case>& side_cases() {
@@ -65,11 +66,10 @@ void run_case(const side_case& chosen) {
 #endif
     SKIP("no kernels were printed, or no compiler is here for them");
   }
-  if (!detail::set_widest_isa(static_cast<detail::isa>(chosen.kind)))
-    SKIP("this machine lacks the instruction set");
-  // One thread, a few, and more than most machines that run this have.
+  if (!detail::set_widest_isa(chosen.set)) SKIP("this machine lacks the instruction set");
+  // One thread, a few, and more than most machines that run this have. A lone instruction set gets a few.
   constexpr std::array threads{1, 3, 8};
-  detail::set_thread_count(threads[static_cast<std::size_t>(chosen.kind)]);
+  detail::set_thread_count(threads[detail::isa_names.size() == 1 ? 1 : static_cast<std::size_t>(chosen.set)]);
   run_on({cpu}, chosen.test);
 }
 
@@ -96,14 +96,17 @@ std::string output_of(void (*action)()) {
 }
 
 int add_cases(const char* name, const char* file, int line, side_test test, bool has_kernels) {
-  constexpr std::array labels{"sse2", "avx2", "avx512", "gpu", "printed"};
-  for (std::size_t kind = 0; kind < (has_kernels ? labels.size() : detail::isa_count); ++kind) {
-    const side_case& added = side_cases().emplace_back(
-        side_case{std::string("[") + labels[kind] + "] " + name, test, static_cast<side_kind>(kind)});
+  const auto add = [&](const std::string& label, side_kind kind, detail::isa set = {}) {
+    const side_case& added = side_cases().emplace_back(side_case{"[" + label + "] " + name, test, kind, set});
     doctest::detail::regTest(doctest::detail::TestCase(run_current_case, file, static_cast<unsigned>(line),
                                                        doctest_detail_test_suite_ns::getCurrentTestSuite()) *
                              added.name.c_str());
-  }
+  };
+  for (std::size_t set = 0; set < detail::isa_names.size(); ++set)
+    add(detail::isa_names[set], side_kind::cpu, static_cast<detail::isa>(set));
+  if (!has_kernels) return 0;
+  add("gpu", side_kind::gpu);
+  add("printed", side_kind::printed);
   return 0;
 }
 

@@ -38,9 +38,14 @@ int add_cases(const char* name, const char* file, int line, side_test test, bool
 template <class T>
 std::vector<T> random_values(std::int64_t count, double low, double high, unsigned seed = 1) {
   std::mt19937 bits(seed);
-  std::uniform_real_distribution<double> draw(low, high);
   std::vector<T> values(static_cast<std::size_t>(count));
-  for (T& value : values) value = static_cast<T>(draw(bits));
+  // These are the values of std::uniform_real_distribution, which takes two logarithms of long doubles for
+  // each. AArch64 computes those in software.
+  for (T& value : values) {
+    const auto lower_half = static_cast<double>(bits());
+    const double fraction = (lower_half + static_cast<double>(bits()) * 0x1p32) * 0x1p-64;
+    value = static_cast<T>(fraction * (high - low) + low);
+  }
   return values;
 }
 

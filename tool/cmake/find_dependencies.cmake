@@ -13,10 +13,11 @@ target_include_directories(ufunc_fmt INTERFACE "${UFUNC_FMT_INCLUDE_DIR}")
 target_compile_definitions(ufunc_fmt INTERFACE FMT_HEADER_ONLY)
 
 # LLVM's own CMake package would need a C compiler and the headers of half a dozen libraries.
-if(UFUNC_WITH_CLANG)
+# ufuncc must run during the build, so a cross build takes it from an install.
+if(UFUNC_WITH_CLANG AND NOT CMAKE_CROSSCOMPILING)
   find_program(UFUNC_LLVM_CONFIG NAMES llvm-config-19 llvm-config)
 endif()
-if(UFUNC_WITH_CLANG AND UFUNC_LLVM_CONFIG)
+if(UFUNC_WITH_CLANG AND NOT CMAKE_CROSSCOMPILING AND UFUNC_LLVM_CONFIG)
   execute_process(COMMAND "${UFUNC_LLVM_CONFIG}" --version OUTPUT_VARIABLE llvm_version)
   execute_process(COMMAND "${UFUNC_LLVM_CONFIG}" --prefix OUTPUT_VARIABLE UFUNC_LLVM_PREFIX
                   OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -57,6 +57,38 @@ function(_ufunc_launch_links_of_users folder)
   endforeach()
 endfunction()
 
+# Gives the path of the runtime library for the machine that the project is built for, and points an installed
+# ufunc::runtime at it.
+function(_ufunc_find_runtime ufuncc result)
+  cmake_path(SET native NORMALIZE "${ufuncc}/../../lib/ufunc/libufunc_runtime.a")
+  set(${result} "${native}" PARENT_SCOPE)
+  get_target_property(is_imported ufunc::runtime IMPORTED)
+  if(NOT is_imported OR NOT CMAKE_CXX_COMPILER_LOADED)
+    return()
+  endif()
+  get_target_property(runtime ufunc::runtime _UFUNC_LIBRARY)
+  if(NOT runtime)
+    separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_COMPILER_ARG1} ${CMAKE_CXX_FLAGS}")
+    if(CMAKE_CXX_COMPILER_TARGET AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
+      list(APPEND flags "--target=${CMAKE_CXX_COMPILER_TARGET}")
+    endif()
+    execute_process(COMMAND "${ufuncc}" --print-runtime "${CMAKE_CXX_COMPILER}" ${flags} RESULT_VARIABLE status
+                    OUTPUT_VARIABLE runtime ERROR_VARIABLE complaint OUTPUT_STRIP_TRAILING_WHITESPACE)
+    if(NOT status EQUAL 0)
+      message(FATAL_ERROR "ufunc_compile: ${complaint}")
+    endif()
+    set_property(TARGET ufunc::runtime PROPERTY _UFUNC_LIBRARY "${runtime}")
+  endif()
+  if(runtime MATCHES "/lib/ufunc/libufunc_runtime\\.a$")
+    return()
+  endif()
+  set(${result} "${runtime}" PARENT_SCOPE)
+  get_target_property(configurations ufunc::runtime IMPORTED_CONFIGURATIONS)
+  foreach(configuration IN LISTS configurations)
+    set_property(TARGET ufunc::runtime PROPERTY IMPORTED_LOCATION_${configuration} "${runtime}")
+  endforeach()
+endfunction()
+
 function(ufunc_compile target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "EXPORT;REQUIRED" "" "ARCHITECTURES;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
@@ -68,7 +100,11 @@ function(ufunc_compile target)
   endif()
 
   set(shortfall "")
-  if(NOT TARGET ufunc::ufuncc)
+  if(NOT TARGET ufunc::ufuncc AND CMAKE_CROSSCOMPILING)
+    string(CONCAT shortfall "${target} is header-only, with no GPU kernels or vector math, because a cross build "
+                            "cannot build ufuncc; install ufunc on this machine with UFUNC_CROSS_COMPILER set, "
+                            "and use find_package(ufunc)")
+  elseif(NOT TARGET ufunc::ufuncc)
     string(CONCAT shortfall "${target} is header-only, with no GPU kernels or vector math, because ufunc was "
                             "built without Clang 19's libraries and fmt (libclang-19-dev libclang-cpp19-dev "
                             "llvm-19-dev libfmt-dev)")
@@ -112,7 +148,7 @@ function(ufunc_compile target)
 
   # Such a library may still make calls of its own. If it makes none, the linker takes nothing from the runtime.
   # It is named by its path, since a project that imports the library from the build tree has no ufunc targets.
-  cmake_path(SET runtime NORMALIZE "${ufuncc}/../../lib/ufunc/libufunc_runtime.a")
+  _ufunc_find_runtime("${ufuncc}" runtime)
   set(runtime_if_needed "$<$<LINK_LANGUAGE:CXX>:${runtime}$<SEMICOLON>dl$<SEMICOLON>pthread>")
   if(NOT type MATCHES "STATIC_LIBRARY|OBJECT_LIBRARY")
     _ufunc_launch_link(${target})

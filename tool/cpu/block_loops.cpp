@@ -174,13 +174,22 @@ Function* make_scalar_block(Function& scalar_range) {
 }
 
 Function* make_vector_block(const lane_analysis& analysis, const instruction_set& set,
-                            const vector_form& form, Function& scalar_range) {
+                            const vector_form& form, Function& scalar_range, Function* for_few) {
   const lane_function& lane = analysis.lane();
   block_frame frame(*scalar_range.getParent(), nullptr);
   ir_builder& b = frame.b;
   const auto run_scalar = [&](Value* begin, Value* end) {
     b.CreateCall(&scalar_range, {frame.state(), frame.locals(), end, frame.stored(), begin});
   };
+  if (for_few != nullptr) {
+    BasicBlock* few = frame.add_block();
+    BasicBlock* many = frame.add_block();
+    b.CreateCondBr(b.CreateICmpULT(frame.count(), b.getInt64(form.lanes)), few, many);
+    b.SetInsertPoint(few);
+    b.CreateCall(for_few, {frame.state(), frame.locals(), frame.count(), frame.stored()})->setTailCall();
+    b.CreateRetVoid();
+    b.SetInsertPoint(many);
+  }
   Value* in_groups = emit_groups(frame, analysis, set, form, [&](Value* index, Value* /*left*/) {
     run_scalar(index, b.CreateAdd(index, b.getInt64(form.lanes)));
   });

@@ -12,9 +12,9 @@ Function* make_scalar_range(Function& entry, const site_body& body);
 Function* make_scalar_block(Function& scalar_range);
 
 // `scalar_range` takes the groups in which a lane gives up, and the last few elements if that changes no
-// bits.
+// bits. `for_few`, unless it is null, is a block that takes the calls that cannot fill one group.
 Function* make_vector_block(const lane_analysis& analysis, const instruction_set& set,
-                            const vector_form& form, Function& scalar_range);
+                            const vector_form& form, Function& scalar_range, Function* for_few);
 
 // These two make a detail::lean_function.
 Function* make_lean_vectors(const lane_analysis& analysis, const instruction_set& set,

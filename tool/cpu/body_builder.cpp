@@ -27,8 +27,9 @@ bool may_change_rounding_of_math(Function& entry) {
            const bool is_unknown =
                llvm::isModSet(call->getMemoryEffects().getModRef(llvm::IRMemLocation::Other));
            return returning.contains(call->getParent()) &&
-                  (is_unknown || callee_name(call).ends_with("ldmxcsr")) && !gives_fresh_memory(*call) &&
-                  !is_release(*call);
+                  (is_unknown || callee_name(call).ends_with("ldmxcsr") ||
+                   callee_name(call).ends_with("set.fpcr")) &&
+                  !gives_fresh_memory(*call) && !is_release(*call);
          });
 }
 
@@ -69,7 +70,7 @@ std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>
   std::optional<lane_analysis> analysis;
   if (const auto* lane = std::get_if<lane_function>(&prepared)) analysis.emplace(*lane);
   std::vector<std::string> widths;
-  for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
+  for (const auto [index, set] : llvm::enumerate(sets_)) {
     const vector_form form = analysis ? analysis->form_for(set) : vector_form{};
     bool& pays = (*choices)[index];
     if (!is_bound || !analysis || analysis->is_exact())
@@ -102,7 +103,7 @@ std::string body_builder::add_span_blocks(made_blocks& blocks, const lane_analys
   sharing.shares_spans = true;
   std::optional<lane_analysis> shared;
   if (across != nullptr) shared.emplace(sharing);
-  for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
+  for (const auto [index, set] : llvm::enumerate(sets_)) {
     const vector_form form = shared ? shared->form_for(set) : vector_form{};
     if (shared && form.beats(shared->scalar_path_cycles()))
       blocks[index].run_shared = vector_block(*shared, index, form);
@@ -110,19 +111,19 @@ std::string body_builder::add_span_blocks(made_blocks& blocks, const lane_analys
       blocks[index].run_rows = rows_block(index);
     blocks[index].least_row_items = choices[index] ? 24 : 0;
   }
-  const made_block& widest = blocks[detail::isa_count - 1];
+  const made_block& widest = blocks[sets_.size() - 1];
   return std::string(widest.run_shared != nullptr ? "; vectors over elements that share their spans" : "") +
          (widest.run_rows != nullptr ? "; vectors along the spans" : "");
 }
 
 Function* body_builder::rows_block(std::size_t set_index) {
-  Function* along = make_rows_entry(entry_, facts_, instruction_sets[set_index], terms_.has_kernel);
+  Function* along = make_rows_entry(entry_, facts_, sets_[set_index], terms_.has_kernel);
   if (along == nullptr) return nullptr;
   Function* range = make_scalar_range(*along, body_);
-  compile_for(*range, instruction_sets[set_index], facts_.cpu_features);
+  compile_for(*range, sets_[set_index], facts_.cpu_features);
   finish_vector_code(*range, "sroa");
   Function* block = make_scalar_block(*range);
-  compile_for(*block, instruction_sets[0], facts_.cpu_features);
+  compile_for(*block, sets_[0], facts_.cpu_features);
   return block;
 }
 
@@ -130,13 +131,13 @@ void body_builder::build_strip(made_blocks& blocks, const made_blocks& elements,
                                const lane_choices& choices) {
   // Beside a longer function, moving its operands costs nothing.
   constexpr float most_element_cycles = 8;
-  if (elements[detail::isa_count - 1].cycles > most_element_cycles) return;
+  if (elements[sets_.size() - 1].cycles > most_element_cycles) return;
   auto prepared = make_lane_function(entry_, body_);
   auto* lane = std::get_if<lane_function>(&prepared);
   if (lane == nullptr) return;
   lane->shares_spans = true;
   const lane_analysis analysis(*lane);
-  for (const auto [index, set] : llvm::enumerate(instruction_sets)) {
+  for (const auto [index, set] : llvm::enumerate(sets_)) {
     const vector_form form = analysis.form_for(set);
     if (choices[index]) blocks[index] = {vector_block(analysis, index, form), form.cycles, scalar_.is_firm};
   }
@@ -182,14 +183,14 @@ Function& body_builder::scalar_range(std::size_t set_index) {
   Function*& range = ranges_[std::min<std::size_t>(set_index, 1)];
   if (range != nullptr) return *range;
   range = make_scalar_range(entry_, body_);
-  compile_for(*range, instruction_sets[std::min<std::size_t>(set_index, 1)], facts_.cpu_features);
+  compile_for(*range, sets_[std::min<std::size_t>(set_index, 1)], facts_.cpu_features);
   run_passes(*range, "simplifycfg,loop-mssa(licm)");
   return *range;
 }
 
 Function* body_builder::whole_block(std::size_t set_index) {
   Function* block = make_scalar_block(scalar_range(set_index));
-  compile_for(*block, instruction_sets[0], facts_.cpu_features);
+  compile_for(*block, sets_[0], facts_.cpu_features);
   return block;
 }
 
@@ -201,7 +202,7 @@ Function* body_builder::scalar_block(std::size_t set_index) {
     const lean_copy lean = make_lean_copy(entry_, *known_);
     lean_scalars_ = lean.entry != nullptr ? make_lean_scalars(lean, body_) : nullptr;
     if (*lean_scalars_ != nullptr) {
-      compile_for(**lean_scalars_, instruction_sets[0], facts_.cpu_features);
+      compile_for(**lean_scalars_, sets_[0], facts_.cpu_features);
       run_passes(**lean_scalars_, "sroa,simplifycfg,adce");
     }
   }
@@ -210,15 +211,17 @@ Function* body_builder::scalar_block(std::size_t set_index) {
 
 Function* body_builder::vector_block(const lane_analysis& analysis, std::size_t set_index,
                                      const vector_form& form) {
-  const instruction_set& set = instruction_sets[set_index];
+  const instruction_set& set = sets_[set_index];
   // Scalar code may take a whole group only if that changes no bits, needs no turn and costs little.
   const bool gives_up =
       llvm::any_of(llvm::instructions(*analysis.lane().function),
                    [](const Instruction& next) { return callee_name(&next) == give_up_marker; });
   const bool is_partial = earlier_blocks_ != nullptr || !written_.empty() ||
                           (gives_up && (!analysis.is_exact() || analysis.has_math()));
+  const vector_form narrow{form.few_lanes, form.mask_bits, form.cycles};
+  Function* for_few = is_partial || narrow.lanes == 0 ? nullptr : vector_block(analysis, set_index, narrow);
   Function* code = is_partial ? make_lean_vectors(analysis, set, form)
-                              : make_vector_block(analysis, set, form, scalar_range(0));
+                              : make_vector_block(analysis, set, form, scalar_range(0), for_few);
   compile_for(*code, set, facts_.cpu_features);
   finish_vector_code(*code, "mem2reg");
   return is_partial ? partial_block(code, form.lanes, set_index) : code;
@@ -246,7 +249,7 @@ Function* body_builder::partial_block(Function* lean, unsigned lanes, std::size_
     parts.may_wait_for_setup |= parts.reads_written_globals || is_guard(*symbol);
   }
   Function* block = make_partial_block(module, body_, parts);
-  compile_for(*block, instruction_sets[0], facts_.cpu_features);
+  compile_for(*block, sets_[0], facts_.cpu_features);
   return block;
 }
 

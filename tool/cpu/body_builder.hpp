@@ -1,6 +1,7 @@
 // Chooses how one body runs on each instruction set, and makes those blocks.
 #pragma once
 
+#include "../host_target.hpp"
 #include "block_loops.hpp"
 
 namespace ufunc::tool::cpu {
@@ -52,6 +53,7 @@ class body_builder {
   std::string in_words(const obstacle& found) const;
   std::string limits_in_words(const lane_analysis& analysis) const;
 
+  std::span<const instruction_set> sets_ = host().instruction_sets;
   Function& entry_;
   const site_body& body_;
   const site_facts& facts_;

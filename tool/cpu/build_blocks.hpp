@@ -1,5 +1,5 @@
-// Makes the CPU blocks of a file's call sites: each body as a loop for SSE2, AVX2 and AVX-512, and one for
-// threads that have floating-point traps on.
+// Makes the CPU blocks of a file's call sites: each body as a loop for each of the host's instruction sets,
+// and one for threads that have floating-point traps on.
 #pragma once
 
 #include "../steps.hpp"

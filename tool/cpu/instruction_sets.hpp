@@ -16,13 +16,14 @@ struct instruction_set {
   bool has_mask_registers = false;
 };
 
-// In the order of detail::isa.
-inline constexpr std::array<instruction_set, detail::isa_count> instruction_sets{{
+// In the order of detail::isa. The steps take theirs from host().
+inline constexpr std::array<instruction_set, 3> x86_sets{{
     {"sse2", "+sse2", "generic", 128},
     {"avx2", "+avx2,+fma,+bmi,+bmi2,+popcnt", "skylake", 256, true},
     {"avx512", "+avx512f,+avx512dq,+avx512bw,+avx512vl,+evex512,+bmi,+bmi2,+popcnt", "skylake-avx512", 512,
      true, true},
 }};
+inline constexpr std::array<instruction_set, 1> aarch64_sets{{{"neon", "+neon", "generic", 128, true}}};
 
 // `own_features` are those of the user's command line, which the function may rely on.
 inline void compile_for(Function& function, const instruction_set& set, StringRef own_features) {

@@ -108,8 +108,8 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
   const bool is_narrow =
       instruction.getType()->isIntegerTy() && instruction.getType()->getScalarSizeInBits() < 32;
   // SSE2 takes several instructions to blend, and to multiply integers.
-  const bool is_lacking = set.register_bits == 128 && (isa<llvm::PHINode, llvm::SelectInst>(instruction) ||
-                                                       instruction.getOpcode() == Instruction::Mul);
+  const bool is_lacking = !set.has_fma && (isa<llvm::PHINode, llvm::SelectInst>(instruction) ||
+                                           instruction.getOpcode() == Instruction::Mul);
   const float each = is_vector_math ? (set.has_fma ? 0.6F : 1.2F) : (is_lacking ? 2 : 0.5F);
   return (isa<llvm::PHINode>(instruction) ? 1 : plain_cost(instruction)) * each * (is_narrow ? 1 : registers);
 }
@@ -148,9 +148,12 @@ vector_form lane_analysis::form_for(const instruction_set& set) const {
   vector_form form{.lanes = set.register_bits / lane_bits, .mask_bits = doubles > floats ? 64 : lane_bits};
   // A loop's trips depend on one another, so one register's worth of lanes would leave the core waiting.
   // So does a math function's polynomial, or a long chain of divisions.
-  const bool is_long_chain =
-      loops_.empty() && (has_math_ || estimate_work(*lane_.function, plain_cost).cost > 120);
-  if ((is_long_chain || (!loops_.empty() && !has_math_)) && doubles <= floats) form.lanes *= 2;
+  const bool is_short = loops_.empty() && estimate_work(*lane_.function, plain_cost).cost <= 120;
+  if ((loops_.empty() ? has_math_ || !is_short : !has_math_) && doubles <= floats) {
+    // Padding a group takes longer than a short function does.
+    if (is_short) form.few_lanes = form.lanes;
+    form.lanes *= 2;
+  }
   // Likewise a loop around vector math, which on an EPYC with AVX2 is a third faster in 16 lanes than in 8.
   if (!loops_.empty() && has_math_ && form.lanes < 16) form.lanes *= 2;
   if (set.has_mask_registers) form.mask_bits = 1;

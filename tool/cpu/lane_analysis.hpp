@@ -14,6 +14,7 @@ struct vector_form {
   unsigned lanes = 0;
   unsigned mask_bits = 0;  // of a lane of a mask
   float cycles = 0;        // for one element
+  unsigned few_lanes = 0;  // if not 0, a call that cannot fill a group has groups of this size
 
   // The estimates are rough, and a scalar loop has no lanes that idle.
   bool beats(float scalar_cycles) const { return cycles * 1.15F < scalar_cycles + 1; }

@@ -1,6 +1,7 @@
 // See lane_obstacles.hpp.
 #include "lane_obstacles.hpp"
 
+#include "../host_target.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/symbol_names.hpp"
 
@@ -29,7 +30,7 @@ bool can_run_lane_by_lane(const CallBase& call) {
   if (call.mayThrow() && !is_complex_function(callee_name(&call))) return false;
   if (call.onlyReadsMemory() || is_annotation(call) || callee_name(&call).starts_with("ufunc.") ||
       is_complex_function(callee_name(&call))) {
-    return !callee_name(&call).starts_with("llvm.x86.") &&
+    return !call.getCalledFunction()->isTargetIntrinsic() &&
            !callee_name(&call).starts_with("llvm.threadlocal");
   }
   return call.getMemoryEffects().getWithoutLoc(llvm::IRMemLocation::ArgMem).onlyReadsMemory() &&
@@ -50,7 +51,7 @@ bool is_private_memory(const Value* address) {
 
 std::string what_prevents(const Instruction& instruction) {
   if (!is_lane_type(instruction.getType()))
-    return instruction.getType()->isX86_FP80Ty() ? "long double" : "a type that vectors lack";
+    return is_long_double(instruction.getType()) ? "long double" : "a type that vectors lack";
   // All the lanes share one load of a global, such as the guard of a static.
   const bool is_shared_load = isa<llvm::LoadInst>(instruction) && isa<Constant>(instruction.getOperand(0));
   if (instruction.isVolatile() && !is_private_memory(llvm::getLoadStorePointerOperand(&instruction)))

@@ -1,6 +1,7 @@
 // Ties a call site's private module to the file that it was copied from.
 #include "program_link.hpp"
 
+#include "../host_target.hpp"
 #include "../ir/passes.hpp"
 #include "../sites/site_module.hpp"
 #include "../sites/system_symbols.hpp"
@@ -150,7 +151,8 @@ std::vector<std::string> settle_names(Module& copy, const std::string& prefix) {
 }
 
 std::string assemble(Module& copy, const std::string& prefix) {
-  return ".att_syntax\n.pushsection .text\n" + with_own_labels(assembly_of(copy), prefix) + ".popsection\n";
+  return host().assembly_heading + (".pushsection .text\n" + with_own_labels(assembly_of(copy), prefix)) +
+         ".popsection\n";
 }
 
 }  // namespace ufunc::tool::cpu

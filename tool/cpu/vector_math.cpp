@@ -1,6 +1,7 @@
 // See vector_math.hpp.
 #include "vector_math.hpp"
 
+#include "../host_target.hpp"
 #include "../ir/estimate_work.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
@@ -165,7 +166,7 @@ void expand_vector_math(Module& module, StringRef features) {
         return callee_name(call).rsplit('.').second == set.name;
       };
       if (code == nullptr)
-        code = math_expander(*call, *llvm::find_if(instruction_sets, is_its_set), features).expand();
+        code = math_expander(*call, *llvm::find_if(host().instruction_sets, is_its_set), features).expand();
       call->setCalledFunction(code);
       llvm::InlineFunctionInfo inlined;
       if (calls.size() <= most_inlined_calls) llvm::InlineFunction(*call, inlined);

@@ -2,8 +2,10 @@
 #include "build.hpp"
 
 #include "../front/compile_file.hpp"
+#include "../host_target.hpp"
 #include "../transform_file.hpp"
 #include "compiler_command.hpp"
+#include "compiler_target.hpp"
 #include "export_source.hpp"
 #include "installation.hpp"
 #include "link_program.hpp"
@@ -44,6 +46,12 @@ outcome build_source(const compiler_command& command, const command_word& word, 
       return outcome::left;
     return export_source(command, word, output, chosen) ? outcome::built : outcome::failed;
   }
+  if (host_for(command.target) == nullptr) {
+    throw std::runtime_error(
+        fmt::format("cannot build {}, because {}; to build it header-only, for the CPU alone, "
+                    "leave ufuncc out and add '-pthread -I {}'",
+                    source, target_refusal(command.target), include_folder()));
+  }
   if (command.uses_coverage) {
     fmt::print(stderr,
                "ufuncc: note: {} gets no coverage counters, because Clang's do not mix with the compiler's\n",
@@ -57,10 +65,24 @@ outcome build_source(const compiler_command& command, const command_word& word, 
 
 }  // namespace
 
+std::string runtime_library_for(const std::vector<std::string>& compiler) {
+  const llvm::Triple triple = target_of(parse_command(compiler));
+  const host_target* const target = host_for(triple);
+  if (target == nullptr) {
+    throw std::runtime_error("there is no runtime library, because " + target_refusal(triple) +
+                             "; build header-only, for the CPU alone");
+  }
+  choose_host(*target, triple);
+  return runtime_library();
+}
+
 int build(options chosen) {
   using kind = command_word::kind;
   const compiler_command as_given = parse_command(chosen.command);
   compiler_command command = as_given;
+  // For any other machine, only the files that do not include ufunc can be built.
+  const host_target* const target = host_for(command.target);
+  if (target != nullptr) choose_host(*target, command.target);
   const bool links = chosen.links_at_once = command.stage == goal::link;
   std::deque<temporary_file> objects;
   bool compiled_any = false;
@@ -81,7 +103,7 @@ int build(options chosen) {
   }
   std::erase_if(command.words, [](const command_word& word) { return word.given.empty(); });
   if (!has_inputs(command)) return compiled_any ? 0 : run_program(command.flattened());
-  if (links) return link_program(std::move(command), chosen);
+  if (links && target != nullptr) return link_program(std::move(command), chosen);
   if (command.stage == goal::other)
     command.words.push_back({.given = {"-isystem", include_folder()}, .for_clang = {}});
   return run_program(command.flattened());

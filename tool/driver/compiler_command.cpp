@@ -1,6 +1,7 @@
 // Uses Clang's own table of options, which knows how many values each of g++'s takes.
 #include "compiler_command.hpp"
 
+#include "compiler_target.hpp"
 #include "installation.hpp"
 #include "process.hpp"
 
@@ -10,6 +11,7 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Error.h>
 #include <llvm/Support/Path.h>
+#include <llvm/TargetParser/Host.h>
 
 namespace ufunc::tool {
 namespace {
@@ -110,6 +112,14 @@ std::vector<std::string> first_arguments(const compiler_command& command) {
     static const std::string library_flag = standard_library_flag(command.program.back());
     arguments.push_back(library_flag);
   }
+  // For this machine, Clang's own name for the target is the one that its folders have.
+  const llvm::Triple::ArchType architecture = command.target.getArch();
+  if (architecture != llvm::Triple::UnknownArch &&
+      architecture != llvm::Triple(llvm::sys::getDefaultTargetTriple()).getArch()) {
+    arguments.push_back("--target=" + command.target.str());
+    static const std::string root = system_root_of(command);
+    if (!root.empty()) arguments.push_back("--sysroot=" + root);
+  }
   return arguments;
 }
 
@@ -166,6 +176,7 @@ compiler_command parse_command(const std::vector<std::string>& command) {
     }
   }
   include_as_text(parsed.words);
+  if (parsed.stage != compiler_command::goal::other) parsed.target = target_of(parsed);
   return parsed;
 }
 

@@ -1,6 +1,8 @@
 // The user's compiler command, taken apart far enough to compile some of its files with Clang.
 #pragma once
 
+#include <llvm/TargetParser/Triple.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -23,6 +25,7 @@ struct compiler_command {
   std::vector<command_word> words;
   goal stage = goal::link;
   std::string output;
+  llvm::Triple target;  // unknown if the stage is `other`
   bool is_clang = false;
   bool is_cxx_driver = false;
   bool uses_openmp = false;

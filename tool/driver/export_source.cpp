@@ -1,7 +1,9 @@
 // See export_source.hpp.
 #include "export_source.hpp"
 
+#include "../host_target.hpp"
 #include "../transform_file.hpp"
+#include "compiler_target.hpp"
 #include "process.hpp"
 
 #include <fmt/format.h>
@@ -25,17 +27,16 @@ bool compile_alone(compiler_command command, const command_word& source, const s
 
 // What Clang would do differently from the user's compiler, with no error.
 std::string obstacle_in_command(const compiler_command& command) {
+  if (host_for(command.target) == nullptr) return target_refusal(command.target);
   if (command.uses_coverage)
     return "it is built for coverage or profiling, whose counters Clang's do not mix with";
   for (const command_word& word : command.words) {
     const llvm::StringRef flag = word.given[0];
-    if (llvm::is_contained({"-m32", "-mx32", "-fsingle-precision-constant", "-fcx-fortran-rules"}, flag) ||
-        flag.starts_with("-fexec-charset") || flag.starts_with("-fsso-struct") ||
-        flag.starts_with("--target"))
+    if (llvm::is_contained({"-fsingle-precision-constant", "-fcx-fortran-rules"}, flag) ||
+        flag.starts_with("-fexec-charset") || flag.starts_with("-fsso-struct"))
       return fmt::format("{} cannot be followed in exported code", flag.str());
   }
-  const std::string target = output_of({command.program.back(), "-dumpmachine"});
-  return target.empty() || target.starts_with("x86_64") ? "" : "the compiler is not one for x86-64";
+  return {};
 }
 
 }  // namespace

@@ -1,6 +1,10 @@
 // The macros here come from CMake.
 #include "installation.hpp"
 
+#include "../host_target.hpp"
+
+#include <fmt/format.h>
+
 #include <filesystem>
 
 namespace ufunc::tool {
@@ -13,8 +17,20 @@ std::filesystem::path install_prefix() {
 }  // namespace
 
 std::string include_folder() { return std::filesystem::weakly_canonical(install_prefix() / "include"); }
-std::string runtime_library() { return install_prefix() / "lib/ufunc/libufunc_runtime.a"; }
 std::string clang_program() { return UFUNC_LLVM_PREFIX "/bin/clang++"; }
+
+std::string runtime_library() {
+  const std::filesystem::path folder = install_prefix() / "lib/ufunc";
+  if (!is_cross_build()) return folder / "libufunc_runtime.a";
+  const std::filesystem::path library = folder / host().name / "libufunc_runtime.a";
+  if (!std::filesystem::exists(library)) {
+    throw std::runtime_error(fmt::format(
+        "cannot link for {}, because this ufunc has no runtime library for it at {}; configure ufunc "
+        "with -DUFUNC_CROSS_COMPILER={}-g++, then build and install it again",
+        host().name, library.string(), host().debian_triple));
+  }
+  return library;
+}
 
 std::string tool_identity() {
   const std::filesystem::path self = std::filesystem::canonical("/proc/self/exe");

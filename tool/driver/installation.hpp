@@ -6,6 +6,7 @@
 namespace ufunc::tool {
 
 std::string include_folder();
+// For the host. Throws if that is another kind of machine, for which none was built.
 std::string runtime_library();
 
 // It differs between any two builds of ufuncc.

@@ -1,7 +1,9 @@
 // See link_program.hpp.
 #include "link_program.hpp"
 
+#include "../host_target.hpp"
 #include "../link/link_sites.hpp"
+#include "compiler_target.hpp"
 #include "installation.hpp"
 #include "process.hpp"
 
@@ -32,6 +34,11 @@ void link_llvm_openmp(compiler_command& command) {
   if (command.is_clang || !(command.uses_openmp || names_libgomp) ||
       llvm::none_of(command.words, calls_llvm_openmp))
     return;
+  if (is_cross_build()) {
+    throw std::runtime_error(
+        "a file has both ufunc calls and OpenMP pragmas, which needs LLVM's OpenMP library, and a cross "
+        "build has none; move the pragmas to a file of their own");
+  }
   const std::filesystem::path library = openmp_library();
   if (library.empty()) {
     throw std::runtime_error(
@@ -58,6 +65,7 @@ link_inputs inputs_of(const compiler_command& command) {
     }
   }
   link_inputs inputs;
+  if (is_cross_build()) inputs.system_root = system_root_of(command);
   const std::array<std::pair<StringRef, std::vector<std::string>*>, 5> lists{
       {{"-L", &inputs.folders},
        {"-rpath-link", &inputs.folders},

@@ -33,6 +33,7 @@ vector loops. Other files, and the link, go to COMPILER.
   --time-steps          print the time that each step took
   --verify-steps        check the IR after each step
   --policy              print the figures that place calls and shape launches
+  --print-runtime       print the runtime library that COMPILER's links need
   --help, --version
   doctor                report on this machine's CPU, driver and GPUs
 )";
@@ -47,6 +48,8 @@ options parse_options(std::span<char* const> arguments) {
       chosen.action = options::request::version;
     } else if (word == "--policy") {
       chosen.action = options::request::policy;
+    } else if (word == "--print-runtime") {
+      chosen.action = options::request::runtime;
     } else if (word == "--export") {
       chosen.exports = true;
     } else if (word == "--emit-cuda") {
@@ -76,7 +79,9 @@ options parse_options(std::span<char* const> arguments) {
   }
   chosen.command.assign(arguments.begin(), arguments.end());
   if (chosen.command == std::vector<std::string>{"doctor"}) chosen.action = options::request::doctor;
-  if (chosen.action == options::request::build && chosen.command.empty()) {
+  const bool needs_compiler =
+      chosen.action == options::request::build || chosen.action == options::request::runtime;
+  if (needs_compiler && chosen.command.empty()) {
     throw std::runtime_error(
         "no compiler is given; try 'ufuncc g++ -std=c++20 -O2 main.cpp -o app', or --help");
   }

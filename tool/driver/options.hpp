@@ -12,7 +12,7 @@
 namespace ufunc::tool {
 
 struct options {
-  enum class request : std::uint8_t { build, help, version, policy, doctor };
+  enum class request : std::uint8_t { build, help, version, policy, runtime, doctor };
 
   request action = request::build;
   std::string architectures = "80-real,90-real,75-virtual";

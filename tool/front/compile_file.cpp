@@ -2,6 +2,7 @@
 #include "compile_file.hpp"
 
 #include "../driver/installation.hpp"
+#include "../host_target.hpp"
 #include "../ir/passes.hpp"
 #include "ast_facts.hpp"
 
@@ -157,7 +158,16 @@ class transform_and_emit : public clang::EmitLLVMOnlyAction {
 
 bool includes_ufunc(const std::vector<std::string>& arguments) {
   clang::IgnoringDiagConsumer deaf;
-  const std::unique_ptr<clang::CompilerInstance> compiler = make_compiler(arguments, &deaf, true);
+  std::unique_ptr<clang::CompilerInstance> compiler = make_compiler(arguments, &deaf, true);
+  // Clang cannot start with a processor or an ABI that only the user's compiler knows. The file must still be
+  // found out, or it would be built header-only in silence.
+  if (!compiler || !compiler->createTarget()) {
+    std::vector<std::string> others = arguments;
+    std::erase_if(others, [](const std::string& flag) {
+      return flag.starts_with("-mabi=") || flag.starts_with("-mcpu=") || flag.starts_with("-march=armv");
+    });
+    compiler = make_compiler(others, &deaf, true);
+  }
   if (!compiler) return false;
   compiler->getDependencyOutputOpts() = {};
   search_for_ufunc search;
@@ -184,8 +194,8 @@ bool compile_file(const std::vector<std::string>& arguments,
 std::unique_ptr<llvm::Module> compile_text(std::string_view source, llvm::LLVMContext& context) {
   const char* const name = "ufunc_helpers.cpp";
   const std::unique_ptr<clang::CompilerInstance> compiler =
-      make_compiler({clang_program(), "-std=c++20", "-O1", "-ffp-contract=off", "-fno-exceptions",
-                     "-fno-builtin", "-w", name});
+      make_compiler({clang_program(), "--target=" + host_triple().str(), "-std=c++20", "-O1",
+                     "-ffp-contract=off", "-fno-exceptions", "-fno-builtin", "-w", name});
   compiler->getPreprocessorOpts().addRemappedFile(name,
                                                   llvm::MemoryBuffer::getMemBufferCopy(source).release());
   compiler->getCodeGenOpts().DisableLLVMPasses = true;

@@ -26,7 +26,7 @@ bool compile_file(const std::vector<std::string>& arguments,
                   const std::function<verdict(llvm::Module&, source_facts&)>& transform,
                   std::string* first_error = nullptr);
 
-// For the tool's own sources, which include nothing.
+// For the tool's own sources, which include nothing. They are compiled for the host.
 std::unique_ptr<llvm::Module> compile_text(std::string_view source, llvm::LLVMContext& context);
 
 }  // namespace ufunc::tool

@@ -31,6 +31,8 @@ bool own_library::link_into(Module& module) {
   if (!is_wanted) return false;
   if (bitcode_.empty()) bitcode_ = compile_library(source_);
   std::unique_ptr<Module> library = from_bitcode(bitcode_, module.getContext());
+  // The linker would warn if the two differed in their vendor.
+  library->setTargetTriple(module.getTargetTriple());
   for (Function& function : *library) {
     if (function.hasExternalLinkage() && !function.isDeclaration() && !has_(function.getName()))
       function.setLinkage(Function::InternalLinkage);

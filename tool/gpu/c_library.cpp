@@ -19,7 +19,7 @@ constexpr std::string_view c_library_source =
 
 bool is_in_c_library(StringRef name) {
   static const llvm::Regex names(
-      "^(c(exp|log|sqrt|proj|a?(sin|cos|tan)h?|abs|arg|pow)[fl]?|__(mul|div)[sdx]c3|memcmp|bcmp|memchr|"
+      "^(c(exp|log|sqrt|proj|a?(sin|cos|tan)h?|abs|arg|pow)[fl]?|__(mul|div)[sdxt]c3|memcmp|bcmp|memchr|"
       "__(mem(cpy|move|set)|strn?cpy|strcat)_chk|strstr|"
       "strn?len|strn?cmp|strr?chr|wmemcmp|wcslen|l?l?div|nanf?|feclearexcept|fe[gs]etexceptflag|fegetround|"
       "calloc|realloc|aligned_alloc|posix_memalign|strdup|strn?cpy|strcat|qsort|bsearch|l?l?abs|"

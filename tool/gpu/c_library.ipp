@@ -176,8 +176,13 @@ double nan(const char*) { return __builtin_nan(""); }
 float nanf(const char*) { return __builtin_nanf(""); }
 
 // A GPU keeps no exception flags, and always rounds to nearest.
+#ifdef __x86_64__
+using exception_flags = unsigned short;
+#else
+using exception_flags = unsigned;
+#endif
 int feclearexcept(int) { return 0; }
-int fegetexceptflag(unsigned short* flags, int) { return *flags = 0; }
-int fesetexceptflag(const unsigned short*, int) { return 0; }
+int fegetexceptflag(exception_flags* flags, int) { return *flags = 0; }
+int fesetexceptflag(const exception_flags*, int) { return 0; }
 int fegetround() { return 0; }
 }

@@ -39,7 +39,7 @@ std::string program_of(std::span<const lowered_site> lowered, std::span<const st
     kernels += lowered[index].cuda;
     uses_own_math |= lowered[index].uses_own_math;
   }
-  return cuda::skeleton_source(families) + std::string(cuda_prelude()) +
+  return cuda::skeleton_source(families) + cuda_prelude() +
          (uses_own_math ? math_builtins + math_library_source() : "") + kernels;
 }
 

@@ -1,6 +1,7 @@
 // The steps from a call site's host IR to CUDA.
 #include "lower_site.hpp"
 
+#include "../host_target.hpp"
 #include "../ir/estimate_work.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
@@ -12,12 +13,12 @@
 #include "cut_failures.hpp"
 #include "host_state.hpp"
 #include "indirect_calls.hpp"
+#include "machine_code.hpp"
 #include "print/print_site.hpp"
 #include "reads/translate.hpp"
 #include "scratch_space.hpp"
 #include "shortcuts.hpp"
 #include "teams.hpp"
-#include "x86_code.hpp"
 
 #include <runtime/kernels/kernel_shape.hpp>
 #include <runtime/kernels/kernel_source.hpp>
@@ -44,7 +45,7 @@ void prepare(Module& module, const source_map& sources, const site_facts& facts,
   replace_one_time_calls(module);
   hide_variable_arguments(module);
   if (const CallBase* caught = cut_failures(module, sources)) cold.note_catch(*caught);
-  replace_x86_code(module);
+  replace_machine_code(module);
   run_passes(module, "globaldce");
   replace_bookkeeping(module, facts.counts_owners);
   run_passes(module, "globaldce");
@@ -87,7 +88,7 @@ void check_accumulator(const site_facts& call_site, const Function& entry) {
 
 void warn_of_long_double(Module& module, const source_map& sources, lowered_site& lowered) {
   for (Instruction* instruction : all_of_kind<Instruction>(module)) {
-    if (!instruction->getType()->isX86_FP80Ty() || !sources.is_in_users_code(*instruction)) continue;
+    if (!is_long_double(instruction->getType()) || !sources.is_in_users_code(*instruction)) continue;
     lowered.messages.push_back(
         sources.explain({instruction, "long double has only the precision and the range of double on the GPU",
                          "use double, so that both sides agree"}));
@@ -291,9 +292,9 @@ lowered_site lower_site(std::string_view site_bitcode, const std::string& name_s
   return lowered;
 }
 
-std::string_view cuda_prelude() {
+std::string cuda_prelude() {
   // clang-format off
-  return
+  return fmt::format("#define UFUNC_LONG_DOUBLE_BITS {}\n", host().long_double_bits) +
 #include "tool/gpu/print/prelude.cuh.inc"
 #include "tool/gpu/print/host_reads.cuh.inc"
 #include "tool/gpu/print/scratch_space.cuh.inc"

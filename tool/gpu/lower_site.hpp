@@ -72,6 +72,6 @@ lowered_site lower_site(std::string_view site_bitcode, const std::string& name_s
 
 // What printed code needs before it, once in a source. It compiles under NVRTC, with --fmad=false and
 // --device-int128, and for the host, with -ffp-contract=off. Its names are in namespace ufunc_prelude.
-std::string_view cuda_prelude();
+std::string cuda_prelude();
 
 }  // namespace ufunc::tool

@@ -1,8 +1,6 @@
 // See x86_code.hpp.
 #include "x86_code.hpp"
 
-#include <llvm/IR/InlineAsm.h>
-
 namespace ufunc::tool {
 namespace {
 
@@ -56,8 +54,10 @@ Value* add_neighbours(ir_builder& b, Value* first, Value* second) {
   return b.CreateFAdd(b.CreateShuffleVector(first, second, even), b.CreateShuffleVector(first, second, odd));
 }
 
-// Null if it is not known. Names are like llvm.x86.sse.min.ps and llvm.x86.avx.cvtt.ps2dq.256.
-Value* plain_intrinsic(ir_builder& b, CallBase& call) {
+}  // namespace
+
+// Names are like llvm.x86.sse.min.ps and llvm.x86.avx.cvtt.ps2dq.256.
+Value* plain_x86_intrinsic(ir_builder& b, CallBase& call) {
   const auto [operation, form] =
       callee_name(&call).drop_front(std::strlen("llvm.x86.")).split('.').second.split('.');
   if (call.arg_empty() || callee_name(&call).contains("avx512")) return nullptr;
@@ -93,41 +93,17 @@ Value* plain_intrinsic(ir_builder& b, CallBase& call) {
   return nullptr;
 }
 
-// Barriers and comments have no instruction.
-void replace_assembly(ir_builder& b, CallBase& call, const llvm::InlineAsm& assembly) {
-  const StringRef text = StringRef(assembly.getAsmString()).trim();
+Value* plain_x86_assembly(ir_builder& b, CallBase& call, StringRef text) {
   const StringRef name = text.split(' ').first;
-  const bool does_nothing = text.empty() || (text.starts_with("#") && !text.contains('\n'));
-  if (does_nothing && call.getType()->isVoidTy()) {
-    call.eraseFromParent();
-  } else if (does_nothing && !call.arg_empty() &&
-             call.getArgOperand(call.arg_size() - 1)->getType() == call.getType()) {
-    replace_and_erase(&call, call.getArgOperand(call.arg_size() - 1));
-  } else if (name.ends_with("ps") != name.ends_with("pd") && call.arg_size() == 2 && name.size() <= 6 &&
-             (name.contains("min") || name.contains("max"))) {
-    // Eigen's two forms: `vminps %1, %2, %0`, and `minps %1, %0` whose last argument is tied to the result.
-    llvm::SmallVector<StringRef> operands;
-    text.split(' ').second.split(operands, ',');
-    const bool first_is_last_argument = operands.size() == 2 || operands[0].trim() == "$1";
-    replace_and_erase(&call,
-                      x86_extreme(b, name.contains("min"), call.getArgOperand(first_is_last_argument ? 1 : 0),
-                                  call.getArgOperand(first_is_last_argument ? 0 : 1)));
-  }
-}
-
-}  // namespace
-
-void replace_x86_code(Module& module) {
-  for (auto* call : all_of_kind<llvm::CallInst>(module)) {
-    ir_builder b(call);
-    if (const auto* assembly = dyn_cast<llvm::InlineAsm>(call->getCalledOperand())) {
-      replace_assembly(b, *call, *assembly);
-    } else if (callee_name(call) == "llvm.prefetch") {
-      call->eraseFromParent();
-    } else if (callee_name(call).starts_with("llvm.x86.")) {
-      if (Value* plain = plain_intrinsic(b, *call)) replace_and_erase(call, plain);
-    }
-  }
+  if (name.ends_with("ps") == name.ends_with("pd") || call.arg_size() != 2 || name.size() > 6 ||
+      !(name.contains("min") || name.contains("max")))
+    return nullptr;
+  // Eigen's two forms: `vminps %1, %2, %0`, and `minps %1, %0` whose last argument is tied to the result.
+  llvm::SmallVector<StringRef> operands;
+  text.split(' ').second.split(operands, ',');
+  const bool first_is_last_argument = operands.size() == 2 || operands[0].trim() == "$1";
+  return x86_extreme(b, name.contains("min"), call.getArgOperand(first_is_last_argument ? 1 : 0),
+                     call.getArgOperand(first_is_last_argument ? 0 : 1));
 }
 
 }  // namespace ufunc::tool

@@ -283,4 +283,8 @@ wide::complex quotient_of_floats(wide::complex a, wide::complex b) {
 
 PRECISION(f, s, float, float, quotient_of_floats)
 PRECISION(, d, double, double, wide::quotient)
+#if __LDBL_MANT_DIG__ == 64
 PRECISION(l, x, long double, double, wide::quotient)
+#else
+PRECISION(l, t, long double, double, wide::quotient)
+#endif

@@ -4,8 +4,6 @@
 #include <llvm/Support/Regex.h>
 
 #include <array>
-#include <cmath>
-#include <cstring>
 
 namespace ufunc::tool {
 namespace {
@@ -58,14 +56,6 @@ bool replace_by_intrinsic(CallBase& call, StringRef name) {
   replace_and_erase(&call, ir_builder(&call).CreateIntrinsic(
                                id, call.getType(), llvm::to_vector_of<Value*>(call.args()), &call, name));
   return true;
-}
-
-std::optional<long double> evaluate_long_double(StringRef name, long double x) {
-  if (name == "log") return std::log(x);
-  if (name == "log2") return std::log2(x);
-  if (name == "exp") return std::exp(x);
-  if (name == "sqrt") return std::sqrt(x);
-  return std::nullopt;
 }
 
 }  // namespace
@@ -127,26 +117,6 @@ void mark_math_pure(Module& module) {
     call->removeFnAttr(llvm::Attribute::Memory);
     call->removeFnAttr(llvm::Attribute::NoBuiltin);
   }
-}
-
-bool fold_long_double_math(Module& module) {
-  constexpr unsigned value_bytes = 10;
-  bool changed = false;
-  for (auto* call : all_of_kind<llvm::CallInst>(module)) {
-    const math_function* known = call->getType()->isX86_FP80Ty() ? math_function_of(*call) : nullptr;
-    const auto* given = known != nullptr ? dyn_cast<llvm::ConstantFP>(call->getArgOperand(0)) : nullptr;
-    if (given == nullptr) continue;
-    long double x = 0;
-    std::memcpy(&x, given->getValue().bitcastToAPInt().getRawData(), value_bytes);
-    const std::optional<long double> result = evaluate_long_double(known->name, x);
-    if (!result) continue;
-    std::array<std::uint64_t, 2> words{};
-    std::memcpy(words.data(), &*result, value_bytes);
-    const llvm::APFloat value(llvm::APFloat::x87DoubleExtended(), llvm::APInt(8 * value_bytes, words));
-    replace_and_erase(call, llvm::ConstantFP::get(module.getContext(), value));
-    changed = true;
-  }
-  return changed;
 }
 
 }  // namespace ufunc::tool

@@ -41,7 +41,4 @@ bool reads_errno(const Module& module);
 // Declares them free of side effects: they then leave errno unspecified.
 void mark_math_pure(Module& module);
 
-// LLVM leaves logl(2) alone, which <random> then computes at every draw. Returns whether anything changed.
-bool fold_long_double_math(Module& module);
-
 }  // namespace ufunc::tool

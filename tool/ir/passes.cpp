@@ -1,7 +1,9 @@
 // Runs LLVM's passes.
 #include "passes.hpp"
 
-#include "math_functions.hpp"
+#include "../host_target.hpp"
+#include "long_double_constants.hpp"
+#include "restore_pointers.hpp"
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -24,12 +26,13 @@ llvm::TargetMachine& machine_for(const Module& module) {
   static const std::unique_ptr<llvm::TargetMachine> machine = [&] {
     std::string problem;
     const llvm::Target* target = llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
-    if (target == nullptr) throw std::runtime_error("ufuncc builds for x86-64 only: " + problem);
+    if (target == nullptr)
+      throw std::runtime_error(problem + "; use an LLVM that was built with this target");
     llvm::TargetOptions options;
     options.UseInitArray = true;
     return std::unique_ptr<llvm::TargetMachine>(
-        target->createTargetMachine(module.getTargetTriple(), "x86-64", "", options, llvm::Reloc::PIC_,
-                                    std::nullopt, llvm::CodeGenOptLevel::Default));
+        target->createTargetMachine(module.getTargetTriple(), host().baseline_cpu, "", options,
+                                    llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Default));
   }();
   return *machine;
 }
@@ -40,6 +43,13 @@ llvm::PipelineTuningOptions tuning() {
   return options;
 }
 
+struct pointer_pass : llvm::PassInfoMixin<pointer_pass> {
+  static llvm::PreservedAnalyses run(Function& function, llvm::FunctionAnalysisManager& /*analyses*/) {
+    return restore_pointers(function) ? llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>()
+                                      : llvm::PreservedAnalyses::all();
+  }
+};
+
 struct optimiser {
   explicit optimiser(const Module& module) : builder(&machine_for(module), tuning()) {
     builder.registerModuleAnalyses(modules);
@@ -47,6 +57,10 @@ struct optimiser {
     builder.registerFunctionAnalyses(functions);
     builder.registerLoopAnalyses(loops);
     builder.crossRegisterProxies(loops, functions, components, modules);
+    if (host().passes_pointers_as_integers) {
+      builder.registerPeepholeEPCallback(
+          [](llvm::FunctionPassManager& passes, llvm::OptimizationLevel) { passes.addPass(pointer_pass()); });
+    }
   }
 
   llvm::PassBuilder builder;
@@ -57,6 +71,9 @@ struct optimiser {
 };
 
 std::string generate_code(Module& module, llvm::CodeGenFileType form) {
+  for (Function& function : module) {
+    if (!function.isDeclaration()) allow_indirect_calls(function);
+  }
   llvm::SmallString<0> text;
   {
     llvm::raw_svector_ostream stream(text);
@@ -70,9 +87,14 @@ std::string generate_code(Module& module, llvm::CodeGenFileType form) {
 }  // namespace
 
 void initialise_target() {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  llvm::InitializeNativeTargetAsmParser();
+  llvm::InitializeAllTargets();
+  llvm::InitializeAllTargetMCs();
+  llvm::InitializeAllAsmPrinters();
+  llvm::InitializeAllAsmParsers();
+}
+
+void allow_indirect_calls(Function& function) {
+  if (const char* attribute = host().branch_target_attribute) function.addFnAttr(attribute);
 }
 
 void drop_handlers(Function& function) {

@@ -9,6 +9,10 @@ namespace ufunc::tool {
 // Before anything asks LLVM for a target. It may be called again.
 void initialise_target();
 
+// With -mbranch-protection, an AArch64 program faults at a call through a pointer unless the callee starts
+// with a mark, which is a no-op elsewhere. All that assembly_of and object_code_of compile has it.
+void allow_indirect_calls(Function& function);
+
 // For code that makes no call that can throw.
 void drop_handlers(Function& function);
 
@@ -21,7 +25,7 @@ void simplify(Function& function);
 void run_passes(Function& function, StringRef passes);
 void run_passes(Module& module, StringRef passes);
 
-// Position-independent, in AT&T syntax.
+// Position-independent, in the syntax that the host's `assembly_heading` selects.
 std::string assembly_of(Module& module);
 std::string object_code_of(Module& module);
 

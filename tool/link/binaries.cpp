@@ -1,6 +1,8 @@
 // See binaries.hpp.
 #include "binaries.hpp"
 
+#include "../host_target.hpp"
+
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ELFObjectFile.h>
@@ -34,8 +36,10 @@ std::vector<std::string> folders_to_search(const binary& user, const link_inputs
   }
   for (const char* variable : {"LIBRARY_PATH", "LD_LIBRARY_PATH"})
     add_folders(folders, std::getenv(variable), origin);
-  add_folders(folders, "/usr/local/lib:/usr/local/lib64:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib",
-              origin);
+  // Debian's cross compilers keep their libraries in the last of these.
+  for (const char* folder :
+       {"/usr/local/lib", "/usr/local/lib64", "/usr/lib/{}", "/usr/lib64", "/usr/lib", "/usr/{}/lib"})
+    folders.push_back(inputs.system_root + fmt::format(fmt::runtime(folder), host().debian_triple));
   return folders;
 }
 
@@ -69,7 +73,7 @@ std::optional<binary> binary::open(const std::string& path) {
   opened.path_ = path;
   auto file = llvm::object::ObjectFile::createObjectFile(path);
   if (llvm::errorToBool(file.takeError()) || !isa<elf_file>(file->getBinary()) ||
-      file->getBinary()->getArch() != llvm::Triple::x86_64)
+      file->getBinary()->getArch() != host().architecture)
     return std::nullopt;
   opened.file_ = std::move(*file);
   std::string fault;

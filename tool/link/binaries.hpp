@@ -11,7 +11,7 @@ namespace ufunc::tool {
 // An object, an executable or a shared library.
 class binary {
  public:
-  // Nothing if the file is not one for x86-64. Warns of units that cannot be read.
+  // Nothing if the file is not one for the host. Warns of units that cannot be read.
   static std::optional<binary> open(const std::string& path);
 
   const std::string& path() const { return path_; }
@@ -40,6 +40,7 @@ struct link_inputs {
   std::vector<std::string> folders;    // of -L
   std::vector<std::string> libraries;  // of -l
   std::vector<std::string> wrapped;    // the symbols of --wrap
+  std::string system_root;             // of --sysroot, or the compiler's own
   bool allows_duplicates = false;
 };
 

@@ -19,8 +19,9 @@ void add_block_code(Module& object, const built_blocks& blocks) {
   const auto set_linkage = [&](Module& module, Function::LinkageTypes linkage) {
     for (const auto& of_body : blocks.bodies) {
       for (const built_block& block : of_body) {
-        module.getFunction(block.symbol)->setLinkage(linkage);
-        if (!block.shared_symbol.empty()) module.getFunction(block.shared_symbol)->setLinkage(linkage);
+        for (const std::string& symbol : {block.symbol, block.shared_symbol, block.rows_symbol}) {
+          if (!symbol.empty()) module.getFunction(symbol)->setLinkage(linkage);
+        }
       }
     }
   };

@@ -1,11 +1,14 @@
 // See own_calls.hpp.
 #include "own_calls.hpp"
 
+#include "../host_target.hpp"
 #include "../ir/copy_symbols.hpp"
 #include "../ir/math_functions.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Transforms/Utils/Local.h>
+
+#include <climits>
 
 namespace ufunc::tool {
 namespace {
@@ -31,6 +34,15 @@ StringRef replaceable_name(const Instruction& next) {
   return is_remainder ? "fmod" : known->name;
 }
 
+// The user's code compares with FP_ILOGB0 and FP_ILOGBNAN, which differ between hosts.
+Value* with_hosts_special_exponents(ir_builder& b, Value* x, Value* exponent) {
+  if (host().ilogb_of_zero == INT_MIN && host().ilogb_of_nan == INT_MIN) return exponent;
+  const auto number = [&](int value) { return llvm::ConstantInt::getSigned(exponent->getType(), value); };
+  return b.CreateSelect(b.CreateFCmpOEQ(x, Constant::getNullValue(x->getType())),
+                        number(host().ilogb_of_zero),
+                        b.CreateSelect(b.CreateFCmpUNO(x, x), number(host().ilogb_of_nan), exponent));
+}
+
 // Null if the original has no result.
 Value* emit_replacement(ir_builder& b, Instruction& original, StringRef name) {
   const auto* call = dyn_cast<CallBase>(&original);
@@ -51,6 +63,7 @@ Value* emit_replacement(ir_builder& b, Instruction& original, StringRef name) {
     b.CreateStore(call_own(b, "remquo_quotient", b.getInt32Ty(), {x, given[1]}), given[2]);
     return call_own(b, "remainder", type, {x, given[1]});
   }
+  if (name == "ilogb") return with_hosts_special_exponents(b, x, call_own(b, name, original.getType(), x));
   if (name != "frexp") return call_own(b, name, original.getType(), given);
   Value* fraction = call_own(b, "frexp_fraction", type, x);
   Value* exponent = call_own(b, "frexp_exponent", b.getInt32Ty(), x);

@@ -19,7 +19,7 @@
 namespace ufunc::tool {
 namespace {
 
-bool is_long_double(const Type* type) {
+bool is_wider_than_double(const Type* type) {
   return type->isFloatingPointTy() && type->getScalarSizeInBits() > 64;
 }
 
@@ -37,7 +37,8 @@ bool is_other_system_math(const CallBase& call) {
   return callee != nullptr && callee->isDeclaration() && !callee->isIntrinsic() &&
          !callee->getName().starts_with("ufunc") && !callee->getName().starts_with("__mul") &&
          is_floating(call.getType()) && is_system_symbol(callee->getName()) &&
-         (is_long_double(call.getType()) || llvm::any_of(callee->getFunctionType()->params(), is_floating));
+         (is_wider_than_double(call.getType()) ||
+          llvm::any_of(callee->getFunctionType()->params(), is_floating));
 }
 
 std::optional<refusal> difference_at(const Instruction& next) {
@@ -48,7 +49,7 @@ std::optional<refusal> difference_at(const Instruction& next) {
   const auto* call = dyn_cast<CallBase>(&next);
   const math_function* known = call != nullptr ? math_function_of(*call) : nullptr;
   const bool is_foreign = call != nullptr && known == nullptr && is_other_system_math(*call);
-  if (is_long_double(next.getType()) && !is_scaling_of_random_bits(next) &&
+  if (is_wider_than_double(next.getType()) && !is_scaling_of_random_bits(next) &&
       (next.isBinaryOp() || known != nullptr || is_foreign ||
        isa<llvm::LoadInst, llvm::SIToFPInst, llvm::UIToFPInst>(next))) {
     return refusal{&next, "long double has another precision on each machine, so it cannot be reproducible",

@@ -2,6 +2,7 @@
 #include "extract_site.hpp"
 
 #include "../ir/copy_symbols.hpp"
+#include "../ir/restore_pointers.hpp"
 #include "site_module.hpp"
 
 #include <llvm/ADT/MapVector.h>
@@ -131,7 +132,8 @@ class site_extractor {
       return is_frozen(symbol) && file_.returns_pointer(*cast<Function>(symbol));
     };
     const auto makes_pointer = [](llvm::GlobalValue* symbol) {
-      return isa<Function>(symbol) && !all_of_kind<llvm::IntToPtrInst>(*cast<Function>(symbol)).empty();
+      return isa<Function>(symbol) && !llvm::all_of(all_of_kind<llvm::IntToPtrInst>(*cast<Function>(symbol)),
+                                                    is_made_by_calling_convention);
     };
     return llvm::any_of(symbols, returns_pointer) || llvm::any_of(unfrozen, makes_pointer);
   }

@@ -30,6 +30,9 @@ llvm::AttributeMask build_attributes() {
         "instrument-function-exit", "instrument-function-entry-inlined"}) {
     mask.addAttribute(name);
   }
+  // LLVM inlines nothing between functions that differ in these, which -mbranch-protection sets.
+  for (const char* name : {"sign-return-address", "sign-return-address-key", "branch-protection-pauth-lr"})
+    mask.addAttribute(name);
   return mask;
 }
 

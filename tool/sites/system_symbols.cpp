@@ -16,7 +16,8 @@ bool is_system_symbol(std::string_view name) {
     if (name.starts_with(prefix)) return true;
   }
   if (llvm::is_contained({"atexit", "at_quick_exit", "pthread_atfork"}, name)) return true;
-  // A search of this covers the C library and libm too, which it needs.
+  // A search of this covers the C library and libm too, which it needs. In a cross build, this machine's
+  // libraries stand in for the host's.
   static void* const library = dlopen("libstdc++.so.6", RTLD_LAZY);
   return library != nullptr && dlsym(library, std::string(name).c_str()) != nullptr;
 }

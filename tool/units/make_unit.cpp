@@ -27,7 +27,8 @@ void forget_target_if_plain(Function& function) {
     return type->isVectorTy() && type->getPrimitiveSizeInBits() > 128;
   };
   const auto is_special = [&](const CallBase* call) {
-    return call->isInlineAsm() || callee_name(call).starts_with("llvm.x86") ||
+    const Function* callee = call->getCalledFunction();
+    return call->isInlineAsm() || (callee != nullptr && callee->isTargetIntrinsic()) ||
            llvm::any_of(call->getFunctionType()->subtypes(), is_vector);
   };
   if (llvm::none_of(all_of_kind<CallBase>(function), is_special) &&

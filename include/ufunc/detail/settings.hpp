@@ -17,7 +17,7 @@ inline constexpr int max_threads = 1024;
 struct process_settings {
   place target = automatic;  // what `automatic` means
   bool log = false;
-  std::atomic<isa> widest_isa{isa::sse2};
+  std::atomic<isa> widest_isa{isa{}};
   std::atomic<int> threads{0};  // 0 until someone asks, since counting cores reads files
 };
 
@@ -60,10 +60,17 @@ inline bool log_from_environment() {
 inline isa isa_from_environment() {
   const std::string word = word_in("UFUNC_ISA");
   if (word.empty()) return machine_isa();
+#ifdef __x86_64__
   for (const isa known : {isa::sse2, isa::avx2, isa::avx512}) {
     if (word == isa_name(known)) return known < machine_isa() ? known : machine_isa();
   }
   reject_variable("UFUNC_ISA", "sse2, avx2, avx512 or auto");
+#else
+  // The variable is an upper limit, and none of x86's is below this machine's only set.
+  const char* const own = isa_name(machine_isa());
+  if (word == own || word == "sse2" || word == "avx2" || word == "avx512") return machine_isa();
+  reject_variable("UFUNC_ISA", message(own, " or auto").c_str());
+#endif
 }
 
 // 0 leaves the choice to ufunc.

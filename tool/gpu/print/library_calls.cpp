@@ -1,10 +1,13 @@
 // Prints calls to intrinsics and to the C library.
 #include "expressions.hpp"
 
+#include "../../host_target.hpp"
 #include "../../ir/math_functions.hpp"
 #include "../stops.hpp"
 
 #include <fmt/format.h>
+
+#include <climits>
 
 namespace ufunc::tool::print {
 namespace {
@@ -28,10 +31,10 @@ std::string math_call(const CallBase& call, const math_function& known, leaves a
   }
   if (is_own_math(call))
     return wrapped(call_text("ufunc::detail::math::" + name.str(), arguments), call.getType());
-  if (changes_only_sign && (type->isHalfTy() || type->isX86_FP80Ty()))
+  if (changes_only_sign && (type->isHalfTy() || is_long_double(type)))
     return call_text(type_name(type) + "::" + name.str(), arguments);
   const bool is_float = arithmetic_type(type) == "float";
-  if (known.writes_memory && type->isX86_FP80Ty() && (name == "modf" || name == "sincos")) {
+  if (known.writes_memory && is_long_double(type) && (name == "modf" || name == "sincos")) {
     return wrapped(call_text("long_double_" + name.str(), arguments), call.getType());
   }
   if (name == "nexttoward") return wrapped(call_text("next_toward", arguments), type);
@@ -42,6 +45,11 @@ std::string math_call(const CallBase& call, const math_function& known, leaves a
           fmt::format("({}*){}", name == "frexp" || name == "remquo" ? "int" : arithmetic_type(type), text);
   }
   if (name == "jn" || name == "yn") return wrapped(call_text("any_order_" + name.str(), arguments), type);
+  // CUDA gives INT_MIN for both zero and NaN, but the user's code compares with the host's macros.
+  if (name == "ilogb" && (host().ilogb_of_zero != INT_MIN || host().ilogb_of_nan != INT_MIN)) {
+    return fmt::format("{0} == 0 ? {1} : {0} != {0} ? {2} : ilogb{3}({0})", arguments[0],
+                       host().ilogb_of_zero, host().ilogb_of_nan, is_float ? "f" : "");
+  }
   if (type->isFloatTy() && name == "erfc") return call_text("short_erfc", arguments);
   const bool has_fast_form = llvm::is_contained(
       {"sin", "cos", "tan", "exp", "exp2", "exp10", "log", "log2", "log10", "pow", "sqrt"}, name);
@@ -130,7 +138,7 @@ std::string print_call(const CallBase& call, leaves arguments) {
   const StringRef name = callee_name(&call);
   if (name == "putchar") return fmt::format("printf(\"%c\", {})", arguments[0]);
   if (name == "puts") return fmt::format("printf(\"%s\\n\", (const char*){})", arguments[0]);
-  if (llvm::any_of(call.args(), [](const Value* argument) { return argument->getType()->isX86_FP80Ty(); })) {
+  if (llvm::any_of(call.args(), [](const Value* argument) { return is_long_double(argument->getType()); })) {
     throw unknown_construct{"printf of a long double"};
   }
   if (name == "__printf_chk") arguments.erase(arguments.begin());

@@ -256,7 +256,9 @@ UFUNC_ANY_ORDER(jn, jn, double)
 UFUNC_ANY_ORDER(yn, ynf, float)
 UFUNC_ANY_ORDER(yn, yn, double)
 
-// In memory a long double keeps the host's 80 bits, so that elements, captures and tables are read rightly.
+// In memory a long double keeps the host's format, so that elements, captures and tables are read rightly.
+// The tool defines this macro before the prelude.
+#if UFUNC_LONG_DOUBLE_BITS == 80
 UFUNC_INLINE u128 long_double_bits(double x) {
   const u64 sign = is_negative(x) ? 0x8000 : 0;
   if (x == 0) return make_u128(sign, 0);
@@ -270,15 +272,33 @@ UFUNC_INLINE double long_double_from_bits(u128 bits) {
                           : ldexp(double(u64(bits)), exponent - 16383 - 63);
   return (bits >> 79 & 1) != 0 ? -size : size;
 }
+#else
+// IEEE's binary128: a sign, 15 bits of exponent, and 112 of fraction after a leading one that is not stored.
+UFUNC_INLINE u128 long_double_bits(double x) {
+  const u64 sign = is_negative(x) ? 1ull << 63 : 0;
+  if (x == 0) return make_u128(sign, 0);
+  if (x - x != 0) return make_u128(sign | 0x7fffull << 48 | (x != x ? 1ull << 47 : 0), 0);
+  const u64 fraction = u64(fabs(fraction_of(x)) * 0x1p64) << 1;
+  return make_u128(sign | u64(exponent_of(x) + 16382) << 48 | fraction >> 16, fraction << 48);
+}
+UFUNC_INLINE double long_double_from_bits(u128 bits) {
+  const int exponent = int(bits >> 112) & 0x7fff;
+  // The last bit stands for all those that are dropped, so that a near tie is not rounded as a tie.
+  const u64 fraction = u64(bits >> 49) << 1 >> 1 | (u64(bits) << 15 != 0 ? 1 : 0);
+  const double size = exponent == 0x7fff ? bit_cast<double>(fraction == 0 ? 0x7ffull << 52 : 0xfffull << 51)
+                                         : ldexp(double(1ull << 63 | fraction), exponent - 16383 - 63);
+  return bits >> 127 != 0 ? -size : size;
+}
+#endif
 UFUNC_INLINE double long_double_modf(double x, u8* whole) {
   double part;
   const double fraction = modf(x, &part);
-  store<u128, 16, 10>(whole, long_double_bits(part));
+  store<u128, 16, UFUNC_LONG_DOUBLE_BITS / 8>(whole, long_double_bits(part));
   return fraction;
 }
 UFUNC_INLINE void long_double_sincos(double x, u8* sine, u8* cosine) {
-  store<u128, 16, 10>(sine, long_double_bits(sin(x)));
-  store<u128, 16, 10>(cosine, long_double_bits(cos(x)));
+  store<u128, 16, UFUNC_LONG_DOUBLE_BITS / 8>(sine, long_double_bits(sin(x)));
+  store<u128, 16, UFUNC_LONG_DOUBLE_BITS / 8>(cosine, long_double_bits(cos(x)));
 }
 
 #ifdef __CUDA_ARCH__
@@ -337,11 +357,11 @@ struct emulated_float {
   template <class T>
   UFUNC_INLINE emulated_float nearest(T x) {
     if constexpr (Width == 16) return from_bits(half_bits(x));
-    if constexpr (Width == 80) return {x, long_double_bits(x)};
+    if constexpr (Width > 16) return {x, long_double_bits(x)};
   }
   UFUNC_INLINE emulated_float from_bits(Bits given) {
     if constexpr (Width == 16) return {half_from_bits(given), given};
-    if constexpr (Width == 80) return {long_double_from_bits(given), given};
+    if constexpr (Width > 16) return {long_double_from_bits(given), given};
   }
 
   UFUNC_INLINE Bits sign_bit() { return Bits(Bits(1) << (Width - 1)); }
@@ -355,7 +375,7 @@ struct emulated_float {
   }
 };
 using half_float = emulated_float<float, u16, 16>;
-using long_double = emulated_float<double, u128, 80>;
+using long_double = emulated_float<double, u128, UFUNC_LONG_DOUBLE_BITS>;
 
 UFUNC_INLINE float fast_divide(float a, float b) { return a * fast_reciprocal(b); }
 UFUNC_INLINE float fast_tan(float x) { return fast_divide(fast_sin(x), fast_cos(x)); }

@@ -1,6 +1,8 @@
 // See values.hpp.
 #include "values.hpp"
 
+#include "../../host_target.hpp"
+
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -82,7 +84,7 @@ std::string type_name(Type* scalar) {
   if (scalar->isPointerTy()) return "pointer";
   if (scalar->isFloatTy() || scalar->isDoubleTy()) return arithmetic_type(scalar);
   if (scalar->isHalfTy()) return "half_float";
-  if (scalar->isX86_FP80Ty()) return "long_double";
+  if (is_long_double(scalar)) return "long_double";
   if (scalar->isIntegerTy(1)) return "bool";
   if (scalar->isIntegerTy() && scalar->getIntegerBitWidth() <= 128)
     return fmt::format("u{}", container_bits(scalar->getIntegerBitWidth()));
@@ -96,7 +98,7 @@ std::string arithmetic_type(Type* scalar) {
 }
 
 std::string as_number(const std::string& value, Type* type) {
-  return type->isHalfTy() || type->isX86_FP80Ty() ? value + ".number" : value;
+  return type->isHalfTy() || is_long_double(type) ? value + ".number" : value;
 }
 
 unsigned arithmetic_bits(unsigned bits) { return std::max(32U, container_bits(bits)); }
@@ -113,7 +115,7 @@ std::string as_unsigned(const std::string& value, Type* type) {
 }
 
 std::string wrapped(const std::string& value, Type* type) {
-  if (type->isHalfTy() || type->isX86_FP80Ty()) return fmt::format("{}::nearest({})", type_name(type), value);
+  if (type->isHalfTy() || is_long_double(type)) return fmt::format("{}::nearest({})", type_name(type), value);
   if (!type->isIntegerTy()) return value;
   const unsigned bits = type->getIntegerBitWidth();
   if (bits == container_bits(bits)) return value;
@@ -123,14 +125,14 @@ std::string wrapped(const std::string& value, Type* type) {
 std::string bits_of(const std::string& value, Type* type) {
   if (type->isIntegerTy()) return value;
   if (type->isPointerTy()) return fmt::format("u64({})", value);
-  if (type->isHalfTy() || type->isX86_FP80Ty()) return value + ".bits";
+  if (type->isHalfTy() || is_long_double(type)) return value + ".bits";
   return fmt::format("bit_cast<u{}>({})", type->getScalarSizeInBits(), value);
 }
 
 std::string from_bits(const std::string& bits, Type* type) {
   if (type->isIntegerTy()) return wrapped(bits, type);
   if (type->isPointerTy()) return fmt::format("pointer(u64({}))", bits);
-  if (type->isHalfTy() || type->isX86_FP80Ty())
+  if (type->isHalfTy() || is_long_double(type))
     return fmt::format("{}::from_bits({})", type_name(type), bits);
   return fmt::format("bit_cast<{}>(u{}({}))", type_name(type), type->getScalarSizeInBits(), bits);
 }

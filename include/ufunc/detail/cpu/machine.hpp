@@ -7,10 +7,16 @@
 
 namespace ufunc::detail {
 
-inline const char* isa_name(isa which) {
-  constexpr std::array<const char*, isa_count> names{"sse2", "avx2", "avx512"};
-  return names[static_cast<std::size_t>(which)];
-}
+// The instruction sets of this kind of machine, in the order of `isa`.
+#ifdef __x86_64__
+inline constexpr std::array isa_names{"sse2", "avx2", "avx512"};
+#elif defined(__aarch64__)
+inline constexpr std::array isa_names{"neon"};
+#else
+inline constexpr std::array isa_names{"generic"};
+#endif
+
+inline const char* isa_name(isa which) { return isa_names[static_cast<std::size_t>(which)]; }
 
 // "avx2" stands for x86-64-v3 and "avx512" for x86-64-v4.
 inline isa machine_isa() {
@@ -23,7 +29,7 @@ inline isa machine_isa() {
                           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   return has_avx512 ? isa::avx512 : isa::avx2;
 #else
-  return isa::sse2;
+  return isa{};
 #endif
 }
 
@@ -32,6 +38,11 @@ inline bool are_traps_on() {
 #ifdef __x86_64__
   constexpr unsigned all_masked = 0x1f80;
   return (__builtin_ia32_stmxcsr() & all_masked) != all_masked;
+#elif defined(__aarch64__)
+  constexpr std::uint64_t trap_bits = 0x9f00;
+  std::uint64_t control = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(control));
+  return (control & trap_bits) != 0;
 #else
   return fegetexcept() > 0;
 #endif
@@ -43,6 +54,16 @@ inline bool rounds_to_nearest() {
   const volatile float above = 1 + tiny;
   const volatile float below = 1 - tiny;
   return above <= below;
+}
+
+// One turn of a loop that waits for another thread.
+inline void pause_briefly() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  // `yield` takes no time on a core that runs one thread, so a count of turns would be over at once.
+  asm volatile("isb");
+#endif
 }
 
 }  // namespace ufunc::detail

@@ -2,6 +2,8 @@
 // never waits for a worker that has not come, so the loop is right whoever turns up.
 #pragma once
 
+#include <ufunc/detail/cpu/machine.hpp>
+
 #include <pthread.h>
 #include <atomic>
 #include <cfenv>
@@ -18,11 +20,8 @@ using task_function = void (*)(const void* context, std::int64_t task, int threa
 inline std::uint32_t wait_for_change(const std::atomic<std::uint32_t>& word, std::uint32_t seen) {
   // About 50 microseconds: long enough to bridge calls in a loop, after which an idle thread sleeps.
   constexpr int spins_before_sleep = 1500;
-  for (int spin = 0; spin < spins_before_sleep && word.load(std::memory_order_relaxed) == seen; ++spin) {
-#ifdef __x86_64__
-    __builtin_ia32_pause();
-#endif
-  }
+  for (int spin = 0; spin < spins_before_sleep && word.load(std::memory_order_relaxed) == seen; ++spin)
+    pause_briefly();
   word.wait(seen, std::memory_order_acquire);
   return word.load(std::memory_order_acquire);
 }

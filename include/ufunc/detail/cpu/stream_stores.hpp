@@ -11,6 +11,13 @@
 
 namespace ufunc::detail {
 
+// Elsewhere the buffer would be copied out with ordinary stores, which only adds work.
+#ifdef __x86_64__
+inline constexpr bool has_streaming_stores = true;
+#else
+inline constexpr bool has_streaming_stores = false;
+#endif
+
 // Whether a page in the middle of the array has been used before.
 inline bool is_resident(void* array, std::size_t bytes) {
   std::byte* middle = static_cast<std::byte*>(array) + bytes / 2;
@@ -27,6 +34,7 @@ inline std::uint32_t slots_to_stream(std::span<const slot> slots, const block& c
   constexpr std::size_t least_bytes = std::size_t{64} << 20;
   constexpr std::size_t most_element_bytes = 256;
   constexpr float least_bytes_a_cycle = 8;  // on 16 cores of a Xeon, streaming slows atan2 by a quarter
+  if (!has_streaming_stores) return 0;
   if (static_cast<std::size_t>(count) * element_bytes < least_bytes || element_bytes > most_element_bytes ||
       code.cycles * least_bytes_a_cycle > static_cast<float>(element_bytes))
     return 0;

@@ -6,7 +6,9 @@
 
 namespace ufunc::detail {
 
-enum class isa : std::uint8_t { sse2, avx2, avx512 };
+// Each kind of machine numbers its instruction sets from 0, narrowest first. A record has the same layout on
+// all of them, so that ufuncc can write one for another machine than its own.
+enum class isa : std::uint8_t { sse2 = 0, avx2 = 1, avx512 = 2, neon = 0 };
 inline constexpr int isa_count = 3;
 
 // Runs a body on `count` elements, for any count >= 0. `locals[k]` is a dense array of slot k's locals,
@@ -37,7 +39,8 @@ struct block {
 inline constexpr int trap_block = isa_count;
 inline constexpr int block_count = isa_count + 1;
 
-// A body's blocks: one for each isa, and then the trap block. Only a batch may have null ones.
+// A body's blocks: one for each isa, and then the trap block. Those of an isa that this kind of machine
+// lacks may be null, and so may any of a batch.
 using block_set = std::array<block, block_count>;
 
 struct gpu_image {
@@ -150,7 +153,8 @@ struct gpu_traits {
   bool is_sum = false;  // a scatter only adds to its target, as the GPU's atomic additions do
 };
 
-struct gpu_code {
+// It is aligned so that a kernel can report its address in 44 bits.
+struct alignas(16) gpu_code {
   const gpu_module* module;
   const char* kernel_prefix;  // a kernel's name is this and a suffix that the skeleton chooses
   void** loaded;              // a writable word, at first null, that belongs to the runtime

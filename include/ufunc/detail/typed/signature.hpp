@@ -26,7 +26,9 @@ inline constexpr bool is_std_span<std::span<T, N>> = true;
 
 template <class T>
 inline constexpr bool is_half = false;
-#ifdef __FLT16_MAX__
+// On AArch64, g++ 12 defines the type's limits, but has the type only in C.
+#if defined(__FLT16_MAX__) && (defined(__clang__) || defined(__x86_64__) || __GNUC__ >= 13)
+#define UFUNC_DETAIL_HAS_HALF
 template <>
 inline constexpr bool is_half<_Float16> = true;
 #endif
