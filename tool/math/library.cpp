@@ -101,7 +101,10 @@ const std::string& math_library_source() {
 }
 
 Function* add_math_function(Module& module, const CallBase& call, bool has_fma) {
-  llvm::Linker::linkModules(module, instance_for(call, has_fma));
+  std::unique_ptr<Module> instance = instance_for(call, has_fma);
+  // The linker would warn if the two differed in their vendor.
+  instance->setTargetTriple(module.getTargetTriple());
+  llvm::Linker::linkModules(module, std::move(instance));
   Function* added = module.getFunction(instance_name);
   added->setName(math_function_of(call)->name + llvm::Twine(".element"));
   added->setLinkage(Function::InternalLinkage);
