@@ -28,7 +28,8 @@ def translation_units() -> list[tuple[Path, tuple[str, ...]]]:
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         source = Path(entry["file"])
         is_unity = source.parent.name == "Unity"
-        if source in seen or "_sanitizer" in entry["command"] or (source.is_relative_to(BUILD) and not is_unity):
+        # The sanitizers' copies of the runtime have the same sources as the runtime itself.
+        if source in seen or (is_unity and "-fsanitize" in entry["command"]) or (source.is_relative_to(BUILD) and not is_unity):
             continue
         seen.add(source)
         target = entry["command"].split(".dir/")[0].split("/")[-1]

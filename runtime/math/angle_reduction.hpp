@@ -72,6 +72,7 @@ UFUNC_MATH_INLINE reduced_angle<T> reduce_huge_angle(T angle) {
   const pair<T> product = exact_product(fraction.high, period);
   const T low =
       multiply_add(fraction.low + bottom, period, multiply_add(fraction.high, period_rest, product.low));
+  // NOLINTNEXTLINE(misc-redundant-expression): the difference is NaN for an infinite angle
   return {ordered_sum(product.high, low + (angle - angle)), upper & sign_bit<T>};
 }
 

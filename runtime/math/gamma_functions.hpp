@@ -120,6 +120,7 @@ UFUNC_MATH_INLINE T lgamma(T x) {
   constexpr T huge = all_whole<T> * 256;
   if (UFUNC_MATH_RARELY((x <= 0 && turns == 0) || !(a < huge))) {
     if (x <= 0 || a == infinity<T>) return infinity<T>;
+    // NOLINTNEXTLINE(misc-redundant-expression): the difference passes NaN on
     return multiply_add(a, logarithm.high - 1, a * logarithm.low + (x - x));
   }
   return sum.high + sum.low;

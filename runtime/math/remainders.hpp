@@ -82,6 +82,7 @@ UFUNC_MATH_INLINE T remquo(T x, T y, int* quotient) {
 
   const bits_of<T> rounded_down = to_bits(shifted) - (first_rest < 0 ? 1 : 0);
   const int low_bits = static_cast<int>(rounded_down & 7) + (rest < 0 ? 1 : 0);
+  // NOLINTNEXTLINE(misc-redundant-expression): it tests for NaN
   *quotient = rest != rest ? 0 : (sign_of(x) != sign_of(y) ? -low_bits : low_bits);
   return flip_sign(rest * unit, sign_of(x));
 }

@@ -77,10 +77,11 @@ class CrossBuilds(Workspace):
             self.assertFalse((self.folder / "main.o").exists())
 
     def test_a_processor_that_only_gcc_knows_is_named(self) -> None:
-        flags = ["-mcpu=cortex-a57.cortex-a53", f"-I{ROOT / 'include'}", "-c"]
-        self.assertIn("cortex-a57.cortex-a53", self.run_here(*UFUNCC, *GCC, *flags, "main.cpp", status=1))
         self.write("plain.cpp", "int main() {}")
-        self.assertEqual(self.run_here(*UFUNCC, *GCC, *flags, "plain.cpp"), "")
+        for option in ["-mcpu", "-mtune"]:
+            flags = [f"{option}=cortex-a57.cortex-a53", f"-I{ROOT / 'include'}", "-c"]
+            self.assertIn("cortex-a57.cortex-a53", self.run_here(*UFUNCC, *GCC, *flags, "main.cpp", status=1))
+            self.assertEqual(self.run_here(*UFUNCC, *GCC, *flags, "plain.cpp"), "")
 
     def test_a_link_without_the_second_runtime_is_refused(self) -> None:
         (self.folder / "bin").mkdir()

@@ -36,12 +36,14 @@ int main() {
 PRINTS_BITS = """#include <ufunc/ufunc.hpp>
 #include <complex>
 #include <cstdio>
+#include <functional>
 int main() {
-  const auto mixed = ufunc::vectorize([](int k) {
+  const std::function<double(double)> hidden = [](double x) { return x * x + 0.3; };
+  const auto mixed = ufunc::vectorize([&](int k) {
     const std::complex<double> ratio = std::complex<double>(k, 3) / std::complex<double>(7, k + 1);
-    return std::array{ratio.real(), ratio.imag(), std::sin(double(k)), std::log(double(k + 2))};
+    return std::array{ratio.real(), ratio.imag(), std::sin(double(k)), std::log(double(k + 2)), hidden(k * 0.1)};
   });
-  for (const auto& row : mixed(ufunc::iota(300)).to_vector()) std::printf("%a %a %a %a\\n", row[0], row[1], row[2], row[3]);
+  for (const auto& row : mixed(ufunc::iota(300)).to_vector()) std::printf("%a %a %a %a %a\\n", row[0], row[1], row[2], row[3], row[4]);
 }"""
 
 WITH_OPENMP = """#include <ufunc/ufunc.hpp>
@@ -72,7 +74,7 @@ class Flags(Workspace):
         return messages
 
     def test_a_debug_build_with_warnings_that_only_gcc_knows(self) -> None:
-        flags = "-std=c++20 -O0 -g -Wall -Wextra -Wpedantic -Werror -Wlogical-op -Wduplicated-cond -fconcepts-diagnostics-depth=2 -fipa-pta"
+        flags = "-std=c++20 -O0 -g -Wall -Wextra -Wpedantic -Werror -Wlogical-op -Wduplicated-cond -fconcepts-diagnostics-depth=2 -fipa-pta -mtune=intel"
         self.assertEqual(self.build_and_run("g++", *flags.split()), "")
 
     def test_native_code_lto_and_cxx23_from_a_response_file(self) -> None:
@@ -82,7 +84,7 @@ class Flags(Workspace):
     def test_floating_point_flags_change_no_bits(self) -> None:
         self.write("bits.cpp", PRINTS_BITS)
         printed = []
-        for flags in ["-O0", "-O3 -ffast-math", "-O1 -frounding-math -fno-math-errno"]:
+        for flags in ["-O0", "-O2 -march=native", "-O3 -ffast-math", "-O1 -march=native -frounding-math -fno-math-errno"]:
             self.run_here(*UFUNCC, "g++", "-std=c++20", *flags.split(), "bits.cpp")
             printed.append(self.run_here("./a.out"))
         self.assertEqual(len(printed[0].splitlines()), 300)

@@ -128,6 +128,8 @@ TEST_CASE("a function may change the rounding mode around its own math") {
 }
 
 TEST_CASE("a logarithm of a negative number traps") {
+  if (const environment_scope scope; feenableexcept(FE_INVALID) < 0)
+    SKIP("this processor has no floating-point traps");
   const int status = status_of_child([&] {
     static_cast<void>(std::signal(SIGFPE, [](int) { _exit(8); }));
     feenableexcept(FE_INVALID);

@@ -21,12 +21,13 @@ namespace ufunc::tool {
 namespace cpu {
 namespace {
 
-// The program's own copy of such a function would call the C library, whose bits are not ours.
-bool guesses_reach_math(site_module& site) {
+// The program's own copy of such a function calls the C library's math, and may have fused its
+// multiplications.
+bool guesses_reach_floats(site_module& site) {
   return llvm::any_of(site.facts.indirect_calls, [&](const call_targets& guessed) {
     return llvm::any_of(guessed.targets, [&](const call_target& target) {
       Function* callee = site.module->getFunction(target.function);
-      return callee != nullptr && (math_function_of(*callee) != nullptr || reaches_own_math(*callee));
+      return callee != nullptr && (math_function_of(*callee) != nullptr || computes_with_floats(*callee));
     });
   });
 }
@@ -50,10 +51,10 @@ class block_builder {
     if (is_linked || (!allows_vectors_ && facts().kind == detail::family::reduce)) drop_batch();
     link_complex_functions(module());
     use_own_math(module());
-    const bool must_guess = is_linked || guesses_reach_math(site_);
-    const bool has_guesses =
+    const bool must_guess = is_linked || guesses_reach_floats(site_);
+    has_guesses_ =
         may_guess && (must_guess || has_writable_globals(module())) && spell_out_guesses(module(), facts());
-    if (has_guesses) use_own_math(module());
+    if (has_guesses_) use_own_math(module());
     run_passes(module(), "globaldce");
     share_with_program(module(), facts().cpu_features, is_linked);
     for (bool has_changed = true; has_changed;) {
@@ -65,7 +66,7 @@ class block_builder {
     const bool writes_globals = effects_ && llvm::any_of(site_.entries, [&](Function* entry) {
                                   return !effects_->writes_of(*entry).empty();
                                 });
-    if (has_guesses && !writes_globals && !must_guess) return false;
+    if (has_guesses_ && !writes_globals && !must_guess) return false;
     share_function_addresses(module());
     pass_wide_vectors_in_memory(module(), facts().cpu_features);
     effects_.reset();
@@ -83,8 +84,9 @@ class block_builder {
     // At a link the earlier record's trap blocks serve. A thread with traps on does without the batch.
     const std::size_t plain_count =
         std::min<std::size_t>(site_.entries.size(), detail::batch_body(facts().kind));
-    const std::vector<Function*> trap_blocks =
-        earlier_record_.empty() ? add_trap_blocks(site_, plain_count) : std::vector<Function*>(plain_count);
+    const std::vector<Function*> trap_blocks = earlier_record_.empty()
+                                                   ? add_trap_blocks(site_, plain_count, has_guesses_)
+                                                   : std::vector<Function*>(plain_count);
     for (const auto [index, entry, body] : llvm::enumerate(site_.entries, facts().bodies)) {
       body_builder builder(*entry, body, facts(), effects_ ? &*effects_ : nullptr, earlier_blocks(index),
                            {allows_vectors_, has_kernel});
@@ -133,6 +135,7 @@ class block_builder {
   std::string earlier_record_;
   std::optional<effects> effects_;
   bool allows_vectors_ = true;
+  bool has_guesses_ = false;
 };
 
 }  // namespace

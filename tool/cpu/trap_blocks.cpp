@@ -25,17 +25,7 @@ bool may_trap(const Instruction& next) {
          !isa<llvm::LoadInst, llvm::StoreInst, llvm::PHINode, llvm::SelectInst, llvm::BitCastInst>(next);
 }
 
-bool may_trap_anywhere(Function& entry) {
-  symbol_set reached;
-  reached.insert(&entry);
-  add_symbols_reached(reached, 0, [](const llvm::GlobalValue& symbol) { return !symbol.isDeclaration(); });
-  return llvm::any_of(reached, [](const llvm::GlobalValue* symbol) {
-    const auto* function = dyn_cast<Function>(symbol);
-    return function != nullptr && llvm::any_of(llvm::instructions(*function), may_trap);
-  });
-}
-
-std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_needed) {
+std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_needed, bool has_guesses) {
   std::unique_ptr<Module> plain = from_bitcode(site.bitcode, site.context);
   llvm::StripDebugInfo(*plain);
   for (std::size_t index = 0; Function* entry = plain->getFunction(fmt::format("body{}", index)); ++index) {
@@ -44,8 +34,7 @@ std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_ne
       make_scalar_block(*make_scalar_range(*entry, site.facts.bodies[index]))
           ->setName(trap_block_name(index));
   }
-  if (llvm::any_of(site.entries, [](Function* entry) { return reaches_own_math(*entry); }))
-    spell_out_guesses(*plain, site.facts);
+  if (has_guesses) spell_out_guesses(*plain, site.facts);
   run_passes(*plain, "globaldce");
   link_complex_functions(*plain);
   use_own_math_with_traps(*plain);
@@ -64,11 +53,21 @@ std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_ne
 
 }  // namespace
 
-std::vector<Function*> add_trap_blocks(site_module& site, std::size_t body_count) {
+bool computes_with_floats(Function& start) {
+  symbol_set reached;
+  reached.insert(&start);
+  add_symbols_reached(reached, 0, [](const llvm::GlobalValue& symbol) { return !symbol.isDeclaration(); });
+  return llvm::any_of(reached, [](const llvm::GlobalValue* symbol) {
+    const auto* function = dyn_cast<Function>(symbol);
+    return function != nullptr && llvm::any_of(llvm::instructions(*function), may_trap);
+  });
+}
+
+std::vector<Function*> add_trap_blocks(site_module& site, std::size_t body_count, bool has_guesses) {
   const auto is_needed = llvm::map_to_vector(llvm::ArrayRef(site.entries).take_front(body_count),
-                                             [](Function* entry) { return may_trap_anywhere(*entry); });
+                                             [](Function* entry) { return computes_with_floats(*entry); });
   if (llvm::is_contained(is_needed, true) &&
-      llvm::Linker::linkModules(*site.module, plain_copy(site, is_needed)))
+      llvm::Linker::linkModules(*site.module, plain_copy(site, is_needed, has_guesses)))
     throw std::runtime_error("a site's trap blocks cannot be joined to the others; this is a bug in ufunc");
   std::vector<Function*> blocks(body_count);
   for (const auto [index, block] : llvm::enumerate(blocks))

@@ -7,8 +7,12 @@
 
 namespace ufunc::tool::cpu {
 
+// Itself or in a callee, and beyond moving them about.
+bool computes_with_floats(Function& start);
+
 // Adds a block for each body, or null for one that computes nothing that could trap. No pass may optimise the
-// whole module after this.
-std::vector<Function*> add_trap_blocks(site_module& site, std::size_t body_count);
+// whole module after this. `has_guesses` says that the other blocks have their calls through pointers spelt
+// out.
+std::vector<Function*> add_trap_blocks(site_module& site, std::size_t body_count, bool has_guesses);
 
 }  // namespace ufunc::tool::cpu

@@ -34,7 +34,8 @@ llvm::Triple target_of(const compiler_command& command) {
   llvm::Triple target = named;
   for (const command_word& word : command.words) {
     const std::string& flag = word.given[0];
-    if (flag == "-m64" || flag == "-mabi=lp64" || flag == "-mlittle-endian") target = named;
+    if (flag == "-m64") target = named.get64BitArchVariant();
+    if (flag == "-mabi=lp64" || flag == "-mlittle-endian") target = named;
     if (flag == "-m32" || flag == "-m16") target = named.get32BitArchVariant();
     if (flag == "-mx32") target.setEnvironment(llvm::Triple::GNUX32);
     if (flag == "-mabi=ilp32") target.setEnvironment(llvm::Triple::GNUILP32);

@@ -15,6 +15,7 @@
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Regex.h>
+#include <llvm/TargetParser/X86TargetParser.h>
 
 namespace ufunc::tool {
 namespace {
@@ -61,6 +62,10 @@ std::unique_ptr<clang::CompilerInstance> make_compiler(const std::vector<std::st
   options.RecoverOnError = is_lenient;
   std::shared_ptr<clang::CompilerInvocation> invocation = clang::createInvocation(words, options);
   if (!invocation || (!is_lenient && options.Diags->hasErrorOccurred())) return nullptr;
+  // g++ can tune for processors that Clang does not know, such as `intel`. Tuning changes no result.
+  clang::TargetOptions& target = invocation->getTargetOpts();
+  if (llvm::Triple(target.Triple).isX86() && llvm::X86::parseTuneCPU(target.TuneCPU) == llvm::X86::CK_None)
+    target.TuneCPU.clear();
   // Clang spells out a rough complex division at once, and no later step could make it exact again.
   if (invocation->getLangOpts().FastMath)
     invocation->getLangOpts().setComplexRange(clang::LangOptions::CX_Full);
@@ -164,7 +169,8 @@ bool includes_ufunc(const std::vector<std::string>& arguments) {
   if (!compiler || !compiler->createTarget()) {
     std::vector<std::string> others = arguments;
     std::erase_if(others, [](const std::string& flag) {
-      return flag.starts_with("-mabi=") || flag.starts_with("-mcpu=") || flag.starts_with("-march=armv");
+      return flag.starts_with("-mabi=") || flag.starts_with("-mcpu=") || flag.starts_with("-march=armv") ||
+             flag.starts_with("-mtune=");
     });
     compiler = make_compiler(others, &deaf, true);
   }

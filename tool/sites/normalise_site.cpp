@@ -84,8 +84,10 @@ void make_exact(Function& function) {
     auto* call = dyn_cast<CallBase>(instruction);
     if (call == nullptr) continue;
     allow_all_floats(*call);
-    if (call->getIntrinsicID() != llvm::Intrinsic::fmuladd) continue;
+    const bool is_constrained = call->getIntrinsicID() == llvm::Intrinsic::experimental_constrained_fmuladd;
+    if (call->getIntrinsicID() != llvm::Intrinsic::fmuladd && !is_constrained) continue;
     ir_builder b(call);
+    b.setIsFPConstrained(is_constrained);
     replace_and_erase(call,
                       b.CreateFAdd(b.CreateFMul(call->getArgOperand(0), call->getArgOperand(1), "product"),
                                    call->getArgOperand(2), "sum"));

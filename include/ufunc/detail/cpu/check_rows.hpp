@@ -11,8 +11,8 @@ namespace ufunc::detail {
 // in a form that even SSE2 has vectors for.
 template <class Word>
 bool are_plainly_in_range(const void* indices, std::int64_t count, std::int64_t row_count) {
-  typedef Word words
-      __attribute__((vector_size(16)));  // NOLINT(modernize-use-using): g++ would drop the attribute
+  // NOLINTNEXTLINE(modernize-use-using): g++ would drop the attribute
+  typedef Word words __attribute__((vector_size(16)));
   constexpr std::size_t line_bytes = 64;
   const auto last =
       static_cast<Word>(smaller(row_count - 1, std::numeric_limits<std::make_signed_t<Word>>::max()));

@@ -99,8 +99,8 @@ struct extreme_body : Base {
   static constexpr std::size_t stretch = 128 / sizeof(number);
 
   static bool may_displace(const number* first, number best) {
-    typedef number some
-        __attribute__((vector_size(16)));  // NOLINT(modernize-use-using): g++ would drop the attribute
+    // NOLINTNEXTLINE(modernize-use-using): g++ would drop the attribute
+    typedef number some __attribute__((vector_size(16)));
     const auto is_no_better = [&](std::size_t at) {
       some next;
       std::memcpy(&next, first + at, sizeof next);
