@@ -89,8 +89,6 @@ TEST_EVERYWHERE("what a guard protects does not trap") {
         std::ranges::max(expected));
 }
 
-// A header-only build has the C library's math, which follows the rounding mode.
-#ifdef UFUNC_COMPILED_BY_UFUNCC
 TEST_CASE("math functions give their usual bits with traps on, and in every rounding mode") {
   const std::function<double(double)> hidden = [](double x) { return std::tanh(x); };
   const auto waves = ufunc::vectorize([&](double x) {
@@ -110,7 +108,6 @@ TEST_CASE("math functions give their usual bits with traps on, and in every roun
     CHECK(std::fegetround() == mode);
   }
 }
-#endif
 
 TEST_CASE("a function may change the rounding mode around its own math") {
   const auto downwards = ufunc::vectorize([](std::span<const double> row, std::span<double> made) {
