@@ -1,4 +1,4 @@
-// sin, cos, sincos and tan.
+// sin, cos and tan.
 #pragma once
 
 #include "angle_reduction.hpp"
@@ -32,12 +32,6 @@ UFUNC_MATH_INLINE T sin(T x) {
 template <class T>
 UFUNC_MATH_INLINE T cos(T x) {
   return sine_of_reduced(reduce_for_cosine(x));
-}
-
-template <class T>
-UFUNC_MATH_INLINE void sincos(T x, T* sine, T* cosine) {
-  *sine = sin(x);
-  *cosine = cos(x);
 }
 
 // The ratio r / tan(r) has a short series, and one division by or of r then gives the tangent in any

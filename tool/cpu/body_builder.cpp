@@ -23,7 +23,7 @@ namespace {
 // Scalar math looks at the rounding mode on each call. Vector math relies on that which the call began with.
 bool may_change_rounding_of_math(Function& entry) {
   const block_set returning = returning_blocks(entry);
-  return reaches_own_math(entry) && llvm::any_of(all_of_kind<CallBase>(entry), [&](const CallBase* call) {
+  return reaches_own_math(&entry) && llvm::any_of(all_of_kind<CallBase>(entry), [&](const CallBase* call) {
            const bool is_unknown =
                llvm::isModSet(call->getMemoryEffects().getModRef(llvm::IRMemLocation::Other));
            return returning.contains(call->getParent()) &&
@@ -65,7 +65,7 @@ std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>
   // An element that left the vectors would be finished by an exported library's own code, with its own math.
   if (const auto* lane = std::get_if<lane_function>(&prepared);
       lane != nullptr && lane->cold_path && facts_.is_reproducible && earlier_blocks_ != nullptr &&
-      reaches_own_math(entry_))
+      reaches_own_math(&entry_))
     prepared = obstacle(*lane->cold_path);
   std::optional<lane_analysis> analysis;
   if (const auto* lane = std::get_if<lane_function>(&prepared)) analysis.emplace(*lane);
@@ -103,12 +103,13 @@ std::string body_builder::add_span_blocks(made_blocks& blocks, const lane_analys
   sharing.shares_spans = true;
   std::optional<lane_analysis> shared;
   if (across != nullptr) shared.emplace(sharing);
+  const bool allows_rows =
+      earlier_blocks_ == nullptr && written_.empty() && !may_change_rounding_of_math(entry_);
   for (const auto [index, set] : llvm::enumerate(sets_)) {
     const vector_form form = shared ? shared->form_for(set) : vector_form{};
     if (shared && form.beats(shared->scalar_path_cycles()))
       blocks[index].run_shared = vector_block(*shared, index, form);
-    if (earlier_blocks_ == nullptr && written_.empty() && !may_change_rounding_of_math(entry_))
-      blocks[index].run_rows = rows_block(index);
+    if (allows_rows) blocks[index].run_rows = rows_block(index);
     blocks[index].least_row_items = choices[index] ? 24 : 0;
   }
   const made_block& widest = blocks[sets_.size() - 1];
@@ -197,7 +198,7 @@ Function* body_builder::whole_block(std::size_t set_index) {
 Function* body_builder::scalar_block(std::size_t set_index) {
   if (written_.empty() && earlier_blocks_ == nullptr) return whole_block(set_index);
   // An exported library's own code calls the C library's math, whose bits are not ours.
-  if (written_.empty() && !reaches_own_math(entry_)) return partial_block(nullptr, 1, set_index);
+  if (written_.empty() && !reaches_own_math(&entry_)) return partial_block(nullptr, 1, set_index);
   if (!lean_scalars_) {
     const lean_copy lean = make_lean_copy(entry_, *known_);
     lean_scalars_ = lean.entry != nullptr ? make_lean_scalars(lean, body_) : nullptr;
@@ -240,9 +241,7 @@ Function* body_builder::partial_block(Function* lean, unsigned lanes, std::size_
           : new GlobalVariable(module, b.getPtrTy(), true, GlobalVariable::PrivateLinkage,
                                whole != nullptr ? whole : whole_block(0), "whole");
   parts.may_wait_for_setup = parts.reads_written_globals = written_.has_captures;
-  symbol_set used;
-  if (lean != nullptr) used.insert(lean);
-  add_symbols_reached(used, 0, [](const llvm::GlobalValue& symbol) { return !symbol.isDeclaration(); });
+  const symbol_set used = lean != nullptr ? symbols_reached_from(lean) : symbol_set{};
   for (const llvm::GlobalValue* symbol : used) {
     const auto* variable = dyn_cast<GlobalVariable>(symbol);
     parts.reads_written_globals |= variable != nullptr && written_.globals.contains(variable);

@@ -39,9 +39,7 @@ class block_builder {
 
   const site_facts& facts() const { return site_.facts; }
   Module& module() { return *site_.module; }
-  bool has_math() const {
-    return llvm::any_of(site_.entries, [](Function* entry) { return reaches_own_math(*entry); });
-  }
+  bool has_math() const { return reaches_own_math(site_.entries); }
 
   // Returns false if the guesses have shown nothing, and would only slow the calls through pointers.
   bool optimise(bool may_guess) {

@@ -54,10 +54,7 @@ std::unique_ptr<Module> plain_copy(site_module& site, llvm::ArrayRef<bool> is_ne
 }  // namespace
 
 bool computes_with_floats(Function& start) {
-  symbol_set reached;
-  reached.insert(&start);
-  add_symbols_reached(reached, 0, [](const llvm::GlobalValue& symbol) { return !symbol.isDeclaration(); });
-  return llvm::any_of(reached, [](const llvm::GlobalValue* symbol) {
+  return llvm::any_of(symbols_reached_from(&start), [](const llvm::GlobalValue* symbol) {
     const auto* function = dyn_cast<Function>(symbol);
     return function != nullptr && llvm::any_of(llvm::instructions(*function), may_trap);
   });

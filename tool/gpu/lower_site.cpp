@@ -230,8 +230,7 @@ class site_lowering {
     for (const Function* function : functions_called(site_.entries)) size += function->getInstructionCount();
     lowered_.traits.is_large = size > large_site_instructions;
     lowered_.rows = teams_.traits;
-    lowered_.uses_own_math =
-        llvm::any_of(site_.entries, [](Function* entry) { return reaches_own_math(*entry); });
+    lowered_.uses_own_math = reaches_own_math(site_.entries);
     std::vector<Function*> entries = site_.entries;
     llvm::append_range(entries, teams_.entries);
     const std::vector<Function*> functions = functions_called(entries);

@@ -90,6 +90,12 @@ std::set<std::string> source_files_of(Module& module) {
   return names;
 }
 
+symbol_set symbols_reached_from(llvm::ArrayRef<Function*> functions) {
+  symbol_set reached(functions.begin(), functions.end());
+  add_symbols_reached(reached, 0, [](const llvm::GlobalValue& symbol) { return !symbol.isDeclaration(); });
+  return reached;
+}
+
 void add_symbols_reached(symbol_set& symbols, std::size_t first, symbol_test is_open) {
   llvm::SmallPtrSet<Value*, 32> seen;
   for (std::size_t next = first; next < symbols.size(); ++next) {

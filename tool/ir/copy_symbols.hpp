@@ -26,6 +26,9 @@ std::set<std::string> source_files_of(Module& module);
 // pass `is_open`.
 void add_symbols_reached(symbol_set& symbols, std::size_t first, symbol_test is_open);
 
+// The functions themselves, and all that their definitions lead to.
+symbol_set symbols_reached_from(llvm::ArrayRef<Function*> functions);
+
 // Those that pass `is_open` become internal definitions, and the others declarations. A symbol that `copies`
 // has already is left alone.
 void copy_symbols(const symbol_set& symbols, symbol_test is_open, Module& into,

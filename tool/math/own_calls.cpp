@@ -124,11 +124,8 @@ void use_own_math_with_traps(Module& module) {
   });
 }
 
-bool reaches_own_math(Function& function) {
-  symbol_set reached;
-  reached.insert(&function);
-  add_symbols_reached(reached, 0, [](const llvm::GlobalValue& symbol) { return !symbol.isDeclaration(); });
-  return llvm::any_of(reached, [](const llvm::GlobalValue* symbol) {
+bool reaches_own_math(llvm::ArrayRef<Function*> functions) {
+  return llvm::any_of(symbols_reached_from(functions), [](const llvm::GlobalValue* symbol) {
     return symbol->getName().starts_with(own_math_prefix);
   });
 }

@@ -14,7 +14,7 @@ void use_own_math(Module& module);
 // to trap.
 void use_own_math_with_traps(Module& module);
 
-bool reaches_own_math(Function& function);
+bool reaches_own_math(llvm::ArrayRef<Function*> functions);
 
 // Replaces by arithmetic the calls of pow whose constant exponent allows it. Returns whether there were any.
 bool spell_out_powers(Module& module);

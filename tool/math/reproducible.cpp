@@ -88,7 +88,7 @@ std::optional<refusal> difference_at(const Instruction& next) {
 void find_other_targets(Module& module, std::vector<refusal>& found) {
   for (const auto* call : all_of_kind<CallBase>(module)) {
     Function* callee = call->getCalledFunction();
-    if (callee == nullptr || !callee->hasFnAttribute(other_target_attribute) || !reaches_own_math(*callee))
+    if (callee == nullptr || !callee->hasFnAttribute(other_target_attribute) || !reaches_own_math(callee))
       continue;
     found.push_back(
         {call,
@@ -99,7 +99,7 @@ void find_other_targets(Module& module, std::vector<refusal>& found) {
 
 // An element that has an effect is run again from its start, by the code that the library's own build made.
 void find_effects(site_module& site, std::vector<refusal>& found) {
-  if (llvm::none_of(site.entries, [](Function* entry) { return reaches_own_math(*entry); })) return;
+  if (!reaches_own_math(site.entries)) return;
   cpu::effects known(site.facts, site.entries);
   for (Function& function : *site.module) {
     if (function.isDeclaration()) continue;
