@@ -1,6 +1,8 @@
 // An N-D, row-major array that owns its elements, on the host or a GPU.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/view.hpp>
 
 namespace ufunc {

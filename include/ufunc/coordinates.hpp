@@ -1,6 +1,8 @@
 // Operands that count, and use no memory.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/detail/arrays/viewable.hpp>
 
 namespace ufunc {

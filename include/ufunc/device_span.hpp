@@ -1,6 +1,8 @@
 // A 1-D array in GPU memory that someone else owns.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/view.hpp>
 
 namespace ufunc {

@@ -1,6 +1,8 @@
 // DLPack tensors to and from views, with no copy.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/detail/arrays/element_code.hpp>
 #include <ufunc/device_span.hpp>
 

@@ -2,6 +2,8 @@
 // others are (rows, columns), whatever their storage order.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/view.hpp>
 
 #include <Eigen/Core>

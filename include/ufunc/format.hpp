@@ -1,6 +1,8 @@
 // Prints arrays as NumPy does, to streams and, if <fmt/format.h> is found, with fmt.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/array.hpp>
 #include <ufunc/detail/arrays/number_style.hpp>
 

@@ -1,6 +1,8 @@
 // What the GPU can do for this process, and what it did.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/detail/run_record.hpp>
 
 #include <tuple>

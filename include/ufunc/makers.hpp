@@ -1,7 +1,9 @@
 // Functions that make arrays. For all of them `automatic` means the GPU if it works, else the host.
 #pragma once
 
-#include <ufunc/detail/typed/ready_made.hpp>
+#include <ufunc/detail/needs_cxx20.hpp>
+
+#include <ufunc/detail/mistakes/in_operands.hpp>
 
 namespace ufunc {
 
@@ -69,22 +71,42 @@ array<T> full(const shape& extents, const T& value, place where = cpu, detail::s
 
 template <detail::shaped Operand>
 auto empty_like(Operand&& model, detail::stream_option stream = {}) {
-  return detail::allocate_like<detail::item_of<Operand>>(detail::outline_of(model), stream);
+  using mistake = detail::mistake_in_model<Operand>;
+  if constexpr (std::is_void_v<mistake>) {
+    return detail::allocate_like<detail::item_of<Operand>>(detail::outline_of(model), stream);
+  } else {
+    return mistake{};
+  }
 }
 
 template <detail::shaped Operand>
 auto empty_like(Operand&& model, place where, detail::stream_option stream = {}) {
-  return empty<detail::item_of<Operand>>(detail::outline_of(model).extents, where, stream);
+  using mistake = detail::mistake_in_model<Operand>;
+  if constexpr (std::is_void_v<mistake>) {
+    return empty<detail::item_of<Operand>>(detail::outline_of(model).extents, where, stream);
+  } else {
+    return mistake{};
+  }
 }
 
 template <detail::shaped Operand>
 auto zeros_like(Operand&& model, detail::stream_option stream = {}) {
-  return detail::zeroed(empty_like(model, stream), stream);
+  using mistake = detail::mistake_in_model<Operand>;
+  if constexpr (std::is_void_v<mistake>) {
+    return detail::zeroed(empty_like(model, stream), stream);
+  } else {
+    return mistake{};
+  }
 }
 
 template <detail::shaped Operand>
 auto zeros_like(Operand&& model, place where, detail::stream_option stream = {}) {
-  return detail::zeroed(empty_like(model, where, stream), stream);
+  using mistake = detail::mistake_in_model<Operand>;
+  if constexpr (std::is_void_v<mistake>) {
+    return detail::zeroed(empty_like(model, where, stream), stream);
+  } else {
+    return mistake{};
+  }
 }
 
 inline namespace UFUNC_DETAIL_MODE {
@@ -92,20 +114,25 @@ inline namespace UFUNC_DETAIL_MODE {
 // A row-major copy of any operand.
 template <class Operand>
 auto to(place where, Operand&& operand, detail::stream_option stream = {}) {
-  using item = detail::item_of<Operand>;
-  const int device = detail::device_for_new_array(where);
-  if constexpr (detail::in_memory<Operand>) {
-    return detail::placed<item>(
-        detail::copied_to(detail::layout_of(operand), sizeof(item), device, stream.handle()), where);
-  } else if constexpr (!detail::varying<Operand>) {
-    return full<item>({}, operand, where, stream);
+  using mistake = detail::mistake_in_model<Operand>;
+  if constexpr (std::is_void_v<mistake>) {
+    using item = detail::item_of<Operand>;
+    const int device = detail::device_for_new_array(where);
+    if constexpr (detail::in_memory<Operand>) {
+      return detail::placed<item>(
+          detail::copied_to(detail::layout_of(operand), sizeof(item), device, stream.handle()), where);
+    } else if constexpr (!detail::varying<Operand>) {
+      return full<item>({}, operand, where, stream);
+    } else {
+      const detail::call_settings there{.where = device == detail::on_host ? cpu : gpu(device),
+                                        .stream = stream.handle(),
+                                        .is_internal = true};
+      return detail::placed<item>(
+          detail::access::layout_of(detail::map_with(there, detail::copy_function{}, std::tie(operand))),
+          where);
+    }
   } else {
-    const detail::call_settings there{.where = device == detail::on_host ? cpu : gpu(device),
-                                      .stream = stream.handle(),
-                                      .is_internal = true};
-    return detail::placed<item>(
-        detail::access::layout_of(detail::map_with(there, detail::copy_function{}, std::tie(operand))),
-        where);
+    return mistake{};
   }
 }
 

@@ -1,6 +1,8 @@
 // An mdspan as an operand, with no copy: std::mdspan, cuda::std::mdspan or Kokkos's, over host or GPU memory.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/view.hpp>
 
 namespace ufunc::detail {

@@ -1,6 +1,8 @@
 // ufunc under MPI: sharing a node's GPUs and cores among its ranks, and reducing across ranks.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/ufunc.hpp>
 
 #include <mpi.h>
@@ -106,8 +108,10 @@ inline namespace UFUNC_DETAIL_MODE {
 template <class Ufunc, class Operand, class... Options>
 auto reduce(MPI_Comm ranks, const Ufunc& function, Operand&& operand, Options&&... options) {
   using namespace detail;
+  static_cast<void>(
+      mistake_in<checked_options<(option::on | option::stream | option::initial), Options...>>());
   using value = decltype(function.reduce(operand));
-  const call_settings settings = read_options<(option::on | option::stream | option::initial)>(options...);
+  const call_settings settings = read_options(options...);
   struct part {
     room_for<value> folded;
     bool is_present = false;

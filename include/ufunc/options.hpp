@@ -1,6 +1,8 @@
 // The options that follow a call's operands.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/place.hpp>
 #include <ufunc/shape.hpp>
 

@@ -2,6 +2,8 @@
 // have a stream of its own at no cost to set up.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <array>
 #include <cstdint>
 

@@ -1,6 +1,8 @@
 // Exports ufuncs to Python through nanobind, for the arrays of NumPy, CuPy, PyTorch and JAX.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/detail/python/exported.hpp>
 #include <ufunc/ufunc.hpp>
 

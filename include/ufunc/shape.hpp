@@ -1,6 +1,8 @@
 // A short list of integers: an array's extents, and also a list of strides or axes.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/detail/seams/site.hpp>
 #include <ufunc/error.hpp>
 

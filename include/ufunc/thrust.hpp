@@ -1,6 +1,8 @@
 // Thrust's vectors as operands, with no copy.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/device_span.hpp>
 
 #include <thrust/detail/raw_pointer_cast.h>

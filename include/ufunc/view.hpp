@@ -1,6 +1,8 @@
 // An N-D window on memory that something else owns, on the host or a GPU.
 #pragma once
 
+#include <ufunc/detail/needs_cxx20.hpp>
+
 #include <ufunc/detail/arrays/adaptor.hpp>
 
 namespace ufunc {

@@ -1,7 +1,6 @@
 """Checks what ufuncc says of each source here. Usage: check.py UFUNCC
 
 A comment "// error: words" (or warning, or note) asks for that message at its own line.
-"// refused: words" asks for a static_assert of the headers.
 """
 
 import re
@@ -18,17 +17,15 @@ class Diagnostics(unittest.TestCase):
     def check(self, source: Path) -> None:
         result = subprocess.run([sys.argv[1], "--emit-cuda", "g++", "-std=c++20", source], capture_output=True, text=True, check=False)
         lines = source.read_text().splitlines()
-        wanted = [(number, *found.groups()) for number, line in enumerate(lines, 1) if (found := re.search(r"// (error|warning|note|refused): (.*)", line))]
+        wanted = [(number, *found.groups()) for number, line in enumerate(lines, 1) if (found := re.search(r"// (error|warning|note): (.*)", line))]
         self.assertTrue(wanted)
         kinds = [kind for _, kind, _ in wanted]
-        self.assertEqual(result.returncode, 1 if {"error", "refused"} & set(kinds) else 0, result.stderr)
+        self.assertEqual(result.returncode, 1 if "error" in kinds else 0, result.stderr)
         for number, kind, words in wanted:
-            place = "error: static assertion failed" if kind == "refused" else rf"{source.name}:{number}(:\d+)?: {kind}: "
-            self.assertRegex(result.stderr, f"{place}.*{re.escape(words)}")
-        if "refused" not in kinds:
-            self.assertEqual(result.stderr.count(": error: "), kinds.count("error"), result.stderr)
-            self.assertEqual(result.stderr.count(": warning: "), kinds.count("warning"), result.stderr)
-            self.assertLess(len(result.stderr.splitlines()), 5 + 4 * len(wanted), result.stderr)
+            self.assertRegex(result.stderr, rf"{source.name}:{number}(:\d+)?: {kind}: .*{re.escape(words)}")
+        self.assertEqual(result.stderr.count(": error: "), kinds.count("error"), result.stderr)
+        self.assertEqual(result.stderr.count(": warning: "), kinds.count("warning"), result.stderr)
+        self.assertLess(len(result.stderr.splitlines()), 5 + 4 * len(wanted), result.stderr)
 
 
 for path in Path(__file__).parent.glob("*.cpp"):

@@ -39,3 +39,15 @@ TEST_EVERYWHERE("a function of R(R, R) has the methods") {
   add.at(table, {1, -1}, 1);
   CHECK(table.to_vector() == vector{1, 2, 5, 6});
 }
+
+TEST_CASE("a function's span takes rows of another type, and std::arrays as rows or as items") {
+  using pair = std::array<float, 2>;
+  const vector<pair> pairs{{1, 2}, {3, 4}};
+  const ufunc::function<float(std::span<const float>)> last =
+      ufunc::vectorize([](std::span<const float> row) { return row.back(); });
+  CHECK(last(vector{1.5, 2.5}).item() == 2.5F);
+  CHECK(last(pairs).to_vector() == vector{2.0F, 4.0F});
+  const ufunc::function<float(std::span<const pair>)> corner =
+      ufunc::vectorize([](std::span<const pair> rows) { return rows.back()[0]; });
+  CHECK(corner(pairs).item() == 3.0F);
+}

@@ -5,6 +5,7 @@
 #include "../host_target.hpp"
 #include "../ir/passes.hpp"
 #include "ast_facts.hpp"
+#include "short_errors.hpp"
 
 #include <clang/CodeGen/BackendUtil.h>
 #include <clang/CodeGen/CodeGenAction.h>
@@ -189,6 +190,7 @@ bool compile_file(const std::vector<std::string>& arguments,
       make_compiler(arguments, first_error != nullptr ? &keeper : nullptr);
   bool is_built = false;
   if (compiler) {
+    if (first_error == nullptr) shorten_errors(*compiler);
     transform_and_emit action(*compiler, transform);
     ask_for_raw_ir(compiler->getCodeGenOpts());
     is_built = compiler->ExecuteAction(action) && !action.failed;

@@ -1,6 +1,7 @@
 // Reads the constants of site.hpp back from IR.
 #include "find_sites.hpp"
 
+#include "place_site.hpp"
 #include "site_module.hpp"
 
 #include <fmt/format.h>
@@ -157,6 +158,10 @@ std::vector<found_site> find_sites(Module& file, source_facts& facts) {
     }
     found.state_layout = facts.state_of(*call->getFunction());
     name_site(found, facts);
+    if (source_location& where = found.facts.location; where.file.empty() || facts.is_library(where.file)) {
+      if (source_location users = first_users_call(*call->getFunction(), facts); !users.file.empty())
+        where = std::move(users);
+    }
   }
   return sites;
 }

@@ -77,7 +77,7 @@ struct site_facts {
   detail::family kind = detail::family::map;
   detail::algebra known = detail::algebra::unknown;
   std::string name;          // of the user's function: "angle", "lambda at main.cpp:12"
-  source_location location;  // of the user's function
+  source_location location;  // of the user's function, or of the first call of a library's
   std::vector<site_body> bodies;
   std::vector<object_layout> layouts;  // the state's first
   std::vector<global_facts> globals;

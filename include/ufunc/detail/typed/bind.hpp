@@ -46,8 +46,6 @@ auto bind_lazy(const lazy_call<Function, Operands...>& call, List& list) {
   auto node = std::apply(
       [&](const auto&... operands) { return bind_call<false>(call.function, list, operand_in(operands)...); },
       call.operands);
-  static_assert(only_reads_elements(decltype(node)::slots),
-                "ufunc: lazy is not for a function with writable or std::span parameters; call it instead");
   list.settle(first);
   using value = taken_as<Parameter, value_of<decltype(node)>>;
   if constexpr (std::is_same_v<value, value_of<decltype(node)>>) {
@@ -69,20 +67,12 @@ auto bind_updated(Operand& operand, List& list) {
     list.add_variable(&operand, updated_leaf<Value, Value>::slots[0]);
     return updated_leaf<Value, Value>{};
   } else {
-    static_assert(in_memory<Operand>,
-                  "ufunc: a T& parameter needs an array of T in memory, or a variable of type T");
-    static_assert(!std::is_const_v<element_of<Operand>>,
-                  "ufunc: a T& parameter cannot take a constant operand");
     return bind_leaf<updated_leaf<Value, element_of<Operand>>>(operand, list);
   }
 }
 
 template <class Span, class Operand, class List>
 auto bind_span(Operand& operand, List& list) {
-  static_assert(in_memory<Operand>, "ufunc: a std::span parameter needs an array in memory");
-  static_assert(std::is_same_v<element_of<Operand>, typename Span::element_type> ||
-                    std::is_same_v<const element_of<Operand>, typename Span::element_type>,
-                "ufunc: a std::span<T> parameter needs an operand whose elements are exactly T");
   return bind_leaf<span_leaf<Span>>(operand, list);
 }
 
@@ -106,7 +96,6 @@ auto bind(Operand& operand, List& list) {
     return bind_leaf<read_leaf<taken_as<Parameter, bool>, bool>>(operand, list);
   } else if constexpr (in_memory<Operand>) {
     using item = std::remove_const_t<element_of<Operand>>;
-    static_assert(element<item>, "ufunc: elements must be trivial to copy-construct and to destroy");
     return bind_leaf<read_leaf<taken_as<Parameter, item>, item>>(operand, list);
   } else {
     return bind_leaf<coordinate_leaf<taken_as<Parameter, std::int64_t>>>(operand, list);
@@ -124,12 +113,8 @@ using item_of = value_of<node_for<any_parameter, Operand>>;
 template <class Value, class Target, class List>
 auto bind_output(Target& target, List& list) {
   if constexpr (in_memory<Target> && !std::is_same_v<Target, Value>) {
-    static_assert(!std::is_const_v<element_of<Target>>, "ufunc: out needs something that can be written");
     return bind_leaf<output<Value, element_of<Target>>>(target, list);
   } else {
-    static_assert(!varying<Target> || std::is_same_v<Target, Value>,
-                  "ufunc: out needs an array in memory; a std::vector<bool> is none, so use one of bytes");
-    static_assert(!std::is_const_v<Target>, "ufunc: out needs something that can be written");
     list.add_variable(&target, output<Value, Target>::slots[0]);
     return output<Value, Target>{};
   }

@@ -33,13 +33,8 @@ auto& find_option(First& first, Rest&... rest) {
 template <unsigned Kinds, class... Options>
 inline constexpr bool has_option = ((option_kind<Options> | ... | 0U) & Kinds) != 0;
 
-template <unsigned Allowed, class... Options>
+template <class... Options>
 call_settings read_options(const Options&... options) {
-  static_assert(((option_kind<Options> != 0) && ...),
-                "ufunc: operands come first and options last; a place is given as ufunc::on(place)");
-  static_assert((option_kind<Options> + ... + 0U) == (option_kind<Options> | ... | 0U),
-                "ufunc: an option is given twice");
-  static_assert(!has_option<~Allowed, Options...>, "ufunc: one of these options does not apply to this call");
   call_settings chosen;
   if constexpr (has_option<option::on, Options...>) chosen.where = find_option<option::on>(options...).where;
   if constexpr (has_option<option::stream, Options...>)
@@ -54,10 +49,7 @@ template <class List, class... Options>
 auto bind_mask([[maybe_unused]] List& list, Options&... options) {
   if constexpr (has_option<option::where, Options...>) {
     list.begin(role::mask, 1);
-    auto node = detail::bind<any_parameter>(find_option<option::where>(options...).mask, list);
-    static_assert(std::is_integral_v<value_of<decltype(node)>>,
-                  "ufunc: a where mask is of bool or an integer type");
-    return node;
+    return detail::bind<any_parameter>(find_option<option::where>(options...).mask, list);
   } else {
     return no_mask{};
   }

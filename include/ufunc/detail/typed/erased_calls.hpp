@@ -13,11 +13,9 @@ class erased_calls {
   template <class... Operands, class... Options>
   static auto map(const erased_function& function, bool is_outer, const std::tuple<Operands&...>& operands,
                   Options&... options) {
-    static_assert(sizeof...(Operands) == sizeof...(Parameters),
-                  "ufunc: the function takes another number of operands");
     return [&]<std::size_t... Index, std::size_t... Part>(std::index_sequence<Index...>,
                                                           std::index_sequence<Part...> each_part) {
-      const call_settings settings = read_options<map_options>(options...);
+      const call_settings settings = read_options(options...);
       const shape extents = (std::is_same_v<std::remove_const_t<Operands>, index_operand> || ...)
                                 ? shape_of(operands, options...)
                                 : shape{};
@@ -42,12 +40,8 @@ class erased_calls {
   template <family Kind, class Operand, class... Options>
   static auto fold(const erased_function& function, Operand& operand, segment_offsets offsets,
                    Options&... options) {
-    static_assert(is_fold_signature<Result, Parameters...>,
-                  "ufunc: only a function<R(R, R)> has the methods");
-    erased_call given{.kind = Kind,
-                      .arguments = {},
-                      .settings = read_options<fold_options<Kind>>(options...),
-                      .offsets = offsets};
+    erased_call given{
+        .kind = Kind, .arguments = {}, .settings = read_options(options...), .offsets = offsets};
     erased_arguments<3> arguments(given.settings);
     add_whole<Result>(arguments, operand);
     given.is_masked = arguments.add_mask({}, options...);
@@ -75,11 +69,7 @@ class erased_calls {
   template <class Target, class Indices, class Values, class... Options>
   static void at(const erased_function& function, Target& target, Indices& indices, Values& values,
                  Options&... options) {
-    static_assert(is_fold_signature<Result, Parameters...>,
-                  "ufunc: only a function<R(R, R)> has the methods");
-    static_assert(std::is_same_v<element_of<Target>, Result>,
-                  "ufunc: `at` of a function<R(R, R)> updates an array of exactly R");
-    const call_settings settings = read_options<scatter_options>(options...);
+    const call_settings settings = read_options(options...);
     erased_arguments<3> arguments(settings);
     arguments.list().add(target, slot_for<Result>(slot_use::update));
     arguments.list().begin(role::operand, 2);
@@ -139,7 +129,7 @@ class erased_calls {
     auto& target = std::get<Index>(find_option<option::out>(options...).targets);
     if constexpr (!is_exactly<Part, std::remove_reference_t<decltype(target)>>()) {
       const array<Part> values = take_array<Part>(result);
-      const call_settings settings{.stream = read_options<~0U>(options...).stream, .is_internal = true};
+      const call_settings settings{.stream = read_options(options...).stream, .is_internal = true};
       auto into = out(target);
       if constexpr (UsesMask && has_option<option::where, Options...>) {
         map_with(settings, copy_function{}, std::tie(values), into, find_option<option::where>(options...));

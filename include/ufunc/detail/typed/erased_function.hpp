@@ -36,6 +36,16 @@ using erased_item = typename innermost<std::remove_cvref_t<Parameter>>::type;
 template <class Parameter>
 using erased_leaf = node_for<Parameter, view<erased_item<Parameter>>>;
 
+template <class Operand, class Item>
+constexpr bool holds_items() {
+  if constexpr (in_memory<Operand>) {
+    using given = std::remove_const_t<element_of<Operand>>;
+    return std::is_same_v<given, Item> || std::is_same_v<typename innermost<given>::type, Item>;
+  } else {
+    return false;
+  }
+}
+
 template <class Result, class... Parameters>
 inline constexpr bool is_fold_signature =
     std::is_same_v<std::tuple<std::remove_cvref_t<Parameters>...>, std::tuple<Result, Result>> &&
@@ -155,13 +165,9 @@ class erased_arguments {
       const auto value = convert<std::remove_cvref_t<Parameter>>(operand);
       add_items<Parameter, std::remove_cvref_t<Parameter>>(
           copied_to(row_major(&value, {}, sizeof value), sizeof value, on_host, nullptr));
-    } else if constexpr (holds<Operand, item>()) {
-      static_assert(!erased_leaf<Parameter>::slots[0].is_written() || !std::is_const_v<element_of<Operand>>,
-                    "ufunc: a writable parameter cannot take a constant operand");
+    } else if constexpr (holds_items<Operand, item>()) {
       add_items<Parameter, std::remove_const_t<element_of<Operand>>>(layout_of(operand));
     } else {
-      static_assert(!erased_leaf<Parameter>::slots[0].is_written(),
-                    "ufunc: a writable parameter needs an array of exactly its type");
       const auto converted = temporary(convert_function<item>{}, operand);
       add<Parameter>(converted);
     }
@@ -176,25 +182,16 @@ class erased_arguments {
     return has_option<option::where, Options...>;
   }
 
-  template <class Operand, class Item>
-  static constexpr bool holds() {
-    if constexpr (in_memory<Operand>) {
-      return std::is_same_v<typename innermost<std::remove_const_t<element_of<Operand>>>::type, Item>;
-    } else {
-      return false;
-    }
-  }
-
   template <class Convert, class Operand>
   auto temporary(const Convert& convert_one, Operand& operand) const {
     return map_with({.stream = settings_.stream, .is_internal = true}, convert_one, std::tie(operand));
   }
 
  private:
-  // Elements that are std::arrays become last axes.
+  // Elements that are std::arrays become last axes, unless a span is over such elements.
   template <class Parameter, class Element>
   void add_items(layout array) {
-    if constexpr (is_std_array<Element>) {
+    if constexpr (is_std_array<Element> && !std::is_same_v<Element, erased_item<Parameter>>) {
       array.extents.push_back(std::tuple_size_v<Element>);
       array.stride_bytes[array.rank() - 1] = sizeof(typename Element::value_type);
       add_items<Parameter, typename Element::value_type>(std::move(array));

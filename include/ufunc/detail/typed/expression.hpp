@@ -29,6 +29,7 @@ using held = std::conditional_t<std::is_trivially_copy_constructible_v<T> && siz
 template <class Whole, class Item>
 struct core {
   using local = Item;
+  using part = Whole;  // what one Item stands for
   static constexpr slot form(slot_use use) { return slot_for<Item>(use); }
   template <class To, class From>
   static To converted(const From& value) {
@@ -42,6 +43,7 @@ template <class Inner, std::size_t N, class Item>
 struct core<std::array<Inner, N>, Item> {
   using inner = core<Inner, Item>;
   using local = std::array<typename inner::local, N>;
+  using part = typename inner::part;
   static_assert(N > 0 && inner::form(slot_use::read).core_rank < max_core_axes,
                 "ufunc: a std::array over an operand's last axes has 1 to 4 levels, none of them empty");
 
@@ -78,8 +80,6 @@ struct read_leaf {
 
 template <class Value, class Item>
 struct updated_leaf {
-  static_assert(std::is_same_v<typename core<Value, Item>::local, Value>,
-                "ufunc: a T& parameter needs an operand whose elements are exactly T");
   static constexpr std::array<slot, 1> slots{core<Value, Item>::form(slot_use::update)};
   Value& evaluate(void* const* locals) const { return *static_cast<Value*>(*locals); }
 };
@@ -162,12 +162,8 @@ struct children<std::index_sequence<Index...>, Nodes...> : child<Index, Nodes>..
   // Calls `function(leading..., the children's values...)`.
   template <class Function, class... Leading>
   auto pass_to(const Function& function, [[maybe_unused]] void* const* locals, Leading&... leading) const {
-    static_assert(
-        std::is_invocable_v<const Function&, Leading&..., argument_from<Nodes>...>,
-        "ufunc: the function cannot be called on these operands: check their number and their types; "
-        "its call operator must be const, and a generic one may only read its arguments");
     using result =
-        std::remove_cvref_t<std::invoke_result_t<const Function&, Leading&..., argument_from<Nodes>...>>;
+        std::remove_cvref_t<decltype(function(leading..., std::declval<argument_from<Nodes>>()...))>;
     return static_cast<typename owned<result>::type>(
         function(leading..., static_cast<argument_from<Nodes>>(
                                  child<Index, Nodes>::node.evaluate(locals + first_slot<Index>))...));

@@ -9,22 +9,13 @@ namespace ufunc::detail {
 template <class Function, class Element>
 auto fold_type() {
   if constexpr (signature<Function>::is_known) {
-    using result = std::remove_cvref_t<typename signature<Function>::result>;
-    static_assert(
-        std::is_same_v<std::remove_cvref_t<parameter_of<Function, 0>>, result> &&
-            std::is_same_v<std::remove_cvref_t<parameter_of<Function, 1>>, result>,
-        "ufunc: a fold's function is R(R, R); to fold elements of another type, turn each into an R "
-        "first: f.reduce(to_r.lazy(a))");
-    return std::type_identity<result>{};
+    return std::type_identity<std::remove_cvref_t<typename signature<Function>::result>>{};
   } else if constexpr (has_identity<Function> && std::is_integral_v<Element> && sizeof(Element) <= 8) {
     constexpr bool is_unsigned = std::is_unsigned_v<Element> && !std::is_same_v<Element, bool>;
     return std::type_identity<std::conditional_t<is_unsigned, std::uint64_t, std::int64_t>>{};
   } else if constexpr (folds_in_float<Function, Element>) {
     return std::type_identity<float>{};
   } else {
-    static_assert(
-        std::is_invocable_v<const Function&, const Element&, const Element&>,
-        "ufunc: a fold's function takes two of the elements; to fold others, convert them with lazy");
     return std::type_identity<
         std::remove_cvref_t<std::invoke_result_t<const Function&, const Element&, const Element&>>>{};
   }
@@ -65,8 +56,6 @@ auto bind_fold_output(argument_list& list, [[maybe_unused]] void* variable, Opti
   list.begin(role::output, 1);
   if constexpr (has_option<option::out, Options...>) {
     auto& targets = find_option<option::out>(options...).targets;
-    static_assert(std::tuple_size_v<std::remove_cvref_t<decltype(targets)>> == 1,
-                  "ufunc: a fold has one output");
     return bind_output<Result>(std::get<0>(targets), list);
   } else {
     if constexpr (ToVariable) {
@@ -125,7 +114,6 @@ template <family Kind, class Project = copy_function, algebra Known = algebra::u
           class Operand, class... Options>
 auto fold_call(const Function& function, Operand& operand, segment_offsets offsets, Options&... options) {
   using value = typename decltype(fold_type<Function, item_of<Operand>>())::type;
-  static_assert(element<value>, "ufunc: a folded value must be trivial to copy-construct and to destroy");
   using project = std::conditional_t<folds_in_float<Function, item_of<Operand>>,
                                      cast_function<item_of<Operand>>, Project>;
   using state = fold_state<Function, node_for<value, Operand>,
@@ -145,7 +133,7 @@ auto fold_call(const Function& function, Operand& operand, segment_offsets offse
   room_for<result> variable;
   auto written = bind_fold_output<result, to_variable>(list, variable.bytes, options...);
   run_fold_call<Kind, is_plain ? algebra::plain_elements : Known, decltype(written)>(
-      bound, arguments, read_options<fold_options<Kind>>(options...), offsets);
+      bound, arguments, read_options(options...), offsets);
   if constexpr (to_variable) {
     return result(variable.value());
   } else if constexpr (!has_option<option::out, Options...>) {
@@ -156,12 +144,10 @@ auto fold_call(const Function& function, Operand& operand, segment_offsets offse
 // As std::int64_t.
 template <class Offsets, class... Options>
 layout offsets_layout(Offsets& offsets, Options&... options) {
-  static_assert(shaped<Offsets> && std::is_integral_v<item_of<Offsets>>,
-                "ufunc: offsets are an array of integers");
   if constexpr (in_memory<Offsets> && std::is_same_v<item_of<Offsets>, std::int64_t>) {
     return layout_of(offsets);
   } else {
-    const call_settings conversion{.stream = read_options<~0U>(options...).stream, .is_internal = true};
+    const call_settings conversion{.stream = read_options(options...).stream, .is_internal = true};
     return access::layout_of(map_with(conversion, cast_function<std::int64_t>{}, std::tie(offsets)));
   }
 }
@@ -175,7 +161,6 @@ auto segments_call(const Function& function, Operand& operand, Offsets& offsets,
 
 template <bool Greatest, class Operand, class... Options>
 auto locate_extreme(Operand& operand, Options&... options) {
-  static_assert(!has_option<option::initial, Options...>, "ufunc: argmin and argmax take no initial value");
   const lazy_call<locate_function, Operand&, fold_position> candidates{{}, {operand, fold_position{}}};
   constexpr bool is_plain =
       in_memory<Operand> && has_vector_type<item_of<Operand>> && !has_option<option::where, Options...>;

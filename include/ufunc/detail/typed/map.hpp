@@ -71,16 +71,12 @@ auto bind_outputs(std::index_sequence<Index...> /*outputs*/, [[maybe_unused]] Li
                   Options&... options) {
   if constexpr (has_option<option::out, Options...>) {
     auto& targets = find_option<option::out>(options...).targets;
-    static_assert(std::tuple_size_v<std::remove_cvref_t<decltype(targets)>> == sizeof...(Index),
-                  "ufunc: out needs one array for each of the function's results");
     ((list.begin(role::output, int{Index + 1}),
       bind_output<std::tuple_element_t<Index, Parts>>(std::get<Index>(targets), list)),
      ...);
     return output_list<decltype(bind_output<std::tuple_element_t<Index, Parts>>(std::get<Index>(targets),
                                                                                 list))...>{};
   } else {
-    static_assert((element<std::tuple_element_t<Index, Parts>> && ...),
-                  "ufunc: a result must be trivial to copy-construct and to destroy");
     ((list.begin(role::output, int{Index + 1}),
       list.add_new_result(slot_for<std::tuple_element_t<Index, Parts>>(slot_use::write))),
      ...);
@@ -181,8 +177,8 @@ auto outer_call(const Function& function, Left& left, Right& right, Options&... 
     append_loop_axes(of_left, list.settle(left_count).size());
   };
   return map_call<keeps_tuples<Function>>(
-      read_options<map_options>(options...),
-      [&](auto& list) { return bind_call<true>(function, list, left, right); }, arrange, options...);
+      read_options(options...), [&](auto& list) { return bind_call<true>(function, list, left, right); },
+      arrange, options...);
 }
 
 }  // namespace UFUNC_DETAIL_MODE

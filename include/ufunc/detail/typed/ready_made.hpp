@@ -15,7 +15,7 @@ struct wrapping<Result, true> : std::make_unsigned<Result> {};
 
 struct add_function {
   static constexpr int identity = 0;
-  template <class A, class B>
+  template <class A, class B, class = decltype(std::declval<const A&>() + std::declval<const B&>())>
   constexpr auto operator()(const A& a, const B& b) const {
     if constexpr (std::is_integral_v<A> && std::is_integral_v<B>) {
       using bits = typename wrapping<decltype(a + b)>::type;
@@ -30,7 +30,7 @@ struct add_function {
 
 struct multiply_function {
   static constexpr int identity = 1;
-  template <class A, class B>
+  template <class A, class B, class = decltype(std::declval<const A&>() * std::declval<const B&>())>
   constexpr auto operator()(const A& a, const B& b) const {
     if constexpr (std::is_integral_v<A> && std::is_integral_v<B>) {
       using bits = typename wrapping<decltype(a * b)>::type;
@@ -68,7 +68,8 @@ constexpr bool is_negative([[maybe_unused]] const T& value) {
 
 template <bool Greatest>
 struct extreme_function {
-  template <class A, class B, class Common = std::common_type_t<A, B>>
+  template <class A, class B, class Common = std::common_type_t<A, B>,
+            class = decltype(std::declval<const Common&>() < std::declval<const Common&>())>
   constexpr auto operator()(const A& a, const B& b) const {
     const auto earlier = static_cast<Common>(a);
     const auto later = static_cast<Common>(b);
@@ -130,7 +131,7 @@ struct copy_function {
 
 template <class To>
 struct cast_function {
-  template <class T>
+  template <class T, class = decltype(static_cast<To>(std::declval<const T&>()))>
   constexpr To operator()(const T& value) const {
     return static_cast<To>(value);
   }

@@ -123,10 +123,6 @@ inline namespace UFUNC_DETAIL_MODE {
 template <class Function, class Target, class Indices, class... Values, class... Options>
 void scatter_call(const Function& function, Target& target, Indices& indices,
                   const std::tuple<Values&...>& values, Options&... options) {
-  static_assert(in_memory<Target>, "ufunc: `at` updates an array in memory");
-  static_assert(!std::is_const_v<element_of<Target>>, "ufunc: `at` cannot update a constant array");
-  static_assert(std::is_integral_v<item_of<Indices>> && !std::is_same_v<item_of<Indices>, bool>,
-                "ufunc: indices are integers; for a mask, call the function with where and out");
   const auto bind_values = [&](argument_list& list) {
     return std::apply(
         [&](Values&... each) {
@@ -135,8 +131,6 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
         values);
   };
   using value_nodes = decltype(bind_values(std::declval<argument_list&>()));
-  static_assert(only_reads_elements(value_nodes::slots),
-                "ufunc: `at` can only read its values, one element at a time");
   using state = scatter_state<Function, element_of<Target>, value_nodes, node_for<any_parameter, Indices>>;
   constexpr std::size_t count = update_body<state>::slots.size() + state::index_node::slots.size();
   static_assert(count <= max_operands, "ufunc: a call takes at most 32 arrays");
@@ -152,7 +146,7 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
   call work{.code = code,
             .state = &bound,
             .arguments = arguments,
-            .settings = read_options<scatter_options>(options...),
+            .settings = read_options(options...),
             .has_lazy_indices = is_a<std::remove_const_t<Indices>, lazy_call>};
   UFUNC_DETAIL_ENGINE::run_scatter(work);
 }

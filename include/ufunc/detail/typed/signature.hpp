@@ -52,6 +52,7 @@ template <class Result, bool Mutates, class... Parameters>
 struct known_signature {
   static constexpr bool is_known = true;
   static constexpr bool mutates = Mutates;
+  static constexpr std::size_t arity = sizeof...(Parameters);
   using result = Result;
   template <std::size_t Index>
   using parameter = std::tuple_element_t<(Index < sizeof...(Parameters) ? Index : sizeof...(Parameters)),
