@@ -5,6 +5,7 @@
 #include "memory/kept_boards.hpp"
 #include "memory/stream_order.hpp"
 #include "modules/modules.hpp"
+#include "profiler.hpp"
 #include "reads/call_image.hpp"
 #include "reads/host_memory.hpp"
 #include "reads/stops.hpp"
@@ -211,6 +212,9 @@ class cuda_backend final : public backend {
   }
 
   std::string diagnose() override { return diagnose_machine(); }
+
+  void begin_range(const char* name) noexcept override { push_range(name); }
+  void end_range() noexcept override { pop_range(); }
 };
 
 }  // namespace

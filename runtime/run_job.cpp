@@ -9,6 +9,8 @@
 #include "staging/transfer.hpp"
 #include "stream_queue.hpp"
 
+#include <ufunc/detail/summary.hpp>
+
 namespace ufunc::detail::cuda {
 namespace {
 
@@ -55,6 +57,7 @@ class stream_port final : public device_port {
   void download(const std::byte* from, void* to, std::size_t bytes) override {
     if (bytes == 0) return;
     UFUNC_CUDA(MemcpyDtoHAsync, to, device_address(from), bytes, stream_);
+    bus_meter().from_gpu(bytes);
     wait();
   }
   void zero(std::byte* data, std::size_t bytes) override { stream_queue(gpu_, stream_).zero(data, bytes); }

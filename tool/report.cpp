@@ -61,9 +61,8 @@ std::string in_one_line(const problem& refusal) {
 }
 
 message remark_on(const site_facts& site, std::string_view text) {
-  constexpr std::array<const char*, 5> methods{"", ".reduce", ".accumulate", ".reduce_segments", ".at"};
   return {fmt::format("{}: remark: {}{}: {}\n", position_of(site.location), site.name,
-                      methods[static_cast<std::size_t>(site.kind)], text)};
+                      detail::method_of(site.kind), text)};
 }
 
 message report_of(const site_facts& site, const lowered_site& lowered, const built_blocks& blocks,

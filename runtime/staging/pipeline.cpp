@@ -6,6 +6,7 @@
 #include "pinned_slots.hpp"
 
 #include <ufunc/detail/arrays/copy_layout.hpp>
+#include <ufunc/detail/summary.hpp>
 
 #include <optional>
 
@@ -98,6 +99,7 @@ class pipeline {
       if (next.is_sent) copy_layout(next.host, in_slot(next, slot), next.item_bytes, nullptr);
     }
     if (sent_end > 0) UFUNC_CUDA(MemcpyHtoDAsync, device_address(on_gpu), slot.data, sent_end, slot.stream);
+    meter_.to_gpu(sent_end);
     if (launch_) {
       stream_queue queue(gpu_, slot.stream);
       launch_(queue, packed.loops, part.first_element);
@@ -106,6 +108,7 @@ class pipeline {
     UFUNC_CUDA(MemcpyDtoHAsync, slot.data + packed.fetched_begin,
                device_address(on_gpu + packed.fetched_begin), fetched_end - packed.fetched_begin,
                slot.stream);
+    meter_.from_gpu(fetched_end - packed.fetched_begin);
   }
 
   void finish(std::size_t index) {
@@ -130,6 +133,7 @@ class pipeline {
   box_cutter boxes_;
   std::size_t box_bytes_ = 0;
   device_buffer buffer_;
+  bus_meter meter_;
   std::vector<std::optional<packed_box>> pending_;  // by slot; each belongs to one thread at a time
 };
 

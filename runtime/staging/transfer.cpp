@@ -7,6 +7,7 @@
 #include "pipeline.hpp"
 
 #include <ufunc/detail/arrays/copy_layout.hpp>
+#include <ufunc/detail/summary.hpp>
 
 namespace ufunc::detail::cuda {
 namespace {
@@ -18,13 +19,15 @@ bool is_dense(const plan& loops, std::size_t k, std::size_t item_bytes) {
 
 // From pageable memory the driver takes a copy before it returns, unless the GPU can read that memory itself.
 void send_directly(const device& gpu, const void* from, std::byte* to, std::size_t bytes, bool is_pinned,
-                   CUstream stream) {
+                   CUstream stream, bus_meter meter = {}) {
   UFUNC_CUDA(MemcpyHtoDAsync, device_address(to), from, bytes, stream);
+  meter.to_gpu(bytes);
   if (is_pinned || gpu.limits.reads_pageable_memory) UFUNC_CUDA(StreamSynchronize, stream);
 }
 
 void fetch_directly(const std::byte* from, void* to, std::size_t bytes, CUstream stream) {
   UFUNC_CUDA(MemcpyDtoHAsync, to, device_address(from), bytes, stream);
+  bus_meter().from_gpu(bytes);
   UFUNC_CUDA(StreamSynchronize, stream);
 }
 
@@ -143,6 +146,7 @@ void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::si
   const std::size_t pieces = (bytes + piece - 1) / piece;
   const std::size_t threads = slots.prepare(std::min(most_threads, pieces));
   UFUNC_CUDA(StreamSynchronize, stream);
+  const bus_meter meter;
   // Filling takes several times as long as the bus does, so a thread loses little by waiting for its copy.
   parallel_for(static_cast<std::int64_t>(pieces), static_cast<int>(threads),
                [&](std::int64_t index, int thread) {
@@ -151,7 +155,7 @@ void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::si
                  const std::size_t offset = static_cast<std::size_t>(index) * piece;
                  const std::size_t count = std::min(piece, bytes - offset);
                  fill(offset, slot.data, count);
-                 send_directly(gpu, slot.data, to + offset, count, true, slot.stream);
+                 send_directly(gpu, slot.data, to + offset, count, true, slot.stream, meter);
                });
 }
 

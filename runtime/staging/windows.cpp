@@ -4,6 +4,8 @@
 #include "../stream_queue.hpp"
 #include "transfer.hpp"
 
+#include <ufunc/detail/summary.hpp>
+
 #include <numeric>
 
 namespace ufunc::detail::cuda {
@@ -164,6 +166,7 @@ class window_runner {
     if (bounds.device != on_host) {
       on_the_host.resize(static_cast<std::size_t>(bounds.offset_count()));
       UFUNC_CUDA(MemcpyDtoHAsync, on_the_host.data(), device_address(bounds.offsets), offset_bytes, stream_);
+      bus_meter().from_gpu(offset_bytes);
       UFUNC_CUDA(StreamSynchronize, stream_);
       bounds.offsets = on_the_host.data();
     }

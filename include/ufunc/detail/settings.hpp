@@ -17,6 +17,7 @@ inline constexpr int max_threads = 1024;
 struct process_settings {
   place target = automatic;  // what `automatic` means
   bool log = false;
+  bool is_watched = false;  // by the log, the summary or a profiler, so that no call may take a short way
   std::atomic<isa> widest_isa{isa{}};
   std::atomic<int> threads{0};  // 0 until someone asks, since counting cores reads files
 };
@@ -52,10 +53,16 @@ inline place target_from_environment() {
   return word == "cpu" ? cpu : gpu;
 }
 
+inline bool wants_summary() { return word_in("UFUNC_LOG") == "summary"; }
+
 inline bool log_from_environment() {
   const std::string word = word_in("UFUNC_LOG");
-  return !word.empty() && word != "0" && word != "false" && word != "off" && word != "no" && word != "none";
+  return !word.empty() && word != "0" && word != "false" && word != "off" && word != "no" && word != "none" &&
+         !wants_summary();
 }
+
+// A profiler that wants NVTX ranges names its library there.
+inline bool is_profiled() { return !environment("NVTX_INJECTION64_PATH").empty(); }
 
 inline isa isa_from_environment() {
   const std::string word = word_in("UFUNC_ISA");
@@ -87,6 +94,7 @@ inline int threads_from_environment() {
 [[gnu::visibility("default")]] inline process_settings& settings() {
   static process_settings current{.target = target_from_environment(),
                                   .log = log_from_environment(),
+                                  .is_watched = log_from_environment() || wants_summary() || is_profiled(),
                                   .widest_isa = isa_from_environment(),
                                   .threads = threads_from_environment()};
   return current;

@@ -70,6 +70,7 @@ void run_where_chosen(const call& work, const placement& chosen, const shape& ex
 // Does a whole call, in which the function may read any array.
 template <class Run>
 void as_one_call(const call& work, const Run& run) {
+  const watched_call watched(work);
   const int outer_errno = std::exchange(errno_of_elements, errno);
   with_array_access(work.code.name, work.settings.stream, run);
   const int final_errno = std::exchange(errno_of_elements, outer_errno);

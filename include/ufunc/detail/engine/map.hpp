@@ -141,7 +141,7 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   const block& loop = chosen_block(code);
   const place wanted = where.is_automatic() ? current.target : where;
   const body& element = code.description->bodies[0];
-  if (wanted.is_gpu() || current.log || count > most_elements ||
+  if (wanted.is_gpu() || current.is_watched || count > most_elements ||
       loop.cycles * static_cast<float>(count) > most_cycles ||
       (code.gpu != nullptr &&
        may_read_output(*code.gpu, state, element, arrays, static_cast<std::size_t>(count))) ||

@@ -5,6 +5,7 @@
 #include <ufunc/detail/engine/call.hpp>
 #include <ufunc/detail/engine/checks.hpp>
 #include <ufunc/detail/engine/cost_model.hpp>
+#include <ufunc/detail/engine/watched_call.hpp>
 #include <ufunc/detail/run_record.hpp>
 
 namespace ufunc::detail {
@@ -233,6 +234,8 @@ inline void note_run(const chosen_side& chosen) {
 inline void note_run(const call& work, const chosen_side& chosen, const shape& extents) {
   if (work.settings.is_internal) return;
   note_run(chosen);
+  if (!settings().is_watched) return;
+  watched_call::note_place(chosen.device);
   if (settings().log) log_run(work.code.name, extents);
 }
 

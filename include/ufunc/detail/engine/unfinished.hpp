@@ -69,6 +69,7 @@ template <class Finish>
   }
   run->finished_on_cpu += count;
   last_run_record = *run;
+  if (totals_of_current_call != nullptr) totals_of_current_call->finished_on_cpu += count;
   if (!settings().log) return;
   static_cast<void>(std::fputs(message("ufunc: ", work.code.name, ": the CPU finished ", count, " of ", all,
                                        " elements: ", cause, "\n")

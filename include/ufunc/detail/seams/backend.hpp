@@ -186,6 +186,9 @@ class backend {
   virtual int current_device() noexcept = 0;
   // For the GPU that plain `gpu` means, if it has been started. Never loads the driver.
   virtual cost_policy costs() noexcept = 0;
+  // A profiler shows what this thread does between the two under that name. Neither loads the driver.
+  virtual void begin_range(const char* /*name*/) noexcept {}
+  virtual void end_range() noexcept {}
 
  protected:
   ~backend() = default;  // never destroyed: arrays in globals outlive any destructor of ours

@@ -99,6 +99,12 @@ enum class family : std::uint8_t {
 
 constexpr bool is_fold(family kind) { return kind != family::map && kind != family::scatter; }
 
+// What follows the function's name in reports.
+constexpr const char* method_of(family kind) {
+  constexpr std::array methods{"", ".reduce", ".accumulate", ".reduce_segments", ".at"};
+  return methods[static_cast<std::size_t>(kind)];
+}
+
 constexpr int gpu_body_count(family kind) {
   if (kind == family::map) return 1;
   return kind == family::scatter ? 2 : 3;
