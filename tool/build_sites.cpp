@@ -31,8 +31,10 @@ built_site take_site(const found_site& found, file_facts& facts, call_target_fin
   built_site site;
   site.found = found;
   std::unique_ptr<Module> module;
-  steps.run(step::extract, found.facts.name,
-            [&] { return (module = extract_site(found, facts, finder)).get(); });
+  steps.run(step::extract, found.facts.name, [&] {
+    llvm::ValueToValueMapTy copies;
+    return (module = extract_site(found, facts, finder, copies)).get();
+  });
   for (const llvm::GlobalValue& symbol : module->global_values())
     site.symbols.push_back(symbol.getName().str());
   for (Function& function : *module) {
@@ -76,9 +78,11 @@ std::vector<kernel_module> compile_sites(std::span<built_site> sites, const kern
     return steps.write(step::nvrtc, file_name,
                        [&] { return sizes_in_words(kernels = compiler.compile(lowered)); });
   });
-  for (const auto [index, site] : llvm::enumerate(sites))
-    site.blocks = build_blocks(site.bitcode, fmt::format("ufunc.cpu{}.", index), steps, site.earlier_record,
-                               !site.lowered.refusal);
+  for (const auto [index, site] : llvm::enumerate(sites)) {
+    site.blocks = site.needs_debug_blocks ? plan_debug_blocks(site.bitcode, steps)
+                                          : build_blocks(site.bitcode, suffix_for_site(index), steps,
+                                                         site.earlier_record, !site.lowered.refusal);
+  }
   compiling.get();
   return kernels;
 }

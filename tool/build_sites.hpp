@@ -14,6 +14,7 @@ struct built_site {
   std::string bitcode;               // its module
   std::vector<std::string> symbols;  // the names of all that the module has from the file
   bool is_reproducible = false;
+  bool needs_debug_blocks = false;  // compile_sites then only plans its blocks
   bool calls_other_files = false;
   bool calls_through_pointers = false;
   std::string earlier_record;  // at a link, as for build_blocks
@@ -29,6 +30,9 @@ void lower_sites(std::span<built_site> sites, const kernel_compiler& compiler, b
                  step_runner& steps);
 
 std::vector<lowered_site> lowered_of(std::span<const built_site> sites);
+
+// It ends the names of the symbols that a site's blocks define.
+inline std::string suffix_for_site(std::size_t index) { return ".ufunc" + std::to_string(index); }
 
 // Gives the lowered sites their blocks, and returns their kernels.
 std::vector<kernel_module> compile_sites(std::span<built_site> sites, const kernel_compiler& compiler,

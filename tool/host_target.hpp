@@ -15,10 +15,9 @@ struct instruction_set;
 
 struct host_target {
   llvm::Triple::ArchType architecture;
-  const char* name;              // as `uname -m` prints it
-  const char* debian_triple;     // which names the folders of its libraries too
-  const char* baseline_cpu;      // LLVM's name for the one that every such machine can stand in for
-  const char* assembly_heading;  // selects the syntax that LLVM prints, whichever the file's own assembly has
+  const char* name;           // as `uname -m` prints it
+  const char* debian_triple;  // which names the folders of its libraries too
+  const char* baseline_cpu;   // LLVM's name for the one that every such machine can stand in for
   // For a function that the tool makes, so that a pointer may lead to it where the hardware checks branches.
   // Null if nothing is needed.
   const char* branch_target_attribute;

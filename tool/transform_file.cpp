@@ -1,8 +1,10 @@
 // The steps that concern the whole file.
 #include "transform_file.hpp"
 
+#include "cpu/debug_blocks.hpp"
 #include "emit_records.hpp"
 #include "host_target.hpp"
+#include "ir/join_code.hpp"
 #include "ir/passes.hpp"
 #include "isolate_closures.hpp"
 #include "report.hpp"
@@ -27,16 +29,12 @@ bool waits_with_messages(const built_site& site) {
           llvm::any_of(found, [](const problem& next) { return next.may_be_linked; }));
 }
 
-// No later pass can change assembly, and an unoptimised build does not slow it. Nor can a pass see which
-// symbols it uses.
-void add_assembly(Module& file, const built_blocks& blocks) {
-  file.appendModuleInlineAsm(blocks.assembly);
+// The file's passes cannot see which symbols the blocks use.
+void keep_used_symbols(Module& file, const built_blocks& blocks) {
   std::vector<llvm::GlobalValue*> used;
   for (const std::string& name : blocks.used_symbols) {
     llvm::GlobalValue* original = file.getNamedValue(name);
-    if (original == nullptr || original->isDeclarationForLinker()) continue;
-    if (original->hasPrivateLinkage()) original->setLinkage(llvm::GlobalValue::InternalLinkage);
-    used.push_back(original);
+    if (original != nullptr && !original->isDeclarationForLinker()) used.push_back(original);
   }
   if (!used.empty()) llvm::appendToCompilerUsed(file, used);
 }
@@ -64,17 +62,20 @@ void install_runtime_first(Module& file) {
 
 class file_transformer {
  public:
-  file_transformer(Module& file, source_facts& facts, const options& chosen, step_runner& steps)
-      : file_(file), facts_(facts), chosen_(chosen), steps_(steps) {}
+  file_transformer(Module& file, source_facts& facts, back_end& rest, const options& chosen,
+                   step_runner& steps)
+      : file_(file), facts_(facts), rest_(rest), chosen_(chosen), steps_(steps) {}
 
   verdict run() {
     std::vector<found_site> found;
     steps_.run(step::find_sites, name_, file_, [&] { found = find_sites(file_, facts_); });
     call_target_finder finder(file_);
     for (const found_site& next : found) {
-      // As a mark on the code, the choice also reaches a link that builds the site again.
+      // As marks on the code, these choices also reach a link that builds the site again.
+      if (rest_.is_debug_build) next.runs.front()->addFnAttr(debug_attribute);
       if (chosen_.reproducible) next.runs.front()->addFnAttr(reproducible_attribute);
       sites_.push_back(take_site(next, facts_, finder, steps_));
+      sites_.back().needs_debug_blocks = rest_.is_debug_build;
     }
 
     const kernel_compiler compiler(chosen_);
@@ -85,6 +86,7 @@ class file_transformer {
       return verdict::stop;
     }
     const std::vector<kernel_module> kernels = compile_sites(sites_, compiler, name_, steps_);
+    if (rest_.is_debug_build && !sites_.empty()) build_debug_blocks(finder);
     sort_sites(compiler);
     steps_.run(step::emit, name_, file_, [&] { emit(kernels); });
     return verdict::emit;
@@ -100,6 +102,16 @@ class file_transformer {
       }
     }
     return !printer_.has_errors();
+  }
+
+  void build_debug_blocks(call_target_finder& finder) {
+    debug_block_builder builder(file_, facts_, finder, rest_.is_optimising);
+    for (std::size_t index = 0; index < sites_.size(); ++index) {
+      built_site& site = sites_[index];
+      steps_.run(step::cpu_assemble, site.found.facts.name, [&] {
+        return debug_code_.emplace_back(builder.build(site.found, suffix_for_site(index), site.blocks)).get();
+      });
+    }
   }
 
   // Finds the sites that the link must look at again, and reports on the others.
@@ -129,7 +141,10 @@ class file_transformer {
     const std::vector<Constant*> records = emit_records(file_, sites_, kernels);
     std::size_t waited = 0;
     for (const auto [site, record] : llvm::zip(sites_, records)) {
-      add_assembly(file_, site.blocks);
+      if (!site.needs_debug_blocks) {
+        keep_used_symbols(file_, site.blocks);
+        rest_.finished_code.push_back(std::move(site.blocks.bitcode));
+      }
       ir_builder b(site.found.marker);
       const bool waits = waited < waiting_.size() && waiting_[waited].site == &site;
       replace_and_erase(site.found.marker, waits ? choose_record(b, id, waited++, record) : record);
@@ -137,16 +152,19 @@ class file_transformer {
     for (const built_site& site : sites_) {
       for (Function* run : site.found.runs) drop_body(*run);
     }
+    for (const std::unique_ptr<Module>& code : debug_code_) join_code(file_, *code);
     install_runtime_first(file_);
   }
 
   Module& file_;
   source_facts& facts_;
+  back_end& rest_;
   const options& chosen_;
   step_runner& steps_;
   std::string name_ = file_.getSourceFileName();
   std::vector<built_site> sites_;
   std::vector<site_to_link> waiting_;
+  std::vector<std::unique_ptr<Module>> debug_code_;
   message_printer printer_;
 };
 
@@ -170,11 +188,11 @@ verdict catching_errors(llvm::function_ref<verdict()> action) {
 
 }  // namespace
 
-verdict transform_file(Module& file, source_facts& facts, const options& chosen) {
+verdict transform_file(Module& file, source_facts& facts, back_end& rest, const options& chosen) {
   return catching_errors([&] {
     check_target(file);
     step_runner steps(chosen.watch);
-    const verdict next = file_transformer(file, facts, chosen, steps).run();
+    const verdict next = file_transformer(file, facts, rest, chosen, steps).run();
     steps.report_times();
     return next;
   });

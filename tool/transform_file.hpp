@@ -6,7 +6,7 @@
 
 namespace ufunc::tool {
 
-verdict transform_file(llvm::Module& file, source_facts& facts, const options& chosen);
+verdict transform_file(llvm::Module& file, source_facts& facts, back_end& rest, const options& chosen);
 
 // For a file that is exported, and does not include ufunc. If it stops, `obstacle` says why.
 verdict export_file(llvm::Module& file, source_facts& facts, const options& chosen, std::string& obstacle);

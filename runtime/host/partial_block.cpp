@@ -65,6 +65,7 @@ class partial_run {
 
   void run(std::int64_t count) {
     if (parts_.lean == nullptr) return run_whole(0, count);
+    if (parts_.repeats_elements) return run_both(count);
     const std::int64_t lanes = parts_.lanes;
     for (std::int64_t at = 0, streak = 0; at < count;) {
       lean_progress progress{0, 0};
@@ -119,6 +120,23 @@ class partial_run {
       way_out_.held.clear();
     }
     return progress;
+  }
+
+  // The lean code is scalar.
+  void run_both(std::int64_t count) {
+    const pointers copies = padded_locals();
+    for (std::int64_t at = 0; at < count; ++at) {
+      for (std::size_t k = 0; k < parts_.slot_count; ++k)
+        std::memcpy(copies[k], local(k, at), parts_.local_bytes[k]);
+      bool is_selected = true;
+      const bool has_left = run_lean(copies.data(), 1, &is_selected).left != 0;
+      run_whole(at, 1);
+      if (has_left) continue;
+      if (stored_ != nullptr) stored_[at] = is_selected;
+      for (std::size_t k = 0; k < parts_.slot_count; ++k) {
+        if ((parts_.written_slots >> k & 1) != 0) std::memcpy(local(k, at), copies[k], parts_.local_bytes[k]);
+      }
+    }
   }
 
   // Runs some lanes of the group that starts at `first`. If any of them leave, it returns those instead.

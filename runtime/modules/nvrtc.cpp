@@ -164,7 +164,9 @@ compile_result nvrtc::compile(const std::string& source, compile_target target) 
 }
 
 compile_result nvrtc::compile_here(const std::string& source, compile_target target) const {
-  const std::vector<std::string> options = options_for(target);
+  std::vector<std::string> options = options_for(target);
+  // Only a file that was built with -g gives its kernels the user's lines.
+  if (source.find("\n#line ") != std::string::npos) options.emplace_back("--generate-line-info");
   std::vector<const char*> arguments(options.size());
   std::ranges::transform(options, arguments.begin(),
                          [](const std::string& option) { return option.c_str(); });

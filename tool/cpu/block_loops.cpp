@@ -16,11 +16,12 @@ namespace {
 // A function under construction, with the parameters of a block.
 struct block_frame {
   // A scalar range also takes its first element, and lean code its progress.
-  block_frame(Module& module, Type* last_parameter) : b(module.getContext()) {
+  block_frame(Module& module, const char* kind, Type* last_parameter) : b(module.getContext()) {
     std::vector<Type*> parameters{b.getPtrTy(), b.getPtrTy(), b.getInt64Ty(), b.getPtrTy()};
     if (last_parameter != nullptr) parameters.push_back(last_parameter);
     function = Function::Create(llvm::FunctionType::get(b.getVoidTy(), parameters, false),
                                 Function::ExternalLinkage, "block", module);
+    function->addFnAttr(loop_attribute, kind);
     function->addParamAttr(0, llvm::Attribute::NoAlias);
     b.SetInsertPoint(add_block());
   }
@@ -145,7 +146,7 @@ Value* emit_groups(block_frame& frame, const lane_analysis& analysis, const inst
 }  // namespace
 
 Function* make_scalar_range(Function& entry, const site_body& body) {
-  block_frame frame(*entry.getParent(), Type::getInt64Ty(entry.getContext()));
+  block_frame frame(*entry.getParent(), "scalars", Type::getInt64Ty(entry.getContext()));
   ir_builder& b = frame.b;
   const std::vector<Value*> arrays = frame.load_arrays(body.slots.size());
   llvm::CallInst* call = nullptr;
@@ -164,7 +165,7 @@ Function* make_scalar_range(Function& entry, const site_body& body) {
 }
 
 Function* make_scalar_block(Function& scalar_range) {
-  block_frame frame(*scalar_range.getParent(), nullptr);
+  block_frame frame(*scalar_range.getParent(), "start", nullptr);
   frame.b
       .CreateCall(&scalar_range,
                   {frame.state(), frame.locals(), frame.count(), frame.stored(), frame.b.getInt64(0)})
@@ -176,7 +177,7 @@ Function* make_scalar_block(Function& scalar_range) {
 Function* make_vector_block(const lane_analysis& analysis, const instruction_set& set,
                             const vector_form& form, Function& scalar_range, Function* for_few) {
   const lane_function& lane = analysis.lane();
-  block_frame frame(*scalar_range.getParent(), nullptr);
+  block_frame frame(*scalar_range.getParent(), "vectors", nullptr);
   ir_builder& b = frame.b;
   const auto run_scalar = [&](Value* begin, Value* end) {
     b.CreateCall(&scalar_range, {frame.state(), frame.locals(), end, frame.stored(), begin});
@@ -224,7 +225,7 @@ Function* make_vector_block(const lane_analysis& analysis, const instruction_set
 Function* make_lean_vectors(const lane_analysis& analysis, const instruction_set& set,
                             const vector_form& form) {
   Module& module = *analysis.lane().function->getParent();
-  block_frame frame(module, llvm::PointerType::getUnqual(module.getContext()));
+  block_frame frame(module, "vectors", llvm::PointerType::getUnqual(module.getContext()));
   Value* in_groups = emit_groups(frame, analysis, set, form, [&](Value* index, Value* left) {
     frame.note_progress(offsetof(detail::lean_progress, done), index);
     frame.note_progress(offsetof(detail::lean_progress, left), left);
@@ -238,7 +239,7 @@ Function* make_lean_vectors(const lane_analysis& analysis, const instruction_set
 
 Function* make_lean_scalars(const lean_copy& lean, const site_body& body) {
   Module& module = *lean.entry->getParent();
-  block_frame frame(module, llvm::PointerType::getUnqual(module.getContext()));
+  block_frame frame(module, "scalars", llvm::PointerType::getUnqual(module.getContext()));
   ir_builder& b = frame.b;
   const std::vector<Value*> arrays = frame.load_arrays(body.slots.size());
   llvm::CallInst* call = nullptr;
@@ -267,6 +268,20 @@ Function* make_lean_scalars(const lean_copy& lean, const site_body& body) {
   return frame.function;
 }
 
+Constant* pointer_to(Function& block) {
+  return new GlobalVariable(*block.getParent(), block.getType(), true, GlobalVariable::PrivateLinkage, &block,
+                            "whole");
+}
+
+Constant* turn_lock_of(Module& module) {
+  auto* type = llvm::ArrayType::get(Type::getInt8Ty(module.getContext()), detail::turn_lock_bytes);
+  auto* lock = cast<GlobalVariable>(module.getOrInsertGlobal("ufunc.turn", type));
+  lock->setInitializer(Constant::getNullValue(type));
+  lock->setLinkage(GlobalVariable::InternalLinkage);
+  lock->setAlignment(llvm::Align(detail::turn_lock_bytes));
+  return lock;
+}
+
 Function* make_partial_block(Module& module, const site_body& body, const block_parts& parts) {
   using detail::partial_block;
   constant_writer writer(module, sizeof(partial_block));
@@ -278,6 +293,7 @@ Function* make_partial_block(Module& module, const site_body& body, const block_
   writer.set(offsetof(partial_block, slot_count), static_cast<std::uint32_t>(body.slots.size()));
   writer.set(offsetof(partial_block, reads_written_globals), parts.reads_written_globals);
   writer.set(offsetof(partial_block, may_wait_for_setup), parts.may_wait_for_setup);
+  writer.set(offsetof(partial_block, repeats_elements), parts.repeats_elements);
   std::uint32_t written = 0;
   for (const auto [k, form] : llvm::enumerate(body.slots)) {
     written |= form.kind == detail::slot_kind::memory && form.is_written() ? 1U << k : 0;
@@ -286,7 +302,7 @@ Function* make_partial_block(Module& module, const site_body& body, const block_
   }
   writer.set(offsetof(partial_block, written_slots), written);
 
-  block_frame frame(module, nullptr);
+  block_frame frame(module, "start", nullptr);
   ir_builder& b = frame.b;
   b.CreateCall(module.getOrInsertFunction("ufunc_run_partial", b.getVoidTy(), b.getPtrTy(), b.getPtrTy(),
                                           b.getInt64Ty(), b.getPtrTy(), b.getPtrTy()),

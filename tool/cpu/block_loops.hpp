@@ -6,6 +6,9 @@
 
 namespace ufunc::tool::cpu {
 
+// Of each function that is made here: a word for the kind of its loop.
+inline constexpr const char* loop_attribute = "ufunc-loop";
+
 // void (state, locals, end, stored, begin): one element after another.
 Function* make_scalar_range(Function& entry, const site_body& body);
 
@@ -29,7 +32,13 @@ struct block_parts {
   std::uint32_t lanes = 1;
   bool reads_written_globals = false;
   bool may_wait_for_setup = false;
+  bool repeats_elements = false;
 };
+
+// For `whole`.
+Constant* pointer_to(Function& block);
+// All the bodies of a site share one.
+Constant* turn_lock_of(Module& module);
 
 Function* make_partial_block(Module& module, const site_body& body, const block_parts& parts);
 

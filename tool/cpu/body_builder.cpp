@@ -33,16 +33,6 @@ bool may_change_rounding_of_math(Function& entry) {
          });
 }
 
-// All the bodies of a site share one.
-GlobalVariable* turn_lock_of(Module& module) {
-  auto* type = llvm::ArrayType::get(Type::getInt8Ty(module.getContext()), detail::turn_lock_bytes);
-  auto* lock = cast<GlobalVariable>(module.getOrInsertGlobal("ufunc.turn", type));
-  lock->setInitializer(Constant::getNullValue(type));
-  lock->setLinkage(GlobalVariable::InternalLinkage);
-  lock->setAlignment(llvm::Align(detail::turn_lock_bytes));
-  return lock;
-}
-
 }  // namespace
 
 body_builder::body_builder(Function& entry, const site_body& body, const site_facts& facts, effects* known,
@@ -60,7 +50,9 @@ std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>
   const bool is_bound = choices.has_value();
   if (!is_bound) choices.emplace();
   auto prepared = body_.serial || !terms_.allows_vectors
-                      ? obstacle{nullptr, body_.serial ? "its order" : "ufunc::no_simd"}
+                      ? obstacle{nullptr, body_.serial ? "its order"
+                                                       : (terms_.is_debug_build ? debug_build_in_words
+                                                                                : "ufunc::no_simd")}
                       : make_lane_function(entry_, body_);
   // An element that left the vectors would be finished by an exported library's own code, with its own math.
   if (const auto* lane = std::get_if<lane_function>(&prepared);
@@ -121,6 +113,7 @@ Function* body_builder::rows_block(std::size_t set_index) {
   Function* along = make_rows_entry(entry_, facts_, sets_[set_index], terms_.has_kernel);
   if (along == nullptr) return nullptr;
   Function* range = make_scalar_range(*along, body_);
+  range->addFnAttr(loop_attribute, "rows");
   compile_for(*range, sets_[set_index], facts_.cpu_features);
   finish_vector_code(*range, "sroa");
   Function* block = make_scalar_block(*range);
@@ -198,7 +191,8 @@ Function* body_builder::whole_block(std::size_t set_index) {
 Function* body_builder::scalar_block(std::size_t set_index) {
   if (written_.empty() && earlier_blocks_ == nullptr) return whole_block(set_index);
   // An exported library's own code calls the C library's math, whose bits are not ours.
-  if (written_.empty() && !reaches_own_math(&entry_)) return partial_block(nullptr, 1, set_index);
+  if ((written_.empty() || terms_.is_debug_build) && !reaches_own_math(&entry_))
+    return partial_block(nullptr, 1, set_index);
   if (!lean_scalars_) {
     const lean_copy lean = make_lean_copy(entry_, *known_);
     lean_scalars_ = lean.entry != nullptr ? make_lean_scalars(lean, body_) : nullptr;
@@ -238,8 +232,8 @@ Function* body_builder::partial_block(Function* lean, unsigned lanes, std::size_
       earlier_blocks_ != nullptr
           ? cast<Constant>(byte_offset(b, earlier_blocks_,
                                        set_index * sizeof(detail::block) + offsetof(detail::block, run)))
-          : new GlobalVariable(module, b.getPtrTy(), true, GlobalVariable::PrivateLinkage,
-                               whole != nullptr ? whole : whole_block(0), "whole");
+          : pointer_to(*(whole != nullptr ? whole : whole_block(0)));
+  parts.repeats_elements = terms_.is_debug_build;
   parts.may_wait_for_setup = parts.reads_written_globals = written_.has_captures;
   const symbol_set used = lean != nullptr ? symbols_reached_from(lean) : symbol_set{};
   for (const llvm::GlobalValue* symbol : used) {

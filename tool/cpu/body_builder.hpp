@@ -6,7 +6,7 @@
 
 namespace ufunc::tool::cpu {
 
-// Its name is not final until the module is assembled.
+// Its name is not final until the module's names are settled.
 struct made_block {
   Function* run = nullptr;
   float cycles = 0;
@@ -25,7 +25,10 @@ using lane_choices = std::array<bool, detail::isa_count>;
 struct site_terms {
   bool allows_vectors;
   bool has_kernel;  // and so the engine copies any output that the function may also read through a pointer
+  bool is_debug_build;  // at a link: the earlier record's blocks must see every element
 };
+
+inline constexpr const char* debug_build_in_words = "a debug build";
 
 class body_builder {
  public:

@@ -9,6 +9,7 @@
 #include "../sites/site_module.hpp"
 #include "../sites/spell_out_guesses.hpp"
 #include "body_builder.hpp"
+#include "describe_blocks.hpp"
 #include "order_zeros.hpp"
 #include "program_link.hpp"
 #include "trap_blocks.hpp"
@@ -16,6 +17,8 @@
 #include "vector_math.hpp"
 
 #include <fmt/format.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfo.h>
 
 namespace ufunc::tool {
 namespace cpu {
@@ -32,6 +35,18 @@ bool guesses_reach_floats(site_module& site) {
   });
 }
 
+bool has_marked_function(const Module& module, const char* attribute) {
+  return llvm::any_of(module, [&](const Function& next) { return next.hasFnAttribute(attribute); });
+}
+
+// The optimiser drops writes that undo one another, as in `++depth; --depth;`, but a debug build makes them.
+void keep_writes_to_globals(Module& module) {
+  run_passes(module, "cgscc(inline,function(sroa))");
+  for (auto* store : all_of_kind<llvm::StoreInst>(module)) {
+    if (isa<GlobalVariable>(llvm::getUnderlyingObject(store->getPointerOperand()))) store->setVolatile(true);
+  }
+}
+
 class block_builder {
  public:
   block_builder(std::string_view bitcode, const std::string& earlier_record)
@@ -44,9 +59,10 @@ class block_builder {
   // Returns false if the guesses have shown nothing, and would only slow the calls through pointers.
   bool optimise(bool may_guess) {
     const bool is_linked = !earlier_record_.empty();
-    allows_vectors_ =
-        llvm::none_of(module(), [](const Function& next) { return next.hasFnAttribute(no_simd_attribute); });
-    if (is_linked || (!allows_vectors_ && facts().kind == detail::family::reduce)) drop_batch();
+    is_debug_build_ = has_marked_function(module(), debug_attribute);
+    allows_vectors_ = !is_debug_build_ && !has_marked_function(module(), no_simd_attribute);
+    if (is_linked || is_debug_build_ || (!allows_vectors_ && facts().kind == detail::family::reduce))
+      drop_batch();
     link_complex_functions(module());
     use_own_math(module());
     const bool must_guess = is_linked || guesses_reach_floats(site_);
@@ -55,6 +71,7 @@ class block_builder {
     if (has_guesses_) use_own_math(module());
     run_passes(module(), "globaldce");
     share_with_program(module(), facts().cpu_features, is_linked);
+    if (is_debug_build_ && !is_linked && has_writable_globals(module())) keep_writes_to_globals(module());
     for (bool has_changed = true; has_changed;) {
       simplify(module());
       has_changed = spell_out_powers(module());
@@ -87,7 +104,7 @@ class block_builder {
                                                    : std::vector<Function*>(plain_count);
     for (const auto [index, entry, body] : llvm::enumerate(site_.entries, facts().bodies)) {
       body_builder builder(*entry, body, facts(), effects_ ? &*effects_ : nullptr, earlier_blocks(index),
-                           {allows_vectors_, has_kernel});
+                           {allows_vectors_, has_kernel, is_debug_build_});
       made_blocks& blocks = bodies.emplace_back();
       entry->setLinkage(Function::InternalLinkage);
       if (index == plain_count) {
@@ -112,6 +129,33 @@ class block_builder {
     return words;
   }
 
+  // Returns the program's symbols that the code uses.
+  std::vector<std::string> settle(const std::string& suffix) {
+    name_blocks(module(), facts().name);
+    // A debug build's breakpoints belong in the code that has its variables, and not in lean code.
+    if (site_.keeps_lines && !is_debug_build_) {
+      describe_blocks(module(), facts(), line_detail::users_lines);
+    } else {
+      llvm::StripDebugInfo(module());
+      module().eraseNamedMetadata(module().getModuleFlagsMetadata());
+    }
+    return settle_names(module(), suffix);
+  }
+
+  built_blocks debug_plan() {
+    built_blocks plan;
+    plan.has_math = has_math();
+    plan.has_guesses = has_guesses_;
+    plan.report = fmt::format("scalar, because of {}", debug_build_in_words);
+    for (Function* entry : site_.entries) {
+      built_block block;
+      block.cycles = scalar_cycles(*entry).cost;
+      block.writes_globals = effects_ && !effects_->writes_of(*entry).empty();
+      plan.bodies.emplace_back().fill(block);
+    }
+    return plan;
+  }
+
  private:
   // Its loop over many elements could not hand one of them to other code.
   void drop_batch() {
@@ -134,29 +178,42 @@ class block_builder {
   std::optional<effects> effects_;
   bool allows_vectors_ = true;
   bool has_guesses_ = false;
+  bool is_debug_build_ = false;
 };
+
+std::unique_ptr<block_builder> optimised(std::string_view bitcode, const std::string& earlier_record,
+                                         step_runner& steps) {
+  auto builder = std::make_unique<block_builder>(bitcode, earlier_record);
+  const std::string name = builder->facts().name;
+  steps.run(step::cpu_optimise, name, [&] {
+    if (!builder->optimise(true)) {
+      builder = std::make_unique<block_builder>(bitcode, earlier_record);
+      builder->optimise(false);
+    }
+    return &builder->module();
+  });
+  return builder;
+}
 
 }  // namespace
 }  // namespace cpu
 
-built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps,
+built_blocks plan_debug_blocks(std::string_view site_bitcode, step_runner& steps) {
+  return cpu::optimised(site_bitcode, {}, steps)->debug_plan();
+}
+
+built_blocks build_blocks(std::string_view site_bitcode, const std::string& suffix, step_runner& steps,
                           const std::string& earlier_record, bool has_kernel) {
-  std::optional<cpu::block_builder> builder(std::in_place, site_bitcode, earlier_record);
-  const std::string name = builder->facts().name;
-  steps.run(step::cpu_optimise, name, [&] {
-    if (!builder->optimise(true)) builder.emplace(site_bitcode, earlier_record).optimise(false);
-    return &builder->module();
-  });
+  const std::unique_ptr<cpu::block_builder> builder = cpu::optimised(site_bitcode, earlier_record, steps);
+  const std::string& name = builder->facts().name;
   built_blocks built;
   built.has_math = builder->has_math();
   std::vector<cpu::made_blocks> bodies;
   steps.run(step::cpu_vectorise, name, builder->module(),
             [&] { built.report = builder->vectorise(bodies, has_kernel); });
-  steps.write(step::cpu_assemble, name, [&] {
-    built.used_symbols = cpu::settle_names(builder->module(), prefix);
-    if (earlier_record.empty()) return built.assembly = cpu::assemble(builder->module(), prefix);
+  steps.run(step::cpu_assemble, name, builder->module(), [&] {
+    built.used_symbols = builder->settle(suffix);
     built.bitcode = to_bitcode(builder->module());
-    return std::string();
   });
   for (const cpu::made_blocks& of_body : bodies) {
     const auto symbol_of = [](const Function* block) {

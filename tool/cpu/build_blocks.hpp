@@ -13,7 +13,7 @@
 namespace ufunc::tool {
 
 struct built_block {
-  // Of the detail::block_functions in the assembly; empty for null.
+  // Of the detail::block_functions in the code; empty for null.
   std::string symbol;
   std::string shared_symbol;
   std::string rows_symbol;
@@ -26,17 +26,20 @@ struct built_block {
 
 struct built_blocks {
   std::vector<std::array<built_block, detail::block_count>> bodies;  // parallel to site_facts::bodies
-  std::string assembly;                   // already optimised; all that it defines is local to the file
-  std::string bitcode;                    // in place of the assembly, at a link
+  std::string bitcode;                    // already optimised; all that it defines is local to the file
   std::vector<std::string> used_symbols;  // of the program's
   bool has_math = false;
+  bool has_guesses = false;  // of a plan: calls through pointers are to be spelt out
   std::string report;  // for --report, one line: the vector widths, or the line that kept the site scalar
 };
 
-// The names of all that the assembly defines start with `prefix`. The program must link -lm.
+// The names of all that the code defines have `suffix`. The program must link -lm.
 // At a link, `earlier_record` is the symbol of the record that the site got when its file was compiled. That
 // one's blocks call the exported functions themselves, and serve as the scalar code.
-built_blocks build_blocks(std::string_view site_bitcode, const std::string& prefix, step_runner& steps,
+built_blocks build_blocks(std::string_view site_bitcode, const std::string& suffix, step_runner& steps,
                           const std::string& earlier_record, bool has_kernel);
+
+// For a debug build: all that only optimised code can show. The blocks have no code or symbols yet.
+built_blocks plan_debug_blocks(std::string_view site_bitcode, step_runner& steps);
 
 }  // namespace ufunc::tool

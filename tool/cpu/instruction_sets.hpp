@@ -25,10 +25,14 @@ inline constexpr std::array<instruction_set, 3> x86_sets{{
 }};
 inline constexpr std::array<instruction_set, 1> aarch64_sets{{{"neon", "+neon", "generic", 128, true}}};
 
+// Of a function: the name of the set that it is compiled for.
+inline constexpr const char* set_attribute = "ufunc-set";
+
 // `own_features` are those of the user's command line, which the function may rely on.
 inline void compile_for(Function& function, const instruction_set& set, StringRef own_features) {
   function.addFnAttr("target-features",
                      own_features.empty() ? set.features : (own_features + "," + set.features).str());
+  function.addFnAttr(set_attribute, set.name);
   function.addFnAttr("tune-cpu", set.tuning);
   function.addFnAttr("prefer-vector-width", std::to_string(set.register_bits));
   function.removeFnAttr("min-legal-vector-width");

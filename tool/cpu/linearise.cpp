@@ -34,7 +34,9 @@ class lineariser {
 
   group_results run() {
     full_blocks_.insert(order_.front());
+    const llvm::DebugLoc line = b_.getCurrentDebugLocation();
     emit_trip(nullptr);
+    b_.SetCurrentDebugLocation(line);
     return results_;
   }
 
@@ -227,6 +229,7 @@ class lineariser {
     }
     in_this_block_.clear();
     for (Instruction& instruction : block) {
+      if (instruction.getDebugLoc()) b_.SetCurrentDebugLocation(instruction.getDebugLoc());
       if (auto* branch = dyn_cast<llvm::BranchInst>(&instruction)) {
         emit_branch(*branch, mask);
       } else if (isa<llvm::PHINode>(instruction)) {

@@ -1,14 +1,11 @@
 // Ties a call site's private module to the file that it was copied from.
 #include "program_link.hpp"
 
-#include "../host_target.hpp"
-#include "../ir/passes.hpp"
+#include "../ir/symbol_names.hpp"
 #include "../sites/site_module.hpp"
 #include "../sites/system_symbols.hpp"
+#include "block_loops.hpp"
 #include "effects.hpp"
-
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/IR/DebugInfo.h>
 
 namespace ufunc::tool::cpu {
 namespace {
@@ -59,14 +56,10 @@ void hide_thread_variables(Module& copy) {
 }
 
 // Gives every definition a name of its own, and every declaration the name that it has in the program.
-void name_symbols(Module& copy, const std::string& prefix) {
-  int count = 0;
+void name_symbols(Module& copy, const std::string& suffix) {
   for (llvm::GlobalValue& symbol : copy.global_values()) {
     if (symbol.isDeclaration()) continue;
-    std::string name = prefix + std::to_string(count++) + ".";
-    llvm::copy_if(symbol.getName(), std::back_inserter(name),
-                  [](char c) { return llvm::isAlnum(c) || c == '_'; });
-    symbol.setName(name);
+    symbol.setName((symbol.hasName() ? symbol.getName().str() : "unnamed") + suffix);
     symbol.setLinkage(llvm::GlobalValue::InternalLinkage);
     if (auto* object = dyn_cast<llvm::GlobalObject>(&symbol)) object->setComdat(nullptr);
   }
@@ -80,28 +73,6 @@ void name_symbols(Module& copy, const std::string& prefix) {
       function.setName(name);
     }
   }
-}
-
-// The code generator numbers its labels from 0 in every module.
-std::string with_own_labels(llvm::StringRef assembly, const std::string& prefix) {
-  std::string result;
-  for (const llvm::StringRef line : llvm::split(assembly, '\n')) {
-    if (line.starts_with("\t.file") || line.starts_with("\t.ident")) continue;
-    const bool is_text = line.starts_with("\t.asci");
-    for (std::size_t at = 0; at < line.size(); ++at) {
-      const char before = at == 0 ? ' ' : line[at - 1];
-      const llvm::StringRef rest = line.drop_front(at);
-      if (!is_text && !llvm::isAlnum(before) && before != '_' && before != '.' &&
-          (rest.starts_with(".L") || rest.starts_with("GCC_except_table"))) {
-        result += ".L" + prefix;
-      } else if (!is_text && rest.starts_with("DW.ref.")) {
-        result += prefix;
-      }
-      result += line[at];
-    }
-    result += '\n';
-  }
-  return result;
 }
 
 }  // namespace
@@ -136,11 +107,20 @@ void share_function_addresses(Module& copy) {
   }
 }
 
-std::vector<std::string> settle_names(Module& copy, const std::string& prefix) {
+void name_blocks(Module& copy, const std::string& site_name) {
+  for (Function& function : copy) {
+    if (!function.hasFnAttribute(loop_attribute)) continue;
+    std::string name = as_identifier(site_name);
+    for (const char* part : {loop_attribute, set_attribute}) {
+      if (function.hasFnAttribute(part)) name += "." + function.getFnAttribute(part).getValueAsString().str();
+    }
+    function.setName(name);
+  }
+}
+
+std::vector<std::string> settle_names(Module& copy, const std::string& suffix) {
   std::vector<std::string> used_symbols;
-  llvm::StripDebugInfo(copy);
-  if (llvm::NamedMDNode* flags = copy.getModuleFlagsMetadata()) copy.eraseNamedMetadata(flags);
-  name_symbols(copy, prefix);
+  name_symbols(copy, suffix);
   for (llvm::GlobalValue& symbol : copy.global_values()) {
     if (!symbol.isDeclaration()) continue;
     symbol.setVisibility(llvm::GlobalValue::DefaultVisibility);
@@ -148,11 +128,6 @@ std::vector<std::string> settle_names(Module& copy, const std::string& prefix) {
     used_symbols.push_back(symbol.getName().str());
   }
   return used_symbols;
-}
-
-std::string assemble(Module& copy, const std::string& prefix) {
-  return host().assembly_heading + (".pushsection .text\n" + with_own_labels(assembly_of(copy), prefix)) +
-         ".popsection\n";
 }
 
 }  // namespace ufunc::tool::cpu

@@ -15,10 +15,10 @@ void share_with_program(Module& copy, StringRef features, bool is_linked);
 // After inlining. A function's address is that of the program's own, in case someone compares it.
 void share_function_addresses(Module& copy);
 
-// Renames the definitions, and returns the program's symbols that they use.
-std::vector<std::string> settle_names(Module& copy, const std::string& prefix);
+// Names each block for a profiler: the user's function, the kind of loop and the instruction set.
+void name_blocks(Module& copy, const std::string& site_name);
 
-// Then this compiles them to assembly that can go into the program's file.
-std::string assemble(Module& copy, const std::string& prefix);
+// Makes the definitions local, ends their names in `suffix`, and returns the program's symbols that they use.
+std::vector<std::string> settle_names(Module& copy, const std::string& suffix);
 
 }  // namespace ufunc::tool::cpu

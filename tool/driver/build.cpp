@@ -57,8 +57,8 @@ outcome build_source(const compiler_command& command, const command_word& word, 
                "ufuncc: note: {} gets no coverage counters, because Clang's do not mix with the compiler's\n",
                source);
   }
-  const auto transform = [&](llvm::Module& file, source_facts& facts) {
-    return transform_file(file, facts, chosen);
+  const auto transform = [&](llvm::Module& file, source_facts& facts, back_end& rest) {
+    return transform_file(file, facts, rest, chosen);
   };
   return compile_file(arguments, transform) ? outcome::built : outcome::failed;
 }

@@ -53,7 +53,7 @@ bool export_source(const compiler_command& command, const command_word& source, 
   std::string obstacle = obstacle_in_command(command);
   if (obstacle.empty()) {
     std::string error;
-    const auto transform = [&](llvm::Module& file, source_facts& facts) {
+    const auto transform = [&](llvm::Module& file, source_facts& facts, back_end& /*rest*/) {
       return export_file(file, facts, chosen, obstacle);
     };
     if (!compile_file(export_arguments(command, source, output), transform, &error)) {

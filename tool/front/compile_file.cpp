@@ -3,7 +3,9 @@
 
 #include "../driver/installation.hpp"
 #include "../host_target.hpp"
+#include "../ir/join_code.hpp"
 #include "../ir/passes.hpp"
+#include "../sites/site_module.hpp"
 #include "ast_facts.hpp"
 #include "short_errors.hpp"
 
@@ -125,10 +127,19 @@ void ask_for_raw_ir(clang::CodeGenOptions& options) {
   }
 }
 
+bool is_debug_build(const clang::CodeGenOptions& options, const clang::LangOptions& language) {
+  namespace kind = llvm::codegenoptions;
+  // These check nothing that a function of elements does.
+  const clang::SanitizerMask idle = clang::SanitizerKind::Leak | clang::SanitizerKind::Fuzzer |
+                                    clang::SanitizerKind::FuzzerNoLink | clang::SanitizerKind::SafeStack |
+                                    clang::SanitizerKind::ShadowCallStack | clang::SanitizerKind::Scudo;
+  return language.Sanitize.hasOneOf(~idle) ||
+         (options.OptimizationLevel == 0 && options.getDebugInfo() > kind::LocTrackingOnly);
+}
+
 class transform_and_emit : public clang::EmitLLVMOnlyAction {
  public:
-  transform_and_emit(const clang::CompilerInstance& compiler,
-                     const std::function<verdict(llvm::Module&, source_facts&)>& step)
+  transform_and_emit(const clang::CompilerInstance& compiler, const file_transform& step)
       : as_given_(compiler.getCodeGenOpts()),
         emits_assembly_(llvm::StringRef(compiler.getFrontendOpts().OutputFile).ends_with(".s")),
         transform_(step) {}
@@ -142,22 +153,45 @@ class transform_and_emit : public clang::EmitLLVMOnlyAction {
     const std::unique_ptr<llvm::Module> module = takeModule();
     if (!module || compiler.getDiagnostics().hasErrorOccurred()) return;
     ast_facts facts(compiler, *getCodeGenerator());
-    const verdict next = transform_(*module, facts);
+    back_end rest{.is_optimising = as_given_.OptimizationLevel > 0,
+                  .is_debug_build = is_debug_build(as_given_, compiler.getLangOpts()),
+                  .finished_code = {}};
+    const verdict next = transform_(*module, facts, rest);
     failed = next == verdict::fail;
     if (next != verdict::emit) return;
     std::unique_ptr<llvm::raw_pwrite_stream> output = compiler.createDefaultOutputFile();
     if (!output) return;
-    clang::EmitBackendOutput(compiler.getDiagnostics(), compiler.getHeaderSearchOpts(), as_given_,
-                             compiler.getTargetOpts(), compiler.getLangOpts(), module->getDataLayoutStr(),
-                             module.get(),
-                             emits_assembly_ ? clang::Backend_EmitAssembly : clang::Backend_EmitObj,
-                             &compiler.getVirtualFileSystem(), std::move(output));
+    // Otherwise -ffp-contract=fast would hold for the whole module. The file's own code has its marks for it.
+    if (rest.is_debug_build || !rest.finished_code.empty())
+      compiler.getLangOpts().setDefaultFPContractMode(clang::LangOptions::FPM_On);
+    if (!rest.finished_code.empty()) optimise_and_join(*module, rest);
+    run_back_end(*module, emits_assembly_ ? clang::Backend_EmitAssembly : clang::Backend_EmitObj,
+                 std::move(output));
   }
 
  private:
+  void run_back_end(llvm::Module& module, clang::BackendAction action,
+                    std::unique_ptr<llvm::raw_pwrite_stream> output) {
+    clang::CompilerInstance& compiler = getCompilerInstance();
+    clang::EmitBackendOutput(compiler.getDiagnostics(), compiler.getHeaderSearchOpts(), as_given_,
+                             compiler.getTargetOpts(), compiler.getLangOpts(), module.getDataLayoutStr(),
+                             &module, action, &compiler.getVirtualFileSystem(), std::move(output));
+  }
+
+  // Leaves only the code generator to run. Its level holds for the whole module, so it is set for the
+  // finished code.
+  void optimise_and_join(llvm::Module& module, const back_end& rest) {
+    run_back_end(module, clang::Backend_EmitNothing, nullptr);
+    if (!rest.is_optimising) exempt_from_optimisation(module);
+    for (const std::string& bitcode : rest.finished_code)
+      join_finished_code(module, *from_bitcode(bitcode, module.getContext()));
+    as_given_.DisableLLVMPasses = true;
+    as_given_.OptimizationLevel = std::max(2U, unsigned{as_given_.OptimizationLevel});
+  }
+
   clang::CodeGenOptions as_given_;
   bool emits_assembly_;
-  const std::function<verdict(llvm::Module&, source_facts&)>& transform_;
+  const file_transform& transform_;
 };
 
 }  // namespace
@@ -182,8 +216,7 @@ bool includes_ufunc(const std::vector<std::string>& arguments) {
   return search.found;
 }
 
-bool compile_file(const std::vector<std::string>& arguments,
-                  const std::function<verdict(llvm::Module&, source_facts&)>& transform,
+bool compile_file(const std::vector<std::string>& arguments, const file_transform& transform,
                   std::string* first_error) {
   first_error_keeper keeper;
   const std::unique_ptr<clang::CompilerInstance> compiler =

@@ -5,6 +5,7 @@
 #include "../ir/estimate_work.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
+#include "../ir/symbol_names.hpp"
 #include "../math/own_calls.hpp"
 #include "argument_addresses.hpp"
 #include "c_library.hpp"
@@ -243,7 +244,9 @@ class site_lowering {
                                .calls = calls,
                                .too_deep = code_of_stop(lowered_.stops.size(), detail::stop_kind::needs_cpu),
                                .recursion_bytes = recursion_bytes,
-                               .has_scratch_space = has_scratch_space_};
+                               .has_scratch_space = has_scratch_space_,
+                               .facts = facts_,
+                               .keeps_lines = site_.keeps_lines};
     const auto recursive =
         llvm::find_if(functions, [&](Function* next) { return calls.recursive.contains(next); });
     if (recursive != functions.end()) {
@@ -279,7 +282,7 @@ lowered_site lower_site(std::string_view site_bitcode, const std::string& name_s
   lowered_site lowered;
   lowered.name = site.facts.name;
   lowered.kind = site.facts.kind;
-  lowered.name_space = name_space;
+  lowered.name_space = site.keeps_lines ? as_identifier(site.facts.name) + "_" + name_space : name_space;
   try {
     site_lowering(site, sources, lowered).run(steps);
   } catch (const refusal& refused) {

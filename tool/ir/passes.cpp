@@ -70,20 +70,6 @@ struct optimiser {
   llvm::ModuleAnalysisManager modules;
 };
 
-std::string generate_code(Module& module, llvm::CodeGenFileType form) {
-  for (Function& function : module) {
-    if (!function.isDeclaration()) allow_indirect_calls(function);
-  }
-  llvm::SmallString<0> text;
-  {
-    llvm::raw_svector_ostream stream(text);
-    llvm::legacy::PassManager passes;
-    machine_for(module).addPassesToEmitFile(passes, stream, nullptr, form);
-    passes.run(module);
-  }
-  return std::string(text);
-}
-
 }  // namespace
 
 void initialise_target() {
@@ -133,9 +119,18 @@ void run_passes(Module& module, StringRef passes) {
   pipeline.run(module, with.modules);
 }
 
-std::string assembly_of(Module& module) { return generate_code(module, llvm::CodeGenFileType::AssemblyFile); }
 std::string object_code_of(Module& module) {
-  return generate_code(module, llvm::CodeGenFileType::ObjectFile);
+  for (Function& function : module) {
+    if (!function.isDeclaration()) allow_indirect_calls(function);
+  }
+  llvm::SmallString<0> text;
+  {
+    llvm::raw_svector_ostream stream(text);
+    llvm::legacy::PassManager passes;
+    machine_for(module).addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile);
+    passes.run(module);
+  }
+  return std::string(text);
 }
 
 }  // namespace ufunc::tool

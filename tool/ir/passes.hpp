@@ -10,7 +10,7 @@ namespace ufunc::tool {
 void initialise_target();
 
 // With -mbranch-protection, an AArch64 program faults at a call through a pointer unless the callee starts
-// with a mark, which is a no-op elsewhere. All that assembly_of and object_code_of compile has it.
+// with a mark, which is a no-op elsewhere. All that object_code_of and join_code take has it.
 void allow_indirect_calls(Function& function);
 
 // For code that makes no call that can throw.
@@ -25,8 +25,7 @@ void simplify(Function& function);
 void run_passes(Function& function, StringRef passes);
 void run_passes(Module& module, StringRef passes);
 
-// Position-independent, in the syntax that the host's `assembly_heading` selects.
-std::string assembly_of(Module& module);
+// It is position-independent.
 std::string object_code_of(Module& module);
 
 }  // namespace ufunc::tool

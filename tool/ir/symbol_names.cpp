@@ -1,6 +1,7 @@
 // See symbol_names.hpp.
 #include "symbol_names.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Demangle/Demangle.h>
 
@@ -32,6 +33,16 @@ std::string short_name(std::string_view symbol) {
     if (*next == '>' && depth > 0) --depth;
   }
   return result;
+}
+
+std::string as_identifier(std::string_view name) {
+  constexpr std::size_t most_letters = 64;
+  std::string identifier;
+  for (const char next : llvm::StringRef(name).drop_until(llvm::isAlpha).take_front(most_letters)) {
+    if (llvm::isAlnum(next) || !identifier.ends_with('_')) identifier += llvm::isAlnum(next) ? next : '_';
+  }
+  if (identifier.ends_with('_')) identifier.pop_back();
+  return identifier.empty() ? "ufunc" : identifier;
 }
 
 }  // namespace ufunc::tool

@@ -15,4 +15,7 @@ std::string readable_name(std::string_view symbol);
 // Likewise, but a function's lacks its parameters and template arguments.
 std::string short_name(std::string_view symbol);
 
+// A site's name as an identifier of moderate length, which starts with a letter: lambda_at_main_cpp_12.
+std::string as_identifier(std::string_view name);
+
 }  // namespace ufunc::tool

@@ -85,6 +85,16 @@ void replace_math(Module& module, llvm::function_ref<void(Instruction&, StringRe
   }
 }
 
+// The C library's lgamma writes that variable, on which threads would race.
+void keep_off_signgam(CallBase& call) {
+  ir_builder b(&call);
+  Type* type = call.getType();
+  const llvm::FunctionCallee reentrant = call.getModule()->getOrInsertFunction(
+      type->isFloatTy() ? "lgammaf_r" : "lgamma_r", type, type, b.getPtrTy());
+  replace_and_erase(&call, b.CreateCall(reentrant, {call.getArgOperand(0),
+                                                    make_local(*call.getFunction(), b.getInt32Ty())}));
+}
+
 Value* whole_power(ir_builder& b, Value* base, int exponent) {
   Constant* one = llvm::ConstantFP::get(base->getType(), 1);
   if (exponent < 0) return b.CreateFDiv(one, whole_power(b, base, -exponent));
@@ -120,6 +130,7 @@ void use_own_math_with_traps(Module& module) {
       keep(result);
       keep(&original);
     }
+    if (name == "lgamma") keep_off_signgam(cast<CallBase>(original));
     b.CreateCall(module.getOrInsertFunction("ufunc_resume_traps", b.getVoidTy(), b.getInt32Ty()), state);
   });
 }

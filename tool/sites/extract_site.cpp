@@ -32,12 +32,14 @@ bool is_frozen(const llvm::GlobalValue* symbol) {
 
 class site_extractor {
  public:
-  site_extractor(const found_site& site, file_facts& file, call_target_finder& finder)
+  site_extractor(const found_site& site, file_facts& file, call_target_finder& finder,
+                 llvm::ValueToValueMapTy& copies)
       : site_(site),
         file_(file),
         finder_(finder),
         program_(*site.runs.front()->getParent()),
-        facts_(site.facts) {}
+        facts_(site.facts),
+        copies_(copies) {}
 
   std::unique_ptr<Module> extract() {
     std::unique_ptr<Module> copy = module_like(program_, "site");
@@ -196,7 +198,7 @@ class site_extractor {
   call_target_finder& finder_;
   Module& program_;
   site_facts facts_;
-  llvm::ValueToValueMapTy copies_;
+  llvm::ValueToValueMapTy& copies_;
   llvm::MapVector<CallBase*, call_targets> targets_;
   layout_copier layouts_{file_, facts_.layouts};
   bool keeps_promises_ = true;
@@ -215,8 +217,9 @@ bool has_known_definition(const llvm::GlobalValue& symbol) {
                              : !isa<llvm::GlobalIFunc>(symbol);
 }
 
-std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder) {
-  return site_extractor(site, file, finder).extract();
+std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder,
+                                     llvm::ValueToValueMapTy& copies) {
+  return site_extractor(site, file, finder, copies).extract();
 }
 
 }  // namespace ufunc::tool

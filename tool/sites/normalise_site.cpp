@@ -24,9 +24,7 @@ llvm::AttributeMask build_attributes() {
     mask.addAttribute(kind);
   }
   for (const char* name :
-       {"target-cpu", "target-features", "tune-cpu", "frame-pointer", "no-builtins", "unsafe-fp-math",
-        "no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math", "approx-func-fp-math",
-        "denormal-fp-math", "denormal-fp-math-f32", "reciprocal-estimates", "instrument-function-entry",
+       {"target-cpu", "target-features", "tune-cpu", "frame-pointer", "instrument-function-entry",
         "instrument-function-exit", "instrument-function-entry-inlined"}) {
     mask.addAttribute(name);
   }
@@ -78,6 +76,12 @@ void relax_math(Function& function) {
 }
 
 void make_exact(Function& function) {
+  for (const char* name :
+       {"no-builtins", "unsafe-fp-math", "no-infs-fp-math", "no-nans-fp-math", "no-signed-zeros-fp-math",
+        "approx-func-fp-math", "denormal-fp-math", "denormal-fp-math-f32", "reciprocal-estimates"}) {
+    function.removeFnAttr(name);
+  }
+  allow_all_floats(function);
   relax_math(function);
   for (Instruction* instruction : all_of_kind<Instruction>(function)) {
     if (isa<llvm::FPMathOperator>(instruction)) instruction->copyFastMathFlags(llvm::FastMathFlags());
@@ -153,10 +157,9 @@ void normalise_site(Module& module) {
   std::vector<Function*> fast_roots;
   for (Function& function : llvm::make_early_inc_range(module)) {
     function.removeFnAttrs(unwanted);
-    allow_all_floats(function);
-    if (function.isDeclaration()) continue;
-    drop_sanitizer_checks(function);
+    if (!function.isDeclaration()) drop_sanitizer_checks(function);
     make_exact(function);
+    if (function.isDeclaration()) continue;
     if (is_library_layer(function)) function.addFnAttr(llvm::Attribute::AlwaysInline);
     if (function.hasFnAttribute(fast_math_attribute)) fast_roots.push_back(&function);
   }
@@ -166,6 +169,11 @@ void normalise_site(Module& module) {
   llvm::DenseMap<Function*, Function*> fast_copies;
   for (Function* root : fast_roots) allow_fast_math(*root, fast_copies);
   if (!reads_errno(module)) mark_math_pure(module);
+}
+
+void normalise_only_math(Module& module) {
+  for (Function& function : llvm::make_early_inc_range(module)) make_exact(function);
+  spell_out_sign_of_gamma(module);
 }
 
 }  // namespace ufunc::tool

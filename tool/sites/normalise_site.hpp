@@ -10,4 +10,7 @@ namespace ufunc::tool {
 // floating-point instructions and calls have the flags contract, arcp and afn.
 void normalise_site(Module& module);
 
+// For a debug build: all arithmetic becomes exact, and the rest stays as the command line has it.
+void normalise_only_math(Module& module);
+
 }  // namespace ufunc::tool

@@ -5,6 +5,7 @@
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 
 namespace ufunc::tool {
 namespace {
@@ -12,6 +13,13 @@ namespace {
 constexpr const char* facts_metadata = "ufunc.site";
 
 }  // namespace
+
+const llvm::DILocation* users_frame(const Instruction& instruction, const site_facts& facts) {
+  const llvm::DILocation* frame = instruction.getDebugLoc();
+  while (frame != nullptr && (frame->getLine() == 0 || facts.is_library(frame->getFilename())))
+    frame = frame->getInlinedAt();
+  return frame;
+}
 
 void attach_text(Module& module, StringRef name, StringRef text) {
   llvm::LLVMContext& context = module.getContext();
@@ -30,6 +38,8 @@ void attach_facts(Module& module, const site_facts& facts) {
   attach_text(module, facts_metadata, to_text(facts));
 }
 
+site_facts take_facts(Module& module) { return site_facts_from(take_text(module, facts_metadata)); }
+
 std::string to_bitcode(const Module& module) {
   std::string bitcode;
   llvm::raw_string_ostream stream(bitcode);
@@ -46,9 +56,11 @@ std::unique_ptr<Module> from_bitcode(StringRef bitcode, llvm::LLVMContext& conte
 }
 
 site_module::site_module(StringRef given) : bitcode(given), module(from_bitcode(given, context)) {
-  facts = site_facts_from(take_text(*module, facts_metadata));
+  facts = take_facts(*module);
   for (std::size_t index = 0; index < facts.bodies.size(); ++index)
     entries.push_back(module->getFunction("body" + std::to_string(index)));
+  const llvm::DISubprogram* source = entries.front()->getSubprogram();
+  keeps_lines = source != nullptr && source->getUnit()->getEmissionKind() != llvm::DICompileUnit::NoDebug;
 }
 
 }  // namespace ufunc::tool

@@ -18,6 +18,7 @@ inline constexpr const char* fast_math_attribute = "ufunc-fast-math";        // 
 inline constexpr const char* no_simd_attribute = "ufunc-no-simd";            // it keeps its site scalar
 inline constexpr const char* reproducible_attribute = "ufunc-reproducible";  // it makes its site so
 inline constexpr const char* frozen_attribute = "ufunc-frozen";              // it calls a frozen function
+inline constexpr const char* debug_attribute = "ufunc-debug";                // its site is in a debug build
 inline constexpr const char* symbol_attribute = "ufunc-symbol";    // its value names the program's original
 inline constexpr const char* defined_attribute = "ufunc-defined";  // the file's object can have that original
 inline constexpr const char* must_inline_attribute = "ufunc-must-inline";  // the user wrote always_inline
@@ -80,11 +81,15 @@ inline void share_constants(Module& module) {
   }
 }
 
+// The innermost of the instruction's lines that is in no library's header, or null.
+const llvm::DILocation* users_frame(const Instruction& instruction, const site_facts& facts);
+
 // As named metadata. The text that is taken lives as long as the context.
 void attach_text(Module& module, StringRef name, StringRef text);
 StringRef take_text(Module& module, StringRef name);
 
 void attach_facts(Module& module, const site_facts& facts);
+site_facts take_facts(Module& module);
 std::string to_bitcode(const Module& module);
 std::unique_ptr<Module> from_bitcode(StringRef bitcode, llvm::LLVMContext& context);
 
@@ -96,6 +101,8 @@ struct site_module {
   std::unique_ptr<Module> module;
   site_facts facts;
   std::vector<Function*> entries;
+  // Every site has lines, for the tool's messages. With -g they are for the program too.
+  bool keeps_lines = false;
 };
 
 }  // namespace ufunc::tool

@@ -1,13 +1,16 @@
 // Each block is a scope after a label. Values that leave their block are declared at the top.
 #include "print_function.hpp"
 
+#include "../../sites/site_module.hpp"
 #include "../output.hpp"
 #include "../stops.hpp"
 #include "expressions.hpp"
 
 #include <fmt/format.h>
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
 namespace ufunc::tool::print {
@@ -23,6 +26,17 @@ refusal refuse_construct(const Instruction* at, const unknown_construct& unknown
 
 void check_form(const Instruction& instruction) {
   if (isa<llvm::IndirectBrInst>(instruction)) throw unknown_construct{"a computed goto"};
+}
+
+// ptxas reads no escapes in a file's name, and NVRTC would write some for all but plain ASCII.
+std::string line_directive(const llvm::DILocation& line) {
+  llvm::SmallString<128> path(line.getFilename());
+  // Exported code that was built without -g has no folder.
+  if (line.getScope()->getSubprogram()->getUnit()->getEmissionKind() != llvm::DICompileUnit::NoDebug)
+    llvm::sys::fs::make_absolute(line.getDirectory(), path);
+  llvm::sys::path::remove_dots(path);
+  for (char& next : path) next = llvm::isPrint(next) && next != '"' && next != '\\' ? next : '_';
+  return fmt::format("#line {} \"{}\"\n", line.getLine(), path.c_str());
 }
 
 class function_printer {
@@ -50,7 +64,8 @@ class function_printer {
         body_ += block->isEntryBlock() ? "  }\n" : "}\n";
       }
       return {is_entry_ ? "" : result_struct() + signature + ";\n",
-              fmt::format("{} {{\n{}{}{}}}\n", signature, prologue(), top_, body_)};
+              fmt::format("{} {{\n{}{}{}{}}}\n", signature, prologue(), top_, body_,
+                          directive_.empty() ? "" : "#line 1 \"ufunc_kernels\"\n")};
     } catch (const unknown_construct& unknown) {
       throw refuse_construct(current, unknown);
     }
@@ -146,7 +161,7 @@ class function_printer {
     return all;
   }
 
-  void statement(const std::string& text) { body_ += "    " + text + "\n"; }
+  void statement(const std::string& text) { body_ += directive_ + "    " + text + "\n"; }
 
   void define(const Instruction& instruction, const leaves& expressions) {
     if (instruction.getType()->isVoidTy()) return statement(expressions[0] + ";");
@@ -159,6 +174,11 @@ class function_printer {
   }
 
   void note_line(const Instruction& instruction) {
+    if (site_.keeps_lines) {
+      if (const llvm::DILocation* line = users_frame(instruction, site_.facts))
+        directive_ = line_directive(*line);
+      return;
+    }
     const llvm::DILocation* line = instruction.getDebugLoc();
     if (line == nullptr || line->getLine() == 0 || line->getFilename().contains("include/ufunc/")) return;
     std::string place = as_comment(
@@ -265,6 +285,7 @@ class function_printer {
   std::string top_;
   std::string body_;
   std::string last_place_;
+  std::string directive_;  // the #line that goes before each statement, if any
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 // branch.
 #pragma once
 
+#include "../../sites/site_facts.hpp"
 #include "../calls.hpp"
 #include "../reads/image.hpp"
 
@@ -16,6 +17,8 @@ struct printed_site {
   std::uint32_t too_deep;  // the code for a recursion that has used `recursion_bytes` of stack
   std::uint32_t recursion_bytes;
   bool has_scratch_space;  // which each inlined copy of a body would have again
+  const site_facts& facts;
+  bool keeps_lines;  // for the GPU's debuggers and profilers
 };
 
 // A line comment, whatever the text holds.

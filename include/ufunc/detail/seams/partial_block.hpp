@@ -27,6 +27,9 @@ struct partial_block {
   std::uint32_t written_slots;  // a bit for each
   bool reads_written_globals;   // so the lean code must not run during a turn
   bool may_wait_for_setup;      // so an element that leaves may spare the next ones the need to
+  // The whole block also runs the elements that the lean code has finished, so that a debugger or a sanitizer
+  // sees them. The lean code's results stand.
+  bool repeats_elements;
   std::array<std::uint32_t, max_operands> local_bytes;
 };
 
