@@ -21,7 +21,7 @@
 
 #include <optional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 int ordinal_of(place which) { return which.has_ordinal() ? which.ordinal() : current_ordinal(); }
@@ -224,4 +224,4 @@ backend& the_backend() {
   return instance;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -3,9 +3,9 @@
 
 #include <ufunc/detail/seams/backend.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Getting it loads nothing.
 backend& the_backend();
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -11,7 +11,7 @@
 #include <span>
 #include <string>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Counts of threads, warps and blocks are for one multiprocessor. The defaults are in terms of the card's own
 // limits, and leave out each trick that would do harm if it did not fit.
@@ -88,4 +88,4 @@ constexpr cost_policy costs_of(const policy& tuning, const device_limits& gpu) {
 // A table with a column for each architecture, and then the rates that all share.
 std::string policy_in_words(std::span<const int> architectures);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -5,7 +5,7 @@
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 nvtxDomainHandle_t own_domain() {
@@ -26,7 +26,7 @@ void push_range(const char* name) noexcept {
 
 void pop_range() noexcept { nvtxDomainRangePop(own_domain()); }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda
 #else
 void ufunc::detail::cuda::push_range(const char* /*name*/) noexcept {}
 void ufunc::detail::cuda::pop_range() noexcept {}

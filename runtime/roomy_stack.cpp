@@ -8,7 +8,7 @@
 #include <exception>
 #include <memory>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 constexpr std::size_t roomy_bytes = std::size_t{256} << 10;
@@ -68,4 +68,4 @@ void run_on_new_stack(const std::function<void()>& action) {
   if (visit->thrown) std::rethrow_exception(visit->thrown);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

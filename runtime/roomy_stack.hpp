@@ -3,10 +3,12 @@
 // stream the call depends on.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <functional>
 #include <optional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // False on a fiber too, since the size of its stack is not known.
 bool is_stack_roomy() noexcept;
@@ -27,4 +29,4 @@ auto on_roomy_stack(const Action& action) {
   }
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -11,7 +11,7 @@
 
 #include <ufunc/detail/summary.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 struct temporary_storage final : storage {
@@ -102,4 +102,4 @@ outcome run_job(device& gpu, const job& work) {
   return run_rounds(port, work);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -5,8 +5,8 @@
 
 #include <ufunc/detail/seams/backend.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 outcome run_job(device& gpu, const job& work);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

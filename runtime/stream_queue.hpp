@@ -6,7 +6,7 @@
 #include "memory/memory.hpp"
 #include "modules/modules.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 class stream_queue final : public launch_queue {
  public:
@@ -45,4 +45,4 @@ class stream_queue final : public launch_queue {
   std::size_t scratch_bytes_ = 0;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -14,9 +14,11 @@ endforeach()
 set_target_properties(ufunc_steps PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 file(GLOB math CONFIGURE_DEPENDS ../runtime/math/*.hpp ../runtime/math/fits/*.hpp)
 ufunc_embed_text(ufunc_steps ${math} gpu/c_library.ipp gpu/cpp_library.ipp gpu/print/prelude.cuh gpu/print/host_reads.cuh
-                 gpu/print/scratch_space.cuh gpu/print/math_builtins.cuh gpu/containers.ipp ir/complex_functions.ipp)
+                 gpu/print/scratch_space.cuh gpu/print/math_builtins.cuh gpu/containers.ipp ir/complex_functions.ipp
+                 gpu/debug_mode.ipp gpu/libcxx.ipp)
 target_link_libraries(ufunc_steps PUBLIC ufunc_runtime_internals ufunc_clang)
 target_compile_definitions(ufunc_steps PRIVATE
+  UFUNC_CUDA_INCLUDE_FOLDER="$<$<TARGET_EXISTS:ufunc_cuda_headers>:${UFUNC_CUDA_INCLUDE_DIR}>"
   UFUNC_LLVM_PREFIX="${UFUNC_LLVM_PREFIX}"
   UFUNC_NVRTC_FOLDER="$<$<TARGET_EXISTS:ufunc_cuda_headers>:${UFUNC_CUDA_PREFIX}/lib64>")
 # The tool's time is spent inside LLVM and NVRTC, so optimising it would only slow its own build.

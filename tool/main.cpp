@@ -34,7 +34,7 @@ int run(const options& chosen) {
       fmt::print("{}\n", ufunc::tool::runtime_library_for(chosen.command));
       return 0;
     case options::request::doctor:
-      ufunc_install_runtime();
+      ufunc::detail::install_runtime();
       fmt::print("{}", ufunc::doctor());
       return 0;
     case options::request::build: break;

@@ -48,18 +48,6 @@ void drop_body(Function& run) {
   ir_builder(BasicBlock::Create(run.getContext(), "", &run)).CreateUnreachable();
 }
 
-void install_runtime_first(Module& file) {
-  constexpr int first_user_priority = 101;
-  ir_builder b(file.getContext());
-  auto* type = llvm::FunctionType::get(b.getVoidTy(), false);
-  Function* start = Function::Create(type, Function::InternalLinkage, "ufunc.start", file);
-  allow_indirect_calls(*start);
-  b.SetInsertPoint(BasicBlock::Create(file.getContext(), "", start));
-  b.CreateCall(file.getOrInsertFunction("ufunc_install_runtime", type));
-  b.CreateRetVoid();
-  llvm::appendToGlobalCtors(file, start, first_user_priority);
-}
-
 class file_transformer {
  public:
   file_transformer(Module& file, source_facts& facts, back_end& rest, const options& chosen,
@@ -153,7 +141,6 @@ class file_transformer {
       for (Function* run : site.found.runs) drop_body(*run);
     }
     for (const std::unique_ptr<Module>& code : debug_code_) join_code(file_, *code);
-    install_runtime_first(file_);
   }
 
   Module& file_;

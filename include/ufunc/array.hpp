@@ -5,7 +5,7 @@
 
 #include <ufunc/view.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 // Copies are deep and stay in the same place. An array that has been moved from is empty.
 template <class T>
@@ -47,4 +47,4 @@ class array : public detail::strided<array<T>, T, const T> {
   static detail::layout nothing() { return detail::row_major(nullptr, {0}, sizeof(T)); }
 };
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/arrays/viewable.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 namespace detail {
 
@@ -58,4 +58,4 @@ detail::counting iota(Integer count) {
 // The element's coordinate on that axis of the call's shape; in a lazy operand, of its own shape.
 constexpr detail::index_operand index(std::int64_t axis) { return {axis}; }
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

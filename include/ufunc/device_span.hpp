@@ -5,7 +5,7 @@
 
 #include <ufunc/view.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 // As an operand it is used where it lies. Captured by a function, it is a table for the kernel to read.
 template <class T>
@@ -43,4 +43,4 @@ class device_span : public detail::viewable<device_span<T>, T, T> {
   std::size_t size_ = 0;
 };
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -8,13 +8,13 @@
 
 #include <dlpack/dlpack.h>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 namespace detail {
 
 // Queued kernels know nothing of a deleter, and a consumer nothing of their streams.
 inline void wait_for_gpu(int device) {
-  if (device != on_host) gpu_backend()->synchronize();
+  if (device != on_host) backend_of_gpu_data().synchronize();
 }
 
 inline void wait_before_freeing(int device) noexcept {
@@ -114,4 +114,4 @@ DLManagedTensor* to_dlpack(Array&& items) {
   return &kept.release()->managed;
 }
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -8,7 +8,7 @@
 
 #include <Eigen/Core>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Dense>
   requires std::is_base_of_v<Eigen::DenseBase<Dense>, Dense>
@@ -28,4 +28,4 @@ struct adaptor<Dense> {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

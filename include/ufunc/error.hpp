@@ -1,12 +1,14 @@
 // The exceptions that the library throws. They hold plain values, so reading one touches no device.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <stdexcept>
 #include <string>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 // Default visibility lets them be caught across shared libraries that hide their symbols.
 class [[gnu::visibility("default")]] error : public std::runtime_error {
@@ -57,4 +59,4 @@ class [[gnu::visibility("default")]] out_of_device_memory : public error {
   std::size_t bytes_free_;
 };
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -13,7 +13,7 @@
 #include <fmt/ranges.h>
 #endif
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 namespace detail {
 
@@ -115,7 +115,7 @@ inline std::ostream& operator<<(std::ostream& stream, const shape& extents) {
 }
 inline std::ostream& operator<<(std::ostream& stream, place where) { return stream << to_string(where); }
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI
 
 #if __has_include(<fmt/format.h>)
 template <class T>

@@ -7,7 +7,7 @@
 #include <ufunc/detail/mistakes/in_erased_calls.hpp>
 #include <ufunc/detail/typed/erased_calls.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 template <class Signature>
 class function;
@@ -135,4 +135,4 @@ class function<Result(Parameters...)> {
   std::shared_ptr<const detail::erased_function> held_;
 };
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -7,7 +7,7 @@
 
 #include <tuple>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 // Loads the driver and readies the device, if that has not been tried yet.
 inline gpu_report gpu_status(place which = gpu) noexcept {
@@ -69,7 +69,7 @@ inline std::string doctor() {
          status.reason + "\n";
 }
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI
 
 template <>
 struct std::tuple_size<ufunc::run_report> : std::integral_constant<std::size_t, 2> {};

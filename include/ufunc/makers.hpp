@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/mistakes/in_operands.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 namespace detail {
 
@@ -143,4 +143,4 @@ array<T> arange(Integer count, place where = cpu, detail::stream_option stream =
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -5,7 +5,7 @@
 
 #include <ufunc/view.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Span>
   requires std::is_pointer_v<typename Span::data_handle_type> && (Span::is_always_strided())
@@ -23,4 +23,4 @@ struct adaptor<Span> {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

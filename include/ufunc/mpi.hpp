@@ -9,7 +9,7 @@
 
 #include <exception>
 
-namespace ufunc::mpi {
+namespace ufunc::inline UFUNC_DETAIL_ABI::mpi {
 
 // What the other ranks get when one throws inside a collective call. That one gets its own exception.
 class [[gnu::visibility("default")]] remote_error : public error {
@@ -22,9 +22,9 @@ class [[gnu::visibility("default")]] remote_error : public error {
   int rank_;
 };
 
-}  // namespace ufunc::mpi
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::mpi
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline void check_mpi(int result, const char* call) {
   if (result != MPI_SUCCESS) fail<error>("ufunc: ", call, " failed with MPI error ", result);
@@ -61,9 +61,9 @@ void fail_together(MPI_Comm ranks, const Step& step) {
   throw mpi::remote_error(first, what.data());
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail
 
-namespace ufunc::mpi {
+namespace ufunc::inline UFUNC_DETAIL_ABI::mpi {
 
 // Collective. Gives this rank one of its node's GPUs, by its rank on the node, as the one that `gpu` and
 // `automatic` mean and as this thread's current device; and, unless UFUNC_THREADS is set, its share of the
@@ -155,4 +155,4 @@ auto reduce(MPI_Comm ranks, const vectorized<Function>& function, Operand&& oper
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::mpi
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::mpi

@@ -11,7 +11,7 @@
 
 struct CUstream_st;  // what cudaStream_t and CUstream point to
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 namespace detail {
 
@@ -96,4 +96,4 @@ inline constexpr detail::no_simd_option no_simd{};
 // globals changes while the ufunc or a copy of it lives. The GPU's copy of that data is then made once.
 inline constexpr detail::frozen_option frozen{};
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

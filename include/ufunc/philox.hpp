@@ -3,11 +3,13 @@
 #pragma once
 
 #include <ufunc/detail/needs_cxx20.hpp>
+// The check above must come first.
+#include <ufunc/detail/abi.hpp>
 
 #include <array>
 #include <cstdint>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 // A uniform random bit generator, for the distributions of <random>. The seed is the key; the stream is the
 // counter's upper half, and the number of blocks drawn its lower half.
@@ -70,4 +72,4 @@ class philox {
   int unused_ = 0;
 };
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 class place {
  public:
@@ -53,4 +53,4 @@ inline std::string to_string(place where) {
   return where.has_ordinal() ? "gpu(" + std::to_string(where.ordinal()) + ")" : "gpu";
 }
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -8,7 +8,7 @@
 
 #include <nanobind/stl/string.h>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 namespace detail::python {
 inline namespace UFUNC_DETAIL_MODE {
@@ -70,10 +70,12 @@ template <class... Signatures, class Function>
 void def(nanobind::module_& module, const char* name, const vectorized<Function>& made) {
   static_assert(sizeof...(Signatures) > 0, "ufunc: list the signatures to export, as in def<float(float)>");
   if (!nanobind::hasattr(module, "Ufunc")) detail::python::define_shared_names(module);
-  module.attr(name) =
-      detail::python::exported(name, {detail::python::overload_for(detail::access::function_of(made),
-                                                                   static_cast<Signatures*>(nullptr))...});
+  // nanobind would move a value with the code of the module that defined the class.
+  auto object = std::make_unique<detail::python::exported>(
+      name, std::vector{detail::python::overload_for(detail::access::function_of(made),
+                                                     static_cast<Signatures*>(nullptr))...});
+  module.attr(name) = nanobind::cast(object.release(), nanobind::rv_policy::take_ownership);
 }
 
 }  // namespace python
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -11,7 +11,7 @@
 #include <string>
 #include <type_traits>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 namespace detail {
 
@@ -87,4 +87,4 @@ inline std::string to_string(const shape& extents) {
   return text + ")";
 }
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

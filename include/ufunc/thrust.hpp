@@ -8,7 +8,7 @@
 #include <thrust/detail/raw_pointer_cast.h>
 #include <thrust/detail/vector_base.h>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // device_vector, universal_vector and host_vector, with any allocator.
 template <class Vector>
@@ -27,4 +27,4 @@ struct adaptor<Vector> {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -7,7 +7,7 @@
 
 #include <initializer_list>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 inline namespace UFUNC_DETAIL_MODE {
 
 template <class Function>
@@ -212,4 +212,4 @@ auto argmax(Operand&& operand, Options&&... options) {
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

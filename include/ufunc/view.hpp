@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/arrays/adaptor.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 // Copies are shallow, and a constant view can still write its elements. A view of an array keeps the array's
 // storage alive.
@@ -44,4 +44,4 @@ class view : public detail::strided<view<T>, T, T> {
 template <detail::in_memory Container>
 view(Container&&) -> view<detail::element_of<Container>>;
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

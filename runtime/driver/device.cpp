@@ -18,7 +18,7 @@
 #include <limits>
 #include <mutex>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Written under the registry's lock; read by every call without it.
@@ -275,4 +275,4 @@ int current_ordinal() noexcept {
   return driver.CtxGetDevice(&current) == CUDA_SUCCESS ? current : preferred_ordinal % status.device_count;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

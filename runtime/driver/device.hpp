@@ -7,7 +7,7 @@
 #include <array>
 #include <string>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // See device_buffer. Whoever sets `is_taken` owns `data` until it clears it again.
 struct spare_buffer {
@@ -121,4 +121,4 @@ class context_scope {
   bool pushed_ = false;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -1,7 +1,9 @@
 // What a GPU is like, as far as launches and copies care.
 #pragma once
 
-namespace ufunc::detail::cuda {
+#include <ufunc/detail/abi.hpp>
+
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct device_limits {
   int architecture = 0;  // 90 for compute capability 9.0
@@ -10,4 +12,4 @@ struct device_limits {
   bool reads_pageable_memory = false;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 std::string version_in_words(int version) {
@@ -45,4 +45,4 @@ std::string diagnose_machine() {
                               compiler.reason());
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

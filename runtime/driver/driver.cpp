@@ -11,7 +11,7 @@
 
 #include <string_view>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 entry_points driver{};
 
@@ -173,4 +173,4 @@ decltype(entry_points::PointerGetAttributes) pointer_query_if_loaded() noexcept 
   return nullptr;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

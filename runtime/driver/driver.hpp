@@ -1,6 +1,8 @@
 // The CUDA driver's entry points. The library is opened at run time, so that a program starts without it.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
@@ -63,7 +65,7 @@
 #define UFUNC_CUDA(name, ...) \
   ::ufunc::detail::cuda::check(::ufunc::detail::cuda::driver.name(__VA_ARGS__), "cu" #name)
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Results are ints because real drivers return values outside CUresult.
 template <class Pointer>
@@ -140,4 +142,4 @@ inline std::byte* as_pointer(CUdeviceptr address) {
   return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr): the driver's own type
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

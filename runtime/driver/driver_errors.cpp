@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 std::atomic<int> fatal_fault{0};
 
@@ -135,4 +135,4 @@ void throw_driver_error(int result, const char* call) {
   throw gpu_unavailable(fmt::format("the CUDA driver's {} failed with {}", call, describe_result(result)));
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

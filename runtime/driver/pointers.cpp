@@ -3,7 +3,7 @@
 
 #include "driver.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 pointer_facts classify_pointer(const void* pointer) noexcept {
   const auto query = pointer_query_if_loaded();
@@ -26,4 +26,4 @@ pointer_facts classify_pointer(const void* pointer) noexcept {
   return {.address_on_gpu = as_pointer(on_gpu), .pinned_bytes = bytes - (device_address(pointer) - start)};
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/seams/plan.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct pointer_facts {
   int ordinal = on_host;                // of the GPU that holds it; managed memory counts as a GPU's
@@ -19,4 +19,4 @@ struct pointer_facts {
 // Never loads the driver: if nobody has, all memory is the host's.
 pointer_facts classify_pointer(const void* pointer) noexcept;
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -1,6 +1,8 @@
 // The dynamic loader, as far as the runtime needs it. Libraries are never closed.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <dlfcn.h>
 #include <link.h>
 
@@ -10,7 +12,7 @@
 #include <string>
 #include <system_error>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Such a program can open a library, but that gets a second C library, and crashes in it.
 inline bool is_statically_linked() {
@@ -37,4 +39,4 @@ inline std::string path_of_library(void* library) {
   return failed ? object->l_name : resolved.string();
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -6,7 +6,7 @@
 #define UFUNC_DETAIL_PREBUILT_ENGINE
 #include <ufunc/detail/engine.hpp>
 
-namespace ufunc::detail::prebuilt {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 
 void run_map(call& work) { detail::run_map(work); }
 void run_reduce(call& work) { detail::run_reduce(work); }
@@ -19,4 +19,4 @@ bool try_dense_map(const record& code, const void* state, void* const* arrays, s
   return detail::try_dense_map(code, state, arrays, count, where);
 }
 
-}  // namespace ufunc::detail::prebuilt
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt

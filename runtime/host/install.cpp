@@ -20,12 +20,12 @@ void keep_library_loaded() {
 
 }  // namespace
 
-extern "C" void ufunc_install_runtime() noexcept {
+void ufunc::detail::install_runtime() noexcept {
   static std::atomic<bool> is_done{false};
   if (is_done.exchange(true)) return;
   keep_library_loaded();
 #ifdef UFUNC_WITH_CUDA
-  ufunc::detail::backend* none = nullptr;
-  ufunc::detail::installed_backend.compare_exchange_strong(none, &ufunc::detail::cuda::the_backend());
+  backend* none = nullptr;
+  installed_backend.compare_exchange_strong(none, &cuda::the_backend());
 #endif
 }

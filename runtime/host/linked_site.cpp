@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 namespace {
 
 using table_index = std::map<unit_id, const address_table*>;
@@ -135,7 +135,7 @@ const record* choose(linked_site& site, const record& earlier) {
 }
 
 }  // namespace
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail
 
 // `site` is null if the link has added nothing.
 extern "C" const ufunc::detail::record* ufunc_choose_record(ufunc::detail::linked_site* site,

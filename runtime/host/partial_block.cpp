@@ -14,7 +14,7 @@
 #include <memory>
 #include <vector>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 namespace {
 
 static_assert(sizeof(pthread_rwlock_t) <= turn_lock_bytes);
@@ -208,7 +208,7 @@ class partial_run {
 };
 
 }  // namespace
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail
 
 extern "C" {
 

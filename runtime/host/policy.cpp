@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 std::string policy_in_words(std::span<const int> architectures) {
   std::string text;
@@ -50,4 +50,4 @@ std::string policy_in_words(std::span<const int> architectures) {
   return text;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/settings.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 #ifdef __x86_64__
 #define UFUNC_FUSED_TARGET [[gnu::target("avx2,fma")]]
@@ -30,4 +30,4 @@ namespace ufunc::detail {
   }
 UFUNC_EACH_MATH_FUNCTION(UFUNC_DEFINE)
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -1,6 +1,8 @@
 // The list of the math functions that scalar code calls.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <runtime/math/error_functions.hpp>
 #include <runtime/math/gamma_functions.hpp>
 #include <runtime/math/hyperbolic.hpp>
@@ -36,8 +38,8 @@
   X(int, remquo_quotient, remquo_quotient##s, (T x, T y), (x, y))
 // clang-format on
 
-namespace ufunc::detail::unfused {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::unfused {
 #define UFUNC_DECLARE(Result, name, symbol, parameters, arguments) Result symbol parameters;
 UFUNC_EACH_MATH_FUNCTION(UFUNC_DECLARE)
 #undef UFUNC_DECLARE
-}  // namespace ufunc::detail::unfused
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::unfused

@@ -95,7 +95,7 @@ int main(int argc, char** argv) {
   }
   std::ofstream output(argv[2]);
   output << fmt::format(R"(#include "runtime/kernels/copy_sites.hpp"
-namespace ufunc::detail::cuda {{
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {{
 {}static const gpu_image images[] = {{{}}};
 static void* loaded = nullptr;
 const gpu_module copy_module{{images, {}, {}, {}, &loaded}};

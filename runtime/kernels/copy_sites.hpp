@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/seams/record.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 inline constexpr std::size_t copy_site_count = 5;  // site k copies 2^k bytes
 inline constexpr float copy_operations = 2;
@@ -34,4 +34,4 @@ const gpu_code& copy_code(std::size_t k);
 // Defined in the file that build_copy_kernels.cpp writes.
 extern const gpu_module copy_module;
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

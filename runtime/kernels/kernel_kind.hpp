@@ -1,11 +1,13 @@
 // The kernels that a site may have.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // A site has only those that its family and its types call for.
 enum class kernel_kind : std::uint8_t {
@@ -32,4 +34,4 @@ constexpr const char* kernel_suffix(kernel_kind kind) {
   return suffixes[static_cast<std::size_t>(kind)];
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

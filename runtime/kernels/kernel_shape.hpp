@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // A thread takes `groups` groups of `lanes` neighbouring elements.
 struct thread_work {
@@ -199,4 +199,4 @@ constexpr unsigned exchange_bytes(const site& description, unsigned lanes) {
   return most;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -12,7 +12,7 @@
 
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // clang-format off
@@ -187,4 +187,4 @@ std::string kernel_source(const kernel_request& request) {
   return text;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

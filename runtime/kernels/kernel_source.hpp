@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Launches work out how the kernels were shaped from the site's gpu_code, so it must hold these same values.
 struct kernel_request {
@@ -38,4 +38,4 @@ std::string forms_source(std::span<const slot> slots);
 // The site's `extern "C"` kernels.
 std::string kernel_source(const kernel_request& request);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -7,7 +7,7 @@
 
 #include <ufunc/detail/cpu/gather.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Granlund and Montgomery's round-up method, "Division by invariant integers using multiplication" (1994).
 template <class Unsigned>
@@ -99,4 +99,4 @@ void launch_scatter(launch_queue& queue, const job& work, const launch_inputs& i
 
 kernels::fold_space fold_space_of(const job& work, const launch_inputs& inputs);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -1,7 +1,7 @@
 // See fold_tiles.hpp.
 #include "fold_tiles.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Whether memory is denser along the positions than along the lines.
@@ -118,4 +118,4 @@ bool has_only_vectors(const job& work, const tiling_request& wanted, int count) 
   return true;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

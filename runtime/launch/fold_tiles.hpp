@@ -3,7 +3,7 @@
 
 #include "arguments.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 inline unsigned bits_for(kernels::u64 count) { return static_cast<unsigned>(std::bit_width(count - 1)); }
 inline kernels::u64 tiles_of(kernels::u64 count, unsigned bits) { return ((count - 1) >> bits) + 1; }
@@ -48,4 +48,4 @@ inline std::int64_t blocks_of(const kernels::fold_tiling& tiling) {
   return std::int64_t{tiling.line_tiles} * tiling.parts;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

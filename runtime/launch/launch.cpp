@@ -1,7 +1,7 @@
 // Sends a job to its family's launches.
 #include "arguments.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 kernels::fold_space fold_space_of(const job& work, const launch_inputs& inputs) {
   const plan& loops = *work.loops;
@@ -25,4 +25,4 @@ void launch_job(launch_queue& queue, const job& work, const launch_inputs& input
   }
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 namespace kernels = ufunc_kernels;
 
@@ -72,4 +72,4 @@ void launch_copy(launch_queue& queue, const plan& given, std::size_t item_bytes)
 
 void launch_listed_copy(launch_queue& queue, const listed_copy& work);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -2,7 +2,7 @@
 #include "../kernels/copy_sites.hpp"
 #include "arguments.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 const gpu_code& copy_code(std::size_t k) {
   static std::array<void*, copy_site_count> loaded{};
   static const auto codes = [] {
@@ -76,4 +76,4 @@ void launch_listed_copy(launch_queue& queue, const listed_copy& work) {
   launch_map(queue, listed_site, code, *loops, {.state = state.data()});
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

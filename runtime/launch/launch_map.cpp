@@ -2,7 +2,7 @@
 #include "arguments.hpp"
 #include "teams.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // A part of a plan, which remembers how its elements are numbered in the whole.
@@ -288,4 +288,4 @@ void launch_map(launch_queue& queue, const site& description, const gpu_code& co
   launcher.launch_tiled(whole);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

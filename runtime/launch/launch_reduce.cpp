@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // A bit for each leaf that changes along the positions. Nothing if one of those differs between neighbouring
@@ -140,4 +140,4 @@ void launch_join(launch_queue& queue, const job& work, const launch_inputs& inpu
   launcher.run();
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 using scan_parameters = kernels::scan_parameters<max_operands>;
@@ -87,4 +87,4 @@ void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inpu
   launch_kernel(queue, *work.code->gpu, kind, blocks_of(p.tiling), shared.bytes(), inputs, p);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/arrays/overlap.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // From operand 0's address, over every row.
@@ -69,4 +69,4 @@ void launch_scatter(launch_queue& queue, const job& work, const launch_inputs& i
   (work.code->gpu->traits.is_sum ? launch_sums : launch_grouped)(queue, work, inputs, p);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -2,7 +2,7 @@
 // folds the segments.
 #include "arguments.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 class segments_launcher {
@@ -103,4 +103,4 @@ void launch_segments(launch_queue& queue, const job& work, const launch_inputs& 
   launcher.fold();
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

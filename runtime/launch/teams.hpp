@@ -11,7 +11,7 @@
 #include <bit>
 #include <optional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct row_sizes {
   std::int64_t count = 0;
@@ -97,4 +97,4 @@ inline std::optional<team_choice> choose_teams(const policy& tuning, const devic
   return chosen;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -3,7 +3,7 @@
 
 #include "memory.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 std::uint64_t* make_notice() {
@@ -77,4 +77,4 @@ void kept_boards::release() {
   for (kept_board& board : idle_) drop_data(board);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

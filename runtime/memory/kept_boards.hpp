@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct kept_board {
   std::byte* data = nullptr;  // in GPU memory, all zeros while it is kept
@@ -36,4 +36,4 @@ class kept_boards {
   std::atomic<std::uint64_t*> late_notice_{nullptr};
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -6,7 +6,7 @@
 
 #include <span>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Room for the partial results of a fold over two gigabytes.
@@ -135,4 +135,4 @@ device_buffer::~device_buffer() {
   }
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

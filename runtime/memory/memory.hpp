@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <utility>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // 256-byte aligned, not cleared, and valid in `stream` from now on; null for 0 bytes. When memory runs out,
 // the pool gives back what it holds and tries again; then this throws out_of_device_memory.
@@ -67,4 +67,4 @@ class device_buffer {
   std::byte* data_ = nullptr;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Each allocation looks at them all.
@@ -75,4 +75,4 @@ void retired_blocks::free_oldest_in(CUstream stream) {
   blocks_.pop_front();
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -9,7 +9,7 @@
 
 #include <deque>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct retired_block {
   std::byte* data;
@@ -44,4 +44,4 @@ class retired_blocks {
   std::atomic<std::size_t> bytes_{0};  // written under the lock
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

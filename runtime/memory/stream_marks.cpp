@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 bool is_legacy_forbidden() noexcept {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -63,4 +63,4 @@ std::vector<mark_pointer> stream_marks::all() {
   return marks;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Whether work in the stream goes into a graph instead of running.
 bool is_capturing(CUstream stream);
@@ -62,4 +62,4 @@ class stream_marks {
   std::unordered_map<unsigned long long, mark_pointer> by_stream_id_;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

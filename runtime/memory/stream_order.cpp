@@ -10,7 +10,7 @@
 #include <map>
 #include <shared_mutex>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // The arrays whose addresses users have taken, so that a span or a pointer can be traced to its array.
@@ -157,4 +157,4 @@ void stream_use::record_mark() noexcept {
   if (driver.EventRecord(mark_->event(), stream_) != CUDA_SUCCESS) driver.StreamSynchronize(stream_);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

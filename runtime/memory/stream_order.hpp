@@ -7,7 +7,7 @@
 
 #include <atomic>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 class device_storage final : public storage {
  public:
@@ -77,4 +77,4 @@ class stream_use {
   std::vector<std::shared_ptr<storage>> found_owners_;  // they must outlive the recording of the mark
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -11,7 +11,7 @@
 #include <tuple>
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // A cubin runs on later minor versions of its major; PTX on anything later.
 constexpr bool runs_on(compile_target built, int architecture) {
@@ -37,4 +37,4 @@ inline std::optional<compile_target> target_for(std::span<const int> supported, 
   return compile_target{nearest, !runs_on({nearest, false}, architecture)};
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

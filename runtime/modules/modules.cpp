@@ -12,7 +12,7 @@
 #include <map>
 #include <mutex>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 struct loaded_module {
@@ -209,4 +209,4 @@ CUfunction find_kernel(const gpu_code& code, device& gpu, std::string_view suffi
   return (known != nullptr ? *known : add_kernel_node(code, node, gpu, suffix)).found;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -7,7 +7,7 @@
 
 #include <string_view>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Returns null, or the reason why none of the code's images can run on the device. The reason lives for ever.
 const char* load_code(const gpu_code& code, device& gpu);
@@ -16,4 +16,4 @@ const char* load_code(const gpu_code& code, device& gpu);
 // nothing and makes no driver call. Throws gpu_unavailable if no image loads.
 CUfunction find_kernel(const gpu_code& code, device& gpu, std::string_view suffix);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <future>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // As nvrtc.h declares them.
 struct nvrtc::api {
@@ -189,4 +189,4 @@ compile_result nvrtc::compile_here(const std::string& source, compile_target tar
   return result;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -2,11 +2,13 @@
 // This needs no CUDA header, so it builds on a machine without the toolkit.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <memory>
 #include <string>
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct compile_target {
   int architecture = 0;  // 90 for sm_90 or compute_90
@@ -56,4 +58,4 @@ class nvrtc {
   std::vector<int> architectures_;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

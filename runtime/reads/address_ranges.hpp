@@ -1,11 +1,13 @@
 // A set of addresses, as sorted ranges that neither overlap nor touch.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 inline std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
@@ -51,4 +53,4 @@ class address_ranges {
   std::vector<address_range> ranges_;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

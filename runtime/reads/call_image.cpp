@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/engine/cost_model.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // The allocator keeps smaller blocks when they are freed.
@@ -207,4 +207,4 @@ double capture_bytes_to_copy(const gpu_code& code, const capture_list& captures,
   return total;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -4,7 +4,7 @@
 
 #include "fetcher.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 class call_image {
  public:
@@ -56,4 +56,4 @@ class call_image {
 // See backend::bytes_to_copy.
 double capture_bytes_to_copy(const gpu_code& code, const capture_list& captures, double seconds_saved);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -7,7 +7,7 @@
 
 #include <functional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Everything is in the stream's order, and may throw the library's errors.
 class device_port {
@@ -57,4 +57,4 @@ class device_port {
   ~device_port() = default;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -5,7 +5,7 @@
 #include <bit>
 #include <numeric>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 void append(element_runs& runs, std::int64_t first, std::int64_t count) {
@@ -67,4 +67,4 @@ element_runs runs_of_list(std::vector<std::uint64_t> elements, std::uint64_t ele
   return runs;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

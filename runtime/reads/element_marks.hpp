@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/seams/backend.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // A bit for each element of a plan, in its row-major order.
 using element_marks = std::vector<std::uint32_t>;
@@ -15,4 +15,4 @@ element_runs runs_of(const element_marks& marks);
 // The elements may come in any order, and more than once.
 element_runs runs_of_list(std::vector<std::uint64_t> elements, std::uint64_t element_count);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -4,7 +4,7 @@
 #include <list>
 #include <optional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Each round fetches twice as far around a miss as the one before, so that a long list or a large table takes
@@ -233,4 +233,4 @@ void fetcher::take() {
   frozen_->devices[port_.identity()].looked_up = current_;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

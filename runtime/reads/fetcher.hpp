@@ -5,7 +5,7 @@
 #include "frozen_copies.hpp"
 #include "host_memory.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 class fetcher {
  public:
@@ -46,4 +46,4 @@ class fetcher {
 // The bytes of host memory that the site's last call on the same pointers needed, or 0.
 std::size_t remembered_bytes(const gpu_code& code, const capture_list& captures);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <set>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct frozen_copies final : promise::copies {
   struct on_device {
@@ -42,4 +42,4 @@ struct frozen_copies final : promise::copies {
   double seconds_saved = 0;  // that the GPU would have saved so far, if only it had the copies
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -15,7 +15,7 @@
 #include <string>
 #include <utility>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // `move(done)` returns how many more bytes it has moved, as a system call does.
@@ -91,4 +91,4 @@ address_range memory_areas::near(std::uintptr_t address, std::size_t radius) con
   return found;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -4,7 +4,7 @@
 
 #include "address_ranges.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // The smallest page of any host. An AArch64 system may have pages of 16 or 64 KiB, but each of these pieces
 // still lies in one page, and so is either all readable or not at all.
@@ -35,4 +35,4 @@ class memory_areas {
   std::vector<address_range> areas_;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

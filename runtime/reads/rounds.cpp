@@ -5,7 +5,7 @@
 #include "host_memory.hpp"
 #include "stops.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Fetches reach twice as far in each round, so only a chain through ever new areas of memory gets this far.
@@ -245,4 +245,4 @@ outcome run_rounds(device_port& port, const job& work) {
   return {};
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

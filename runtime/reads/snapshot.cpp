@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // A stretch of the snapshot's buffer, and where its bytes come from.
@@ -96,4 +96,4 @@ kernels::mapping snapshot::mapping_at(std::uintptr_t address) const {
   return address - found.host < found.bytes ? found : kernels::mapping{};
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

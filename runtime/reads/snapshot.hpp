@@ -6,7 +6,7 @@
 #include "address_ranges.hpp"
 #include "device_port.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct wanted_memory {
   address_ranges host;         // whole pages
@@ -33,4 +33,4 @@ class snapshot {
   std::shared_ptr<storage> buffer_;  // the list, and then the copies
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

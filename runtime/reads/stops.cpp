@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/message.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 const stop* stop_with_code(const gpu_code& code, std::uint64_t word) {
@@ -116,4 +116,4 @@ void raise_late_stop(std::uint64_t* notice) {
                      where.file, where.line, -1);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

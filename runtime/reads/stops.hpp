@@ -6,7 +6,7 @@
 
 #include <optional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // What one round's kernels have reported.
 struct round_stops {
@@ -54,4 +54,4 @@ kernels::stop_report late_report(device_port& port, const gpu_code& code);
 // Throws a kernel_error if a kernel has left a stop in the notice, which may be null.
 void raise_late_stop(std::uint64_t* notice);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

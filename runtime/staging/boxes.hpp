@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct box {
   axis_values first{};
@@ -62,4 +62,4 @@ class box_cutter {
   std::int64_t count_ = 1;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

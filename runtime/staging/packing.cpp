@@ -1,7 +1,7 @@
 // See packing.hpp.
 #include "packing.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Rewrites the operand's strides for the buffer, and returns its host side.
@@ -70,4 +70,4 @@ packed_box pack_box(const staged_plan& staged, const box& part, std::byte* buffe
   return packed;
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

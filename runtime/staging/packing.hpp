@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // The operands of a plan, and which of them cross the bus.
 struct staged_plan {
@@ -41,4 +41,4 @@ struct packed_box {
 packed_box pack_box(const staged_plan& staged, const box& part, std::byte* buffer,
                     const box* last_box = nullptr);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

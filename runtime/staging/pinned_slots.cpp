@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 std::size_t pinned_slots::prepare(std::size_t wanted) {
   for (; ready_ < wanted; ++ready_) {
@@ -29,4 +29,4 @@ void pinned_slots::release() {
   for (; ready_ > 0; --ready_) UFUNC_CUDA(MemFreeHost, slots_[ready_ - 1].data);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

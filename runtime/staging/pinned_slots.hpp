@@ -6,7 +6,7 @@
 #include <array>
 #include <mutex>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 class pinned_slots {
  public:
@@ -35,4 +35,4 @@ class pinned_slots {
   std::atomic<std::size_t> ready_{0};
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -10,7 +10,7 @@
 
 #include <optional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Each operand is padded to a multiple of 256 bytes.
@@ -155,4 +155,4 @@ void run_pipeline(device& gpu, CUstream stream, const staged_plan& staged, const
   pipeline(gpu, staged, launch).run(stream);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

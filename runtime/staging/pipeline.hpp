@@ -8,7 +8,7 @@
 
 #include <functional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // The bytes that one element takes in a slot, or 0 if it does not fit in one.
 std::size_t pipeline_element_bytes(const staged_plan& staged);
@@ -20,4 +20,4 @@ using box_launcher = std::function<void(launch_queue&, const plan&, std::int64_t
 // With no `launch`, it is a 1-D copy whose GPU side is dense, and goes there with no buffer or kernel.
 void run_pipeline(device& gpu, CUstream stream, const staged_plan& staged, const box_launcher& launch);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

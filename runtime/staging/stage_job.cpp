@@ -8,7 +8,7 @@
 
 #include <ufunc/detail/arrays/overlap.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // An operand that many boxes would share is sent once, if it is no larger than this.
@@ -119,4 +119,4 @@ void stage_job(device& gpu, const job& work, const launch_inputs& inputs) {
   job_stager(gpu, work, inputs).run();
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -4,7 +4,7 @@
 #include "../driver/device.hpp"
 #include "../launch/launch.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 inline bool needs_staging(const job& work, std::size_t operand_index) {
   const operand& array = work.loops->operands[operand_index];
@@ -17,4 +17,4 @@ inline bool needs_staging(const job& work, std::size_t operand_index) {
 // On return, host inputs may be reused and host outputs are complete. The device's context must be current.
 void stage_job(device& gpu, const job& work, const launch_inputs& inputs);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -9,7 +9,7 @@
 #include <ufunc/detail/arrays/copy_layout.hpp>
 #include <ufunc/detail/summary.hpp>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 bool is_dense(const plan& loops, std::size_t k, std::size_t item_bytes) {
@@ -171,4 +171,4 @@ void fetch_box(device& gpu, const packed_box& packed, std::byte* buffer, CUstrea
   }
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

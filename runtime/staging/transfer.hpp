@@ -7,7 +7,7 @@
 
 #include <functional>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Below this, the driver's own staging is faster than ours.
 inline constexpr std::size_t small_transfer_bytes = std::size_t{512} << 10;
@@ -26,4 +26,4 @@ void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::si
 void send_box(device& gpu, const packed_box& packed, std::byte* buffer, CUstream stream);
 void fetch_box(device& gpu, const packed_box& packed, std::byte* buffer, CUstream stream);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -8,7 +8,7 @@
 
 #include <numeric>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 constexpr std::size_t window_bytes = std::size_t{24} << 20;
@@ -230,4 +230,4 @@ void run_windows(device& gpu, const job& work, const staged_plan& staged, const 
   window_runner(gpu, work, staged, inputs).run();
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -6,8 +6,8 @@
 #include "../launch/launch.hpp"
 #include "packing.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 void run_windows(device& gpu, const job& work, const staged_plan& staged, const launch_inputs& inputs);
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

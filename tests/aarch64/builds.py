@@ -83,11 +83,12 @@ class CrossBuilds(Workspace):
             self.assertIn("cortex-a57.cortex-a53", self.run_here(*UFUNCC, *GCC, *flags, "main.cpp", status=1))
             self.assertEqual(self.run_here(*UFUNCC, *GCC, *flags, "plain.cpp"), "")
 
-    def test_a_link_without_the_second_runtime_is_refused(self) -> None:
+    def test_a_link_that_makes_no_calls_needs_no_second_runtime(self) -> None:
         (self.folder / "bin").mkdir()
         shutil.copy(BUILD / "bin/ufuncc", self.folder / "bin")
-        self.write("plain.cpp", "int main() {}")
-        self.assertIn("-DUFUNC_CROSS_COMPILER=aarch64-linux-gnu-g++", self.run_here("bin/ufuncc", *GCC, "plain.cpp", status=1))
+        self.write("plain.cpp", "int main() { return 7; }")
+        self.assertEqual(self.run_here("bin/ufuncc", *GCC, "plain.cpp"), "")
+        self.run_here(*QEMU, "a.out", status=7)
 
     def test_openmp_beside_ufunc_is_refused(self) -> None:
         self.write("main.cpp", WITH_OPENMP)

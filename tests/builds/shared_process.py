@@ -1,6 +1,7 @@
 """Builds programs that share their process with plugins and OpenMP. Usage: shared_process.py BUILD_FOLDER"""
 
 import os
+import re
 
 from workspace import BUILD, ROOT, UFUNCC, Workspace
 
@@ -84,6 +85,12 @@ int main() { std::printf("%slog %d", ufunc::doctor().c_str(), ufunc::detail::set
 
 
 class SharedProcess(Workspace):
+    def test_all_of_the_library_is_under_its_abi_tag(self) -> None:
+        sources = [*ROOT.glob("include/**/*pp"), *set(ROOT.glob("runtime/**/*pp")) - set(ROOT.glob("runtime/math/**/*pp"))]
+        self.assertGreater(len(sources), 100)
+        untagged = [str(path) for path in sources if re.search(r"^namespace ufunc\b(?!::inline UFUNC_DETAIL_ABI)", path.read_text(), re.MULTILINE)]
+        self.assertEqual(untagged, [], "see include/ufunc/detail/abi.hpp")
+
     def test_header_only_plugins_take_their_threads_with_them(self) -> None:
         self.write("host.cpp", PLUGIN_HOST)
         self.run_here("g++", "host.cpp", "-o", "host")

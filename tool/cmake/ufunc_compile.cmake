@@ -57,8 +57,8 @@ function(_ufunc_launch_links_of_users folder)
   endforeach()
 endfunction()
 
-# Gives the path of the runtime library for the machine that the project is built for, and points an installed
-# ufunc::runtime at it.
+# Gives the path of the runtime library for the project's compiler and flags, and points an installed ufunc::runtime at
+# it. A link that goes through ufuncc changes it again if a target's own flags need another.
 function(_ufunc_find_runtime ufuncc result)
   cmake_path(SET native NORMALIZE "${ufuncc}/../../lib/ufunc/libufunc_runtime.a")
   set(${result} "${native}" PARENT_SCOPE)
@@ -72,12 +72,23 @@ function(_ufunc_find_runtime ufuncc result)
     if(CMAKE_CXX_COMPILER_TARGET AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
       list(APPEND flags "--target=${CMAKE_CXX_COMPILER_TARGET}")
     endif()
+    if(CMAKE_SYSROOT)
+      list(APPEND flags "--sysroot=${CMAKE_SYSROOT}")
+    endif()
+    if(CMAKE_CXX_COMPILER_EXTERNAL_TOOLCHAIN AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
+      list(APPEND flags "--gcc-toolchain=${CMAKE_CXX_COMPILER_EXTERNAL_TOOLCHAIN}")
+    endif()
     execute_process(COMMAND "${ufuncc}" --print-runtime "${CMAKE_CXX_COMPILER}" ${flags} RESULT_VARIABLE status
                     OUTPUT_VARIABLE runtime ERROR_VARIABLE complaint OUTPUT_STRIP_TRAILING_WHITESPACE)
     if(NOT status EQUAL 0)
       message(FATAL_ERROR "ufunc_compile: ${complaint}")
+    elseif(complaint)
+      string(STRIP "${complaint}" complaint)
+      message(STATUS "${complaint}")
     endif()
     set_property(TARGET ufunc::runtime PROPERTY _UFUNC_LIBRARY "${runtime}")
+    # It may be in the user's cache. If that is emptied, configuring again compiles it again.
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${runtime}")
   endif()
   if(runtime MATCHES "/lib/ufunc/libufunc_runtime\\.a$")
     return()
@@ -104,6 +115,10 @@ function(ufunc_compile target)
     string(CONCAT shortfall "${target} is header-only, with no GPU kernels or vector math, because a cross build "
                             "cannot build ufuncc; install ufunc on this machine with UFUNC_CROSS_COMPILER set, "
                             "and use find_package(ufunc)")
+  elseif(NOT TARGET ufunc::ufuncc AND DEFINED UFUNC_LINKS_WITH_CLANG AND NOT UFUNC_LINKS_WITH_CLANG)
+    string(CONCAT shortfall "${target} is header-only, with no GPU kernels or vector math, because this compiler "
+                            "cannot link with Clang's libraries, as ufuncc must; install ufunc with the system's "
+                            "compiler, and use find_package(ufunc)")
   elseif(NOT TARGET ufunc::ufuncc)
     string(CONCAT shortfall "${target} is header-only, with no GPU kernels or vector math, because ufunc was "
                             "built without Clang 19's libraries and fmt (libclang-19-dev libclang-cpp19-dev "

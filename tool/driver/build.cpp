@@ -5,8 +5,10 @@
 #include "../host_target.hpp"
 #include "../transform_file.hpp"
 #include "compiler_command.hpp"
+#include "compiler_identity.hpp"
 #include "compiler_target.hpp"
 #include "export_source.hpp"
+#include "fitting_runtime.hpp"
 #include "installation.hpp"
 #include "link_program.hpp"
 #include "process.hpp"
@@ -29,28 +31,37 @@ std::string output_for(const compiler_command& command, const std::string& sourc
 
 bool has_inputs(const compiler_command& command) {
   using kind = command_word::kind;
-  return command.has(kind::cxx_source) || command.has(kind::c_source) || command.has(kind::other_input);
+  const auto is_library = [](const command_word& word) { return word.given[0].starts_with("-l"); };
+  return command.has(kind::cxx_source) || command.has(kind::c_source) || command.has(kind::other_input) ||
+         (command.stage == goal::link && llvm::any_of(command.words, is_library));
 }
 
 enum class outcome : std::uint8_t { left, built, failed };
 
 // Builds a source unless it is for the user's compiler.
-outcome build_source(const compiler_command& command, const command_word& word, const std::string& output,
+outcome build_source(const compiler_command& given, const command_word& word, const std::string& output,
                      const options& chosen) {
   const std::string& source = word.given[0];
-  const std::vector<std::string> arguments = word.role == command_word::kind::cxx_source
-                                                 ? clang_arguments(command, source, output)
-                                                 : std::vector<std::string>{};
+  const bool is_cxx = word.role == command_word::kind::cxx_source;
+  const compiler_command command = is_cxx ? with_hidden_flags(given, source_language::cxx) : given;
+  const std::vector<std::string> arguments =
+      is_cxx ? clang_arguments(command, source, output) : std::vector<std::string>{};
   if (arguments.empty() || !includes_ufunc(arguments)) {
     if (!chosen.exports || chosen.emit_cuda || command.stage == goal::assembly || is_compiler_probe(source))
       return outcome::left;
-    return export_source(command, word, output, chosen) ? outcome::built : outcome::failed;
+    return export_source(given, word, output, chosen) ? outcome::built : outcome::failed;
   }
   if (host_for(command.target) == nullptr) {
     throw std::runtime_error(
         fmt::format("cannot build {}, because {}; to build it header-only, for the CPU alone, "
                     "leave ufuncc out and add '-pthread -I {}'",
                     source, target_refusal(command.target), include_folder()));
+  }
+  if (!identity_of(given, source_language::cxx).has_answered) {
+    fmt::print(stderr,
+               "ufuncc: note: '{}' does not answer '-E -v' as GCC and Clang do, so {} gets this machine's "
+               "system headers\n",
+               command.program.back(), source);
   }
   if (command.uses_coverage) {
     fmt::print(stderr,
@@ -66,14 +77,15 @@ outcome build_source(const compiler_command& command, const command_word& word, 
 }  // namespace
 
 std::string runtime_library_for(const std::vector<std::string>& compiler) {
-  const llvm::Triple triple = target_of(parse_command(compiler));
+  const compiler_command command = parse_command(compiler);
+  const llvm::Triple triple = target_of(command);
   const host_target* const target = host_for(triple);
   if (target == nullptr) {
     throw std::runtime_error("there is no runtime library, because " + target_refusal(triple) +
                              "; build header-only, for the CPU alone");
   }
   choose_host(*target, triple);
-  return runtime_library();
+  return fitting_runtime(command, abi_tag_of(command), "the program");
 }
 
 int build(options chosen) {
@@ -104,8 +116,7 @@ int build(options chosen) {
   std::erase_if(command.words, [](const command_word& word) { return word.given.empty(); });
   if (!has_inputs(command)) return compiled_any ? 0 : run_program(command.flattened());
   if (links && target != nullptr) return link_program(std::move(command), chosen);
-  if (command.stage == goal::other)
-    command.words.push_back({.given = {"-isystem", include_folder()}, .for_clang = {}});
+  if (command.stage == goal::other) command.words.push_back({.given = own_header_flags(), .for_clang = {}});
   return run_program(command.flattened());
 }
 

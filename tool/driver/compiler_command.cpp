@@ -1,6 +1,7 @@
 // Uses Clang's own table of options, which knows how many values each of g++'s takes.
 #include "compiler_command.hpp"
 
+#include "compiler_identity.hpp"
 #include "compiler_target.hpp"
 #include "installation.hpp"
 #include "process.hpp"
@@ -99,26 +100,13 @@ void note_flag(compiler_command& command, command_word& word, const llvm::opt::O
   }
 }
 
-// Clang must use the standard library of the user's g++, which need not be the newest on the machine.
-std::string standard_library_flag(const std::string& compiler) {
-  const std::string library = StringRef(output_of({compiler, "-print-libgcc-file-name"})).trim().str();
-  return library.starts_with('/') ? "--gcc-install-dir=" + llvm::sys::path::parent_path(library).str()
-                                  : "-pipe";
-}
-
 std::vector<std::string> first_arguments(const compiler_command& command) {
   std::vector<std::string> arguments{clang_program(), "-Qunused-arguments"};
-  if (!command.is_clang) {
-    static const std::string library_flag = standard_library_flag(command.program.back());
-    arguments.push_back(library_flag);
-  }
   // For this machine, Clang's own name for the target is the one that its folders have.
   const llvm::Triple::ArchType architecture = command.target.getArch();
   if (architecture != llvm::Triple::UnknownArch &&
       architecture != llvm::Triple(llvm::sys::getDefaultTargetTriple()).getArch()) {
     arguments.push_back("--target=" + command.target.str());
-    static const std::string root = system_root_of(command);
-    if (!root.empty()) arguments.push_back("--sysroot=" + root);
   }
   return arguments;
 }
@@ -139,7 +127,7 @@ compiler_command parse_command(const std::vector<std::string>& command) {
   compiler_command parsed;
   auto next = command.begin() + static_cast<std::ptrdiff_t>(count_program_words(command));
   parsed.program.assign(command.begin(), next);
-  parsed.is_clang = llvm::sys::path::filename(real_program(parsed.program.back())).contains("clang");
+  parsed.is_clang = identity_of(parsed, source_language::cxx).is_clang;
   const StringRef compiler = llvm::sys::path::filename(parsed.program.back());
   parsed.is_cxx_driver = compiler.contains("++") || compiler.contains("cxx") || compiler.ends_with("CC");
 
@@ -199,9 +187,11 @@ std::vector<std::string> clang_arguments(const compiler_command& command, const 
   }
   if (command.writes_dependencies && !names_dependency_target)
     arguments.insert(arguments.end(), {"-MQ", output});
-  arguments.insert(arguments.end(), {"-isystem", include_folder(), "-DUFUNC_COMPILED_BY_UFUNCC",
-                                     "-Wno-c++23-lambda-attributes", "-Wno-unknown-warning-option",
-                                     "-Wno-ignored-optimization-argument", "-fno-sanitize=function"});
+  llvm::append_range(arguments, own_header_flags());
+  llvm::append_range(arguments, command.header_flags);
+  arguments.insert(arguments.end(), {"-DUFUNC_COMPILED_BY_UFUNCC", "-Wno-c++23-lambda-attributes",
+                                     "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument",
+                                     "-fno-sanitize=function"});
   // What g++ accepts must build, though Clang makes errors of some warnings.
   if (!command.is_clang) {
     arguments.insert(arguments.end(),
@@ -229,6 +219,7 @@ std::vector<std::string> export_arguments(const compiler_command& command, const
     if (is_for_messages || (flag.starts_with("-std=") && flag.contains("++") == is_c)) continue;
     llvm::append_range(arguments, word.for_clang);
   }
+  llvm::append_range(arguments, command.header_flags);
   arguments.insert(arguments.end(),
                    {"-Wno-everything", "-Wunknown-attributes", "-Wunknown-pragmas", "-fno-sanitize=function",
                     "-Xclang", "-o", "-Xclang", output, "-x", is_c ? "c" : "c++", source.given[0]});

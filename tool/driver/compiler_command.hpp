@@ -25,7 +25,8 @@ struct compiler_command {
   std::vector<command_word> words;
   goal stage = goal::link;
   std::string output;
-  llvm::Triple target;  // unknown if the stage is `other`
+  llvm::Triple target;                    // unknown if the stage is `other`
+  std::vector<std::string> header_flags;  // for Clang; see with_hidden_flags
   bool is_clang = false;
   bool is_cxx_driver = false;
   bool uses_openmp = false;

@@ -3,6 +3,7 @@
 
 #include "../host_target.hpp"
 #include "../transform_file.hpp"
+#include "compiler_identity.hpp"
 #include "compiler_target.hpp"
 #include "process.hpp"
 
@@ -50,13 +51,15 @@ bool is_compiler_probe(const std::string& source) {
 bool export_source(const compiler_command& command, const command_word& source, const std::string& output,
                    const options& chosen) {
   if (!compile_alone(command, source, output, "-fsyntax-only")) return false;
-  std::string obstacle = obstacle_in_command(command);
+  const bool is_c = source.role == command_word::kind::c_source;
+  const compiler_command whole = with_hidden_flags(command, is_c ? source_language::c : source_language::cxx);
+  std::string obstacle = obstacle_in_command(whole);
   if (obstacle.empty()) {
     std::string error;
     const auto transform = [&](llvm::Module& file, source_facts& facts, back_end& /*rest*/) {
       return export_file(file, facts, chosen, obstacle);
     };
-    if (!compile_file(export_arguments(command, source, output), transform, &error)) {
+    if (!compile_file(export_arguments(whole, source, output), transform, &error)) {
       if (error.empty()) return false;
       obstacle = "Clang cannot compile it: " + error;
     }

@@ -3,8 +3,6 @@
 
 #include "../host_target.hpp"
 
-#include <fmt/format.h>
-
 #include <filesystem>
 
 namespace ufunc::tool {
@@ -19,17 +17,27 @@ std::filesystem::path install_prefix() {
 std::string include_folder() { return std::filesystem::weakly_canonical(install_prefix() / "include"); }
 std::string clang_program() { return UFUNC_LLVM_PREFIX "/bin/clang++"; }
 
+// Under /usr, the folder also has this machine's C library. That must not come before the C++ library, nor
+// before the C library of a compiler that has its own.
+std::vector<std::string> own_header_flags() {
+  const std::string folder = include_folder();
+  return {std::filesystem::exists(folder + "/stdlib.h") ? "-idirafter" : "-isystem", folder};
+}
+
 std::string runtime_library() {
   const std::filesystem::path folder = install_prefix() / "lib/ufunc";
-  if (!is_cross_build()) return folder / "libufunc_runtime.a";
-  const std::filesystem::path library = folder / host().name / "libufunc_runtime.a";
-  if (!std::filesystem::exists(library)) {
-    throw std::runtime_error(fmt::format(
-        "cannot link for {}, because this ufunc has no runtime library for it at {}; configure ufunc "
-        "with -DUFUNC_CROSS_COMPILER={}-g++, then build and install it again",
-        host().name, library.string(), host().debian_triple));
+  return (is_cross_build() ? folder / host().name : folder) / runtime_file_name;
+}
+
+std::string runtime_source_folder() { return install_prefix() / "lib/ufunc/source"; }
+
+std::vector<std::string> cuda_include_folders() {
+  std::vector<std::string> folders{UFUNC_CUDA_INCLUDE_FOLDER};
+  if (folders[0].empty()) return {};
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* toolkit = std::getenv(variable)) folders.push_back(std::string(toolkit) + "/include");
   }
-  return library;
+  return folders;
 }
 
 std::string tool_identity() {

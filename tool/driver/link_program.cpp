@@ -3,7 +3,9 @@
 
 #include "../host_target.hpp"
 #include "../link/link_sites.hpp"
+#include "../link/needed_runtimes.hpp"
 #include "compiler_target.hpp"
+#include "fitting_runtime.hpp"
 #include "installation.hpp"
 #include "process.hpp"
 
@@ -75,6 +77,7 @@ link_inputs inputs_of(const compiler_command& command) {
   for (std::size_t at = 0; at < words.size(); ++at) {
     StringRef word = words[at];
     inputs.allows_duplicates |= word.ends_with("-allow-multiple-definition") || word.ends_with("muldefs");
+    inputs.prefers_archives |= llvm::is_contained({"-static", "--static", "-static-pie", "-Bstatic"}, word);
     const auto* list = llvm::find_if(lists, [&](const auto& next) { return word.consume_front(next.first); });
     if (list != lists.end()) {
       list->second->push_back((word.empty() && at + 1 < words.size() ? words[++at] : word.ltrim('=')).str());
@@ -85,16 +88,40 @@ link_inputs inputs_of(const compiler_command& command) {
   return inputs;
 }
 
+// If no input is seen to need one, the ready-built runtime still serves any that a linker script names.
+std::vector<std::string> runtimes_for(const compiler_command& command) {
+  std::vector<std::string> libraries;
+  for (const auto& [tag, user] : needed_runtimes(inputs_of(command)))
+    libraries.push_back(fitting_runtime(command, tag, user));
+  if (libraries.empty() && std::filesystem::exists(runtime_library())) libraries.push_back(runtime_library());
+  return libraries;
+}
+
+bool names_runtime(const command_word& word) {
+  return word.role == command_word::kind::other_input &&
+         std::filesystem::path(word.given[0]).filename() == runtime_file_name;
+}
+
+// A build system names a runtime before it knows the flags of each file, so that one may not fit.
+void link_runtime(compiler_command& command, bool adds_libraries) {
+  if (!adds_libraries && llvm::none_of(command.words, names_runtime)) return;
+  const std::vector<std::string> libraries = runtimes_for(command);
+  for (command_word& word : command.words) {
+    if (names_runtime(word) && !libraries.empty()) word.given = libraries;
+  }
+  if (!adds_libraries) return;
+  std::vector<std::string> added{"-x", "none"};
+  llvm::append_range(added, libraries);
+  added.insert(added.end(), {"-Wl,--push-state,--as-needed", "-lm", "-ldl", "-Wl,--pop-state", "-pthread"});
+  command.words.push_back({.given = added, .for_clang = {}});
+}
+
 }  // namespace
 
 int link_program(compiler_command command, const options& chosen) {
   link_llvm_openmp(command);
   // A C library's own checks must find what they would without ufuncc.
-  if (chosen.adds_libraries && (!chosen.exports || command.is_cxx_driver)) {
-    command.words.push_back({.given = {"-x", "none", runtime_library(), "-Wl,--push-state,--as-needed", "-lm",
-                                       "-ldl", "-Wl,--pop-state", "-pthread"},
-                             .for_clang = {}});
-  }
+  link_runtime(command, chosen.adds_libraries && (!chosen.exports || command.is_cxx_driver));
   if (const int status = run_program(command.flattened()); status != 0) return status;
 
   // A build system would take the first link's output for a finished one.

@@ -6,8 +6,8 @@
 #include <llvm/Support/Program.h>
 #include <llvm/Support/Signals.h>
 #include <llvm/Support/raw_ostream.h>
+#include <unistd.h>
 
-#include <filesystem>
 #include <fstream>
 
 namespace ufunc::tool {
@@ -19,6 +19,11 @@ std::string find_program(const std::string& name) {
                              "'; the compiler comes first, as in 'ufuncc g++ main.cpp'");
   }
   return *llvm::sys::findProgramByName(name);
+}
+
+std::string text_of(const temporary_file& file) {
+  const auto text = llvm::MemoryBuffer::getFile(file.path());
+  return text ? (*text)->getBuffer().str() : "";
 }
 
 }  // namespace
@@ -43,19 +48,22 @@ int run_program(const std::vector<std::string>& command) {
   return llvm::sys::ExecuteAndWait(program, {words[0], "@" + responses.path()});
 }
 
-std::string output_of(const std::vector<std::string>& command) {
-  const temporary_file printed("txt");
+program_result run_quietly(const std::vector<std::string>& command) {
+  const temporary_file output("txt");
+  const temporary_file errors("txt");
   const std::vector<llvm::StringRef> words(command.begin(), command.end());
-  if (llvm::sys::ExecuteAndWait(find_program(command[0]), words, std::nullopt,
-                                {{""}, {printed.path()}, {""}}) != 0)
-    return {};
-  const auto text = llvm::MemoryBuffer::getFile(printed.path());
-  return text ? (*text)->getBuffer().str() : "";
+  std::vector<llvm::StringRef> variables{"LC_ALL=C"};
+  for (char** next = environ; *next != nullptr; ++next) {
+    if (!llvm::StringRef(*next).starts_with("LC_ALL=")) variables.emplace_back(*next);
+  }
+  const int status = llvm::sys::ExecuteAndWait(find_program(command[0]), words, variables,
+                                               {{""}, {output.path()}, {errors.path()}});
+  return {status, text_of(output), text_of(errors)};
 }
 
-std::string real_program(const std::string& name) {
-  const std::string real = std::filesystem::weakly_canonical(find_program(name));
-  return real.ends_with("ccache") ? name : real;
+std::string output_of(const std::vector<std::string>& command) {
+  const program_result result = run_quietly(command);
+  return result.status == 0 ? result.output : "";
 }
 
 temporary_file::temporary_file(const char* extension) {

@@ -9,13 +9,19 @@ namespace ufunc::tool {
 // Returns the exit status. Throws if there is no such program.
 int run_program(const std::vector<std::string>& command);
 
+struct program_result {
+  int status = 0;
+  std::string output;
+  std::string errors;
+};
+
+// Keeps what it prints, which is in English whatever the user's locale.
+program_result run_quietly(const std::vector<std::string>& command);
+
 // What it prints; empty if it fails.
 std::string output_of(const std::vector<std::string>& command);
 
 bool is_program(const std::string& name);
-
-// The file that a name stands for, after PATH and links.
-std::string real_program(const std::string& name);
 
 // A file that is removed with this object.
 class temporary_file {

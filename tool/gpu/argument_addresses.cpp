@@ -2,6 +2,7 @@
 #include "argument_addresses.hpp"
 
 #include "../ir/passes.hpp"
+#include "../ir/symbol_names.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Demangle/Demangle.h>
@@ -14,11 +15,11 @@ using value_set = llvm::SmallSetVector<Value*, 16>;
 // These are in expression.hpp. The first holds the arguments of the user's function, and the second gives a
 // T&.
 bool passes_arguments(const Function& function) {
-  return function.getName().starts_with("_ZNK5ufunc6detail8children") &&
+  return untagged(function.getName()).starts_with("_ZNK5ufunc6detail8children") &&
          function.getName().contains("7pass_to");
 }
 bool gives_updated_argument(const Value& value) {
-  return callee_name(&value).starts_with("_ZNK5ufunc6detail12updated_leaf");
+  return untagged(callee_name(&value)).starts_with("_ZNK5ufunc6detail12updated_leaf");
 }
 
 // The values that are the very address of an argument, in the functions that it is handed down to.

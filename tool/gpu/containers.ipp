@@ -183,3 +183,19 @@ rehash_answer _ZNKSt8__detail20_Prime_rehash_policy14_M_need_rehashEmmm(rehash_p
                     policy, least > 2 * buckets ? least : 2 * buckets)};
 }
 }
+
+// From libstdc++ 13 on, this replaces a part of a string by text that lies in the same string.
+extern "C" void _ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE15_M_replace_coldEPcmPKcmm(
+    void* /*string*/, char* part, size old_length, const char* text, size new_length, size tail_length) {
+  // When the part grows, what the text has of the tail moves with the tail, and is copied after it.
+  const char* tail = part + old_length;
+  size early = new_length;
+  if (new_length > old_length) {
+    __builtin_memmove(part + new_length, tail, tail_length);
+    if (text + new_length > tail) early = text < tail ? static_cast<size>(tail - text) : 0;
+  }
+  __builtin_memmove(part, text, early);
+  if (early < new_length)
+    __builtin_memmove(part + early, text + early + (new_length - old_length), new_length - early);
+  if (new_length < old_length) __builtin_memmove(part + new_length, tail, tail_length);
+}

@@ -18,16 +18,34 @@ ir_builder& start_again(ir_builder& b, Function& function) {
 }
 
 void stop_counting_owners(Function& function) {
-  const StringRef name = function.getName();
+  const std::string name = untagged(function.getName());
   ir_builder b(function.getContext());
-  if (name.ends_with("_M_add_ref_lock_nothrowEv")) {
+  if (name.ends_with("__shared_weak_count4lockEv")) {
+    // libc++ counts from -1, and returns null if there is no owner.
+    start_again(b, function);
+    Value* count = b.CreateLoad(b.getInt64Ty(), byte_offset(b, function.getArg(0), sizeof(void*)));
+    b.CreateRet(b.CreateSelect(b.CreateIsNotNeg(count), function.getArg(0),
+                               llvm::ConstantPointerNull::get(b.getPtrTy())));
+  } else if (name.ends_with("_M_add_ref_lock_nothrowEv")) {
     // The count of owners follows the pointer to the virtual table.
     start_again(b, function);
     b.CreateRet(
         b.CreateIsNotNull(b.CreateLoad(b.getInt32Ty(), byte_offset(b, function.getArg(0), sizeof(void*)))));
   } else if (name.ends_with("_add_ref_copyEv") || name.ends_with("_weak_add_refEv") ||
-             name.ends_with("_releaseEv")) {
+             name.ends_with("_releaseEv") || name.ends_with("__add_sharedEv") ||
+             name.ends_with("__add_weakEv") || name.ends_with("__release_weakEv") ||
+             name.ends_with("weak_count16__release_sharedEv")) {
     start_again(b, function).CreateRetVoid();
+  }
+}
+
+// Under _GLIBCXX_DEBUG these guard the lists of iterators, which debug_mode.ipp does without.
+void drop_iterator_locks(Module& module) {
+  for (Function& function : module) {
+    if (!function.getName().contains("11__gnu_debug")) continue;
+    for (auto* call : all_of_kind<CallBase>(function)) {
+      if (callee_name(call).starts_with("_ZN9__gnu_cxx13__scoped_lock")) call->eraseFromParent();
+    }
   }
 }
 
@@ -80,11 +98,14 @@ void hide_variable_arguments(Module& module) {
 
 void replace_bookkeeping(Module& module, bool counts_owners) {
   for (Function& function : module) {
-    if (!counts_owners && is_owner_count(function) && !function.isDeclaration())
-      stop_counting_owners(function);
+    if (!counts_owners && is_owner_count(function)) stop_counting_owners(function);
   }
+  drop_iterator_locks(module);
   // This is data_of in element_access.hpp.
-  if (Function* data_of = module.getFunction("_ZN5ufunc6detail7data_ofERKNS0_6layoutEmNS0_5reachE")) {
+  const auto is_data_of = [](const Function& function) {
+    return untagged(function.getName()).starts_with("_ZN5ufunc6detail7data_ofE");
+  };
+  if (const auto data_of = llvm::find_if(module, is_data_of); data_of != module.end()) {
     ir_builder b(module.getContext());
     Function* marker = declare_marker(module, array_data_marker, b.getPtrTy(), {b.getPtrTy(), b.getInt64Ty()},
                                       llvm::MemoryEffects::argMemOnly(llvm::ModRefInfo::Ref));

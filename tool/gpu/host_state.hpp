@@ -14,7 +14,8 @@ void stop_at_uninitialised_statics(Module& module);
 void replace_one_time_calls(Module& module);
 
 // An element that can make no shared_ptr of its own gives up every copy that it makes, and is never the last
-// owner, so it need not count them. An array's accessors get a marker in place of their questions.
+// owner, so it need not count them. Checked iterators lose their locks. An array's accessors get a marker in
+// place of their questions.
 void replace_bookkeeping(Module& module, bool counts_owners);
 
 // Replaces each va_start by a call to this. A function that only logs when asked to can then be inlined, and

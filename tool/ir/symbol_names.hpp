@@ -9,7 +9,11 @@ namespace ufunc::tool {
 // The link adds this and a number to a name that several files or libraries use for different things.
 inline constexpr std::string_view renaming_mark = ".in";
 
-// Demangled, and without that mark.
+// The symbol without the namespace of ufunc's ABI tag at its start, and without libc++'s tags, so that its
+// start and end can be matched. It may no longer be a valid mangled name.
+std::string untagged(std::string_view symbol);
+
+// Demangled, and without that mark or the namespace of ufunc's ABI tag.
 std::string readable_name(std::string_view symbol);
 
 // Likewise, but a function's lacks its parameters and template arguments.

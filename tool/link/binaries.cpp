@@ -28,6 +28,13 @@ void add_folders(std::vector<std::string>& folders, StringRef list, const std::s
   }
 }
 
+void add_system_folders(std::vector<std::string>& folders, const link_inputs& inputs) {
+  // Debian's cross compilers keep their libraries in the last of these.
+  for (const char* folder :
+       {"/usr/local/lib", "/usr/local/lib64", "/usr/lib/{}", "/usr/lib64", "/usr/lib", "/usr/{}/lib"})
+    folders.push_back(inputs.system_root + fmt::format(fmt::runtime(folder), host().debian_triple));
+}
+
 std::vector<std::string> folders_to_search(const binary& user, const link_inputs& inputs) {
   std::vector<std::string> folders = inputs.folders;
   const std::string origin = std::filesystem::absolute(user.path()).parent_path();
@@ -36,10 +43,7 @@ std::vector<std::string> folders_to_search(const binary& user, const link_inputs
   }
   for (const char* variable : {"LIBRARY_PATH", "LD_LIBRARY_PATH"})
     add_folders(folders, std::getenv(variable), origin);
-  // Debian's cross compilers keep their libraries in the last of these.
-  for (const char* folder :
-       {"/usr/local/lib", "/usr/local/lib64", "/usr/lib/{}", "/usr/lib64", "/usr/lib", "/usr/{}/lib"})
-    folders.push_back(inputs.system_root + fmt::format(fmt::runtime(folder), host().debian_triple));
+  add_system_folders(folders, inputs);
   return folders;
 }
 
@@ -118,6 +122,25 @@ binary::sharing binary::shares(StringRef name) const {
     }
   }
   return dynamic_symbols_->lookup(name);
+}
+
+std::vector<std::string> files_and_archives(const link_inputs& inputs) {
+  std::vector<std::string> folders = inputs.folders;
+  add_folders(folders, std::getenv("LIBRARY_PATH"), "");
+  add_system_folders(folders, inputs);
+  std::vector<std::string> files = inputs.files;
+  for (const std::string& name : inputs.libraries) {
+    for (const std::filesystem::path folder : folders) {
+      std::error_code failed;
+      if (!inputs.prefers_archives && exists(folder / ("lib" + name + ".so"), failed)) break;
+      const std::filesystem::path file =
+          folder / (name.starts_with(':') ? name.substr(1) : "lib" + name + ".a");
+      if (!exists(file, failed)) continue;
+      files.push_back(file);
+      break;
+    }
+  }
+  return files;
 }
 
 void add_needed_libraries(std::vector<binary>& binaries, const link_inputs& inputs) {

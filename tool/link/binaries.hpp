@@ -42,7 +42,11 @@ struct link_inputs {
   std::vector<std::string> wrapped;    // the symbols of --wrap
   std::string system_root;             // of --sysroot, or the compiler's own
   bool allows_duplicates = false;
+  bool prefers_archives = false;  // some -l may be under -static or -Bstatic
 };
+
+// The files that the command names, and the static libraries that its -l may stand for.
+std::vector<std::string> files_and_archives(const link_inputs& inputs);
 
 // Adds the libraries that the first binary needs, directly or not, in the order in which the loader searches
 // them. One that cannot be found is left out, so nothing of it counts as exported.

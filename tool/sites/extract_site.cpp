@@ -12,17 +12,24 @@ namespace ufunc::tool {
 namespace {
 
 // These are in element_access.hpp.
-constexpr llvm::StringLiteral is_inside_function = "_ZN5ufunc6detail18is_inside_functionEv";
-constexpr llvm::StringLiteral host_copy_of = "_ZN5ufunc6detail12host_copy_ofERKNS0_6layoutEmNS0_5reachE";
+bool asks_if_inside_function(const llvm::GlobalValue& symbol) {
+  return untagged(symbol.getName()) == "_ZN5ufunc6detail18is_inside_functionEv";
+}
+
+bool finds_host_copy(const llvm::GlobalValue& symbol) {
+  return untagged(symbol.getName()).starts_with("_ZN5ufunc6detail12host_copy_ofE");
+}
 
 StringRef features_of(const Function& function) {
   return function.getFnAttribute("target-features").getValueAsString();
 }
 
 bool depends_on_owner_counts(const llvm::GlobalValue* symbol) {
-  const StringRef name = symbol->getName();
-  const bool is_shared_pointer = name.contains("__shared_ptr") || name.contains("__weak_ptr");
-  return (isa<Function>(symbol) && is_owner_count(*cast<Function>(symbol)) && name.ends_with("C2Ev")) ||
+  const std::string name = untagged(symbol->getName());
+  const bool is_shared_pointer =
+      StringRef(name).contains("shared_ptr") || StringRef(name).contains("weak_ptr");
+  const bool is_constructor = name.ends_with("C2Ev") || name.ends_with("C2El");
+  return (isa<Function>(symbol) && is_owner_count(*cast<Function>(symbol)) && is_constructor) ||
          (is_shared_pointer && (name.ends_with("E9use_countEv") || name.ends_with("E6uniqueEv")));
 }
 
@@ -127,7 +134,7 @@ class site_extractor {
   // and after inlining the two cannot be told apart.
   bool may_read_frozen_results(const symbol_set& symbols, const symbol_set& unfrozen) {
     const auto applies_function = [](const llvm::GlobalValue* symbol) {
-      return symbol->getName().starts_with("_ZNK5ufunc6detail7applied");
+      return untagged(symbol->getName()).starts_with("_ZNK5ufunc6detail7applied");
     };
     if (facts_.kind == detail::family::map && llvm::count_if(symbols, applies_function) == 1) return false;
     const auto returns_pointer = [&](llvm::GlobalValue* symbol) {
@@ -141,8 +148,10 @@ class site_extractor {
   }
 
   bool is_users_span_data(const Function& function) {
-    const StringRef name = function.getName();
-    return (name.starts_with("_ZNKSt4span") || name.contains("5ufunc6detail")) && name.ends_with("4dataEv") &&
+    const std::string name = untagged(function.getName());
+    const bool is_of_span = name.starts_with("_ZNKSt4span") || name.starts_with("_ZNKSt3__14span") ||
+                            StringRef(name).contains("5ufunc6detail");
+    return is_of_span && name.ends_with("4dataEv") &&
            llvm::any_of(function.users(), [&](const llvm::User* user) {
              const auto* call = dyn_cast<CallBase>(user);
              return call != nullptr && call->getDebugLoc() &&
@@ -152,12 +161,13 @@ class site_extractor {
 
   // A site is always inside a function, and a host copy is the same for the whole of a call.
   static void answer_array_questions(Module& copy) {
-    if (Function* question = copy.getFunction(is_inside_function)) {
-      question->setLinkage(Function::InternalLinkage);
-      ir_builder b(BasicBlock::Create(copy.getContext(), "", question));
+    for (Function& function : copy) {
+      if (finds_host_copy(function)) function.setOnlyReadsMemory();
+      if (!asks_if_inside_function(function)) continue;
+      function.setLinkage(Function::InternalLinkage);
+      ir_builder b(BasicBlock::Create(copy.getContext(), "", &function));
       b.CreateRet(b.getTrue());
     }
-    if (Function* finder = copy.getFunction(host_copy_of)) finder->setOnlyReadsMemory();
   }
 
   void add_entry(Function& run, std::size_t index) {
@@ -211,7 +221,7 @@ bool has_known_definition(const llvm::GlobalValue& symbol) {
   if (symbol.isDeclaration() || llvm::GlobalValue::isInterposableLinkage(symbol.getLinkage())) return false;
   // A ufunc call inside the function is a site of its own, and stays in the file.
   if (is_ufunc_call(symbol.getName())) return false;
-  if (symbol.getName() == is_inside_function || symbol.getName() == host_copy_of) return false;
+  if (asks_if_inside_function(symbol) || finds_host_copy(symbol)) return false;
   const auto* variable = dyn_cast<GlobalVariable>(&symbol);
   return variable != nullptr ? variable->isConstant() && !variable->isThreadLocal()
                              : !isa<llvm::GlobalIFunc>(symbol);

@@ -9,7 +9,6 @@
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/Path.h>
 
@@ -89,7 +88,7 @@ void take_annotations(Module& file) {
 
 // "add" for ufunc::detail::add_function::operator(); empty for the library's other functions.
 std::string ready_made_name(const Function& function) {
-  const std::string name = llvm::demangle(function.getName());
+  const std::string name = readable_name(function.getName());
   const std::size_t call = name.find("::operator()");
   if (call == std::string::npos) return {};
   const StringRef owner = StringRef(name).take_front(call);

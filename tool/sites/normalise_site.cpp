@@ -121,8 +121,8 @@ void allow_fast_math(Function& function, llvm::DenseMap<Function*, Function*>& f
 
 // The locals become registers only once all of the library's own layers are inlined.
 bool is_library_layer(const Function& function) {
-  return function.getName().starts_with("_ZNK5ufunc6detail") ||
-         function.getName().starts_with("_ZN5ufunc6detail");
+  const std::string name = untagged(function.getName());
+  return name.starts_with("_ZNK5ufunc6detail") || name.starts_with("_ZN5ufunc6detail");
 }
 
 // Its size if every call were inlined, but for those that would go round in a circle.

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "../ir/ir.hpp"
+#include "../ir/symbol_names.hpp"
 #include "site_facts.hpp"
 
 namespace ufunc::tool {
@@ -51,17 +52,21 @@ inline GlobalVariable* add_element_variable(Module& module, Type* type, const ll
 
 // Whether a symbol is one of the templates that lead to a record.
 inline bool is_ufunc_call(std::string_view symbol) {
-  return symbol.starts_with("_ZN5ufunc8compiled") || symbol.starts_with("_ZNK5ufunc8compiled") ||
-         symbol.starts_with("_ZN5ufunc6detail8compiled");
+  const std::string name = untagged(symbol);
+  return name.starts_with("_ZN5ufunc8compiled") || name.starts_with("_ZNK5ufunc8compiled") ||
+         name.starts_with("_ZN5ufunc6detail8compiled");
 }
 
 inline bool is_ufunc_detail(std::string_view symbol) {
-  return symbol.starts_with("_ZN5ufunc6detail") || symbol.starts_with("_ZZN5ufunc6detail");
+  const std::string name = untagged(symbol);
+  return name.starts_with("_ZN5ufunc6detail") || name.starts_with("_ZZN5ufunc6detail");
 }
 
-// This is libstdc++'s name.
+// The first name is libstdc++'s, and the others are libc++'s.
 inline bool is_owner_count(const Function& function) {
-  return function.getName().contains("St16_Sp_counted_base");
+  const StringRef name = function.getName();
+  return name.contains("St16_Sp_counted_base") || name.contains("St3__114__shared_count") ||
+         name.contains("St3__119__shared_weak_count");
 }
 
 // The name that the program has for what a symbol of a site stands for.

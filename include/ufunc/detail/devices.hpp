@@ -6,7 +6,7 @@
 
 #include <dlfcn.h>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline gpu_report report_on(place which) noexcept {
   if (backend* runtime = gpu_backend()) return runtime->status(which);
@@ -30,6 +30,17 @@ inline int require_gpu(place which) {
   if (report.available) device = try_gpu(which);
   if (device == on_host) fail<gpu_unavailable>("ufunc: cannot use ", which, ": ", report.reason);
   return device;
+}
+
+// For an array that is on a GPU. A header-only binary may have been handed one by a plugin.
+inline backend& backend_of_gpu_data() {
+  backend* runtime = gpu_backend();
+  if (runtime == nullptr) {
+    fail<gpu_unavailable>(
+        "ufunc: this array is in GPU memory, but the code that uses it was built without GPU support; build "
+        "that with ufuncc too, or have the library that made the array bring it to the CPU");
+  }
+  return *runtime;
 }
 
 // Where `to` and the makers put an array.
@@ -69,4 +80,4 @@ inline int device_of_span(const void* pointer) {
   return device_of(pointer);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -6,7 +6,7 @@
 #include <ufunc/detail/seams/site_record.hpp>
 
 #ifdef UFUNC_DETAIL_PREBUILT_ENGINE
-namespace ufunc::detail::prebuilt {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 void run_map(call& work);
 bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
                    place where);
@@ -14,7 +14,7 @@ void run_reduce(call& work);
 void run_scan(call& work);
 void run_segments(call& work);
 void run_scatter(call& work);
-}  // namespace ufunc::detail::prebuilt
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt
 #define UFUNC_DETAIL_ENGINE ::ufunc::detail::prebuilt
 #else
 #include <ufunc/detail/engine/folds.hpp>

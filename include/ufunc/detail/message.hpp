@@ -6,7 +6,7 @@
 
 #include <string>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline void append(std::string& text, const char* piece) { text += piece; }
 inline void append(std::string& text, const std::string& piece) { text += piece; }
@@ -29,4 +29,4 @@ template <class Error, class... Pieces>
   throw Error(message(pieces...));
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 
 #include <cstdio>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 enum class cause : std::uint8_t {
   no_call_yet,
@@ -74,4 +74,4 @@ inline std::string in_words(const run_record& run) {
                  run.finished_on_cpu == 1 ? " element" : " elements", ": ", &run.detail[0]);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

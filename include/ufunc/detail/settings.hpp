@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <string_view>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline constexpr int max_threads = 1024;
 
@@ -118,4 +118,4 @@ inline int thread_count() {
   return settings().threads.load(std::memory_order_relaxed);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

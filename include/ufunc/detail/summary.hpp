@@ -9,7 +9,7 @@
 
 #include <cstdio>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Any thread adds to the counts, and the thread that exits reads them. The rest is constant.
 struct site_totals {
@@ -109,4 +109,4 @@ class bus_meter {
   site_totals* totals_ = totals_of_current_call;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -10,7 +10,7 @@
 #define UFUNC_DETAIL_BORROWED
 #endif
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Optional headers specialise this for other libraries' arrays, with
 //   static view<Element> view_of(Container&), for a mutable and a constant container, and
@@ -105,4 +105,4 @@ inline layout described_layout(const void* data, const shape& extents, const sha
   return array;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -7,7 +7,7 @@
 
 #include <sys/mman.h>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 class host_storage final : public storage {
  public:
@@ -30,11 +30,11 @@ inline layout allocate(const char* operation, const shape& extents, std::size_t 
   const auto bytes = static_cast<std::size_t>(checked_size(operation, extents, item_bytes)) * item_bytes;
   layout array = row_major(nullptr, extents, item_bytes);
   array.owner = device == on_host ? std::make_shared<host_storage>(bytes)
-                                  : gpu_backend()->allocate(device, bytes, stream);
+                                  : backend_of_gpu_data().allocate(device, bytes, stream);
   array.owner->bytes = bytes;
   array.data = array.owner->data;
   array.device = device;
   return array;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

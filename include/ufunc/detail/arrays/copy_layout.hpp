@@ -7,7 +7,7 @@
 
 #include <vector>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline layout copied_to(const layout& from, std::size_t item_bytes, int device, stream_handle stream);
 
@@ -31,7 +31,7 @@ inline void copy_layout(const layout& from, const layout& to, std::size_t item_b
   make_plan(loops, sides, to.extents);
   if (from.device == on_host && to.device == on_host) return copy_on_host(loops, item_bytes);
   require_gpu((from.device == on_host ? to : from).where());
-  gpu_backend()->copy(loops, item_bytes, stream);
+  backend_of_gpu_data().copy(loops, item_bytes, stream);
 }
 
 inline layout copied_to(const layout& from, std::size_t item_bytes, int device, stream_handle stream) {
@@ -87,4 +87,4 @@ std::vector<T> read_all(const layout& array, stream_handle stream) {
   }
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

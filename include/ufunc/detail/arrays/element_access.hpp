@@ -10,7 +10,7 @@
 
 #include <string_view>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // What a caller outside a function can do with the address.
 enum class reach : std::uint8_t { host, anywhere };
@@ -135,4 +135,4 @@ inline std::byte* data_of(const layout& array, std::size_t item_bytes, reach wan
   return array.data;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -6,7 +6,7 @@
 #include <complex>
 #include <string>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct element_code {
   enum : std::uint8_t { signed_integer = 0, unsigned_integer = 1, floating = 2, complex = 5, boolean = 6 };
@@ -34,4 +34,4 @@ inline std::string name_of(element_code code) {
   return (code.kind < kinds.size() ? kinds[code.kind] : "unknown") + std::to_string(code.bits);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

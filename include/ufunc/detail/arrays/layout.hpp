@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct layout {
   std::byte* data = nullptr;
@@ -133,4 +133,4 @@ inline void require_host_access(const layout& array) {
   }
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

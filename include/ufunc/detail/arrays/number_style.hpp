@@ -1,6 +1,8 @@
 // Spells the elements of one array alike, by NumPy's default print options.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -10,7 +12,7 @@
 #include <string>
 #include <vector>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline void align_right(std::vector<std::string>& words) {
   std::size_t width = 0;
@@ -130,4 +132,4 @@ std::vector<std::string> in_common_style(const std::vector<std::complex<T>>& val
   return words;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/arrays/layout.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Asks whether some sum of stride * count, each count from 0 to its limit, lies in a range of bytes.
 // That is a bounded knapsack, hard in general, but real strides mostly nest or divide one another.
@@ -138,4 +138,4 @@ inline bool overlaps_itself(const layout& array, std::int64_t item_bytes, std::i
   return false;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,14 +3,14 @@
 
 #include <ufunc/detail/arrays/layout.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 // As a slice's stop: to the end of the axis, in the direction of the step.
 inline constexpr std::int64_t end = std::numeric_limits<std::int64_t>::max();
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Replaces a -1 in `wanted` by what makes the sizes agree.
 inline shape resolve_reshape(const shape& from, const shape& wanted) {
@@ -153,4 +153,4 @@ inline layout broadcasted(const layout& array, const shape& wanted) {
   return result;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,12 +4,12 @@
 #include <ufunc/detail/arrays/element_access.hpp>
 #include <ufunc/options.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 template <class T>
 class view;
 }
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // What may be copied as bytes, to a GPU too. Unlike trivially copyable types, these include std::pair.
 template <class T>
@@ -161,4 +161,4 @@ class strided : public viewable<Derived, Mutable, Constant> {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

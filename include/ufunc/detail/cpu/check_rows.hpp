@@ -5,7 +5,7 @@
 
 #include <limits>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Whether all are from 0 to `row_count - 1`, whichever sign their type has. Any other sets the top bit here,
 // in a form that even SSE2 has vectors for.
@@ -68,4 +68,4 @@ inline void check_rows_on_cpu(const job& task, const shape& target, bool are_laz
              });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -1,6 +1,8 @@
 // Which cores this process may use, and how many.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <dlfcn.h>
 #include <link.h>
 #include <sched.h>
@@ -12,7 +14,7 @@
 #include <string>
 #include <vector>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Empty if the file cannot be read.
 inline std::string read_small_file(const std::string& path) {
@@ -137,4 +139,4 @@ inline int usable_cores() {
   return cores > 1 ? static_cast<int>(cores) : 1;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

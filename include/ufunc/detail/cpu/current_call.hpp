@@ -1,10 +1,12 @@
 // Which call's function a thread is running, if any.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <cerrno>
 #include <utility>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 class host_copies;
 
@@ -35,4 +37,4 @@ class current_call_scope {
   host_copies* outer_;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -7,7 +7,7 @@
 
 #include <memory>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A fold has `lines` results, or running results, each over `length` positions.
 struct fold_geometry {
@@ -296,4 +296,4 @@ class fold_steps {
   std::byte* spare_;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/cpu/strided_copy.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Whether one element's bytes in memory are already its local.
 inline bool is_local_in_place(const slot& form, const operand& array) {
@@ -97,4 +97,4 @@ inline void scatter(const slot& form, const operand& array, patch tile, std::int
   });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

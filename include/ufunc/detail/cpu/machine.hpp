@@ -5,7 +5,7 @@
 
 #include <cfenv>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The instruction sets of this kind of machine, in the order of `isa`.
 #ifdef __x86_64__
@@ -66,4 +66,4 @@ inline void pause_briefly() {
 #endif
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

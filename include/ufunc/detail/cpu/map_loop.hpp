@@ -5,7 +5,7 @@
 #include <ufunc/detail/cpu/gather.hpp>
 #include <ufunc/detail/cpu/stream_stores.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The math functions find whole numbers by rounding, so in vectors they need the usual mode.
 inline std::size_t chosen_block_index(const record& code) {
@@ -246,4 +246,4 @@ inline void map_on_cpu(const record& code, const void* state, const plan& loops)
   map_body_on_cpu(code, 0, state, loops);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -13,7 +13,7 @@
 #define UFUNC_DETAIL_VECTORISED [[gnu::flatten, gnu::optimize("O3")]]
 #endif
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Body, std::size_t... Slot>
 [[gnu::always_inline]] inline void portable_loop(const void* state, [[maybe_unused]] void* const* locals,
@@ -79,4 +79,4 @@ inline constexpr block_set portable_blocks{block{&portable_block<Body>}, block{w
                                            block{widest_portable_block<Body>},
                                            block{&portable_trap_block<Body>}};
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 
 #include <ufunc/detail/cpu/fold_steps.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Folds a stream of rows of values. It holds a subtree for each set bit of their count.
 class pairwise_stack {
@@ -205,4 +205,4 @@ inline void reduce_on_cpu(const job& task) {
   }
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 
 #include <ufunc/detail/cpu/fold_steps.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 class run_scanner {
  public:
@@ -128,4 +128,4 @@ inline void scan_on_cpu(const job& task) {
              });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

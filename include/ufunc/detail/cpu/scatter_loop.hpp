@@ -6,7 +6,7 @@
 #include <bit>
 #include <memory>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Whether each index stands for a long, dense run of the target and of the values.
 inline bool updates_wide_rows(const job& task) {
@@ -79,4 +79,4 @@ inline void scatter_on_cpu(const job& task) {
   shared_scatter(task, tiles, threads, stretch_bits).run();
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

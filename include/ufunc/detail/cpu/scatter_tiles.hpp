@@ -4,7 +4,7 @@
 #include <ufunc/detail/cpu/map_loop.hpp>
 #include <ufunc/detail/seams/backend.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct update_tile {
   patch target;  // of row 0
@@ -74,4 +74,4 @@ class scatter_tiles {
   tiling tiles_;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

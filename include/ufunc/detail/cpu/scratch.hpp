@@ -2,10 +2,12 @@
 // limit is low because a call must fit on a thread or fiber with a stack of 64 KiB.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <cstddef>
 #include <new>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Elements may ask for up to this alignment; the GPU's allocator gives no more.
 inline constexpr std::size_t max_alignment = 256;
@@ -34,4 +36,4 @@ class scratch {
   std::byte* data_;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

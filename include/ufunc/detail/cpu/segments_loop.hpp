@@ -4,7 +4,7 @@
 
 #include <ufunc/detail/cpu/reduce_loop.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline void finish_segment(const fold_geometry& fold, const range_reducer& reducer, std::byte* values,
                            fold_geometry::line_range lines, std::int64_t segment) {
@@ -102,4 +102,4 @@ inline void segments_on_cpu(const job& task) {
   }
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -7,7 +7,7 @@
 
 #include <ctime>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // About what it costs to wake a sleeping thread and wait for it.
 inline constexpr double cycles_worth_a_thread = 40'000;
@@ -100,4 +100,4 @@ void share_work(const workload& work, const Range& range) {
       &range);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/cpu/updater.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Taking the parts in turn would crowd each one into a few sets of its core's cache.
 constexpr std::size_t part_of(std::uint64_t stretch, std::size_t parts) {
@@ -183,4 +183,4 @@ class shared_scatter {
   scratch room_;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -12,7 +12,7 @@
 #include <new>
 #include <utility>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // `thread` is below the loop's thread count, and no two tasks with the same one run at once.
 using task_function = void (*)(const void* context, std::int64_t task, int thread);
@@ -145,4 +145,4 @@ class shared_tasks {
   std::atomic<int> raised_{0};
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Elsewhere the buffer would be copied out with ordinary stores, which only adds work.
 #ifdef __x86_64__
@@ -114,4 +114,4 @@ inline void run_streaming(std::span<const slot> slots, const block& code, const 
   if (count > 0) code.run(state, arrays.data(), count, nullptr);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // `Bytes` is the item's size, or 0 for one that only `item_bytes` knows.
 template <std::size_t Bytes>
@@ -81,4 +81,4 @@ inline void copy_on_host(const plan& loops, std::size_t item_bytes) {
   });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -11,7 +11,7 @@
 #include <csignal>
 #include <memory>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // It has no destructor, so that calls from globals' destructors work. Each binary has a pool that is hidden
 // from the others, so that a pool's threads run no code but that binary's.
@@ -251,4 +251,4 @@ void parallel_for(std::int64_t count, int threads, const Task& task) {
   for (std::int64_t index = 0; index < count; ++index) task(index, 0);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/arrays/layout.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A tile's columns run along the plan's last axis and its rows along one other, if it has several rows.
 struct tiling {
@@ -103,4 +103,4 @@ class tile_cursor {
   axis_values corner_{};
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

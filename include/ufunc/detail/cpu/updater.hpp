@@ -4,7 +4,7 @@
 #include <ufunc/detail/cpu/scatter_tiles.hpp>
 #include <ufunc/detail/seams/batches.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 class updater {
  public:
@@ -50,4 +50,4 @@ class updater {
   block_function batch_;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

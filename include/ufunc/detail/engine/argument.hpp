@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/arrays/rearrange.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 enum class role : std::uint8_t { operand, output, mask, indices };
 
@@ -115,4 +115,4 @@ inline void append_loop_axes(std::span<argument> arguments, std::size_t count) {
   for (argument& next : arguments) next.array = with_new_axes(next.array, next.loop_rank(), count);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 #include <ufunc/detail/engine/argument.hpp>
 #include <ufunc/detail/seams/backend.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct call_settings {
   place where = automatic;
@@ -35,4 +35,4 @@ struct call {
   const site& description() const { return *code.description; }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

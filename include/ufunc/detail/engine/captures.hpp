@@ -7,7 +7,7 @@
 
 #include <cstring>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Where a capture is in this call. It is absent if a pointer on the way to it is null, or leads nowhere.
 struct found_capture {
@@ -131,4 +131,4 @@ inline bool may_repeat(const gpu_code& code, const capture_list& captures) {
   return false;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 #include <ufunc/detail/engine/call.hpp>
 #include <ufunc/detail/engine/captures.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline bool is_written_memory(const argument& which) { return which.form.is_written() && which.has_memory(); }
 
@@ -72,4 +72,4 @@ inline void check_memory(const call& work) {
   }
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 #include <ufunc/detail/seams/cost_policy.hpp>
 #include <ufunc/detail/settings.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct call_size {
   double cycles = 0;          // on one core
@@ -46,4 +46,4 @@ inline double gpu_seconds(const cost_policy& rates, const call_size& size, int t
          cost_policy{}.start_seconds;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 #include <ufunc/detail/engine/placement.hpp>
 #include <ufunc/detail/engine/stand_ins.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline void make_results(const call& work, const placement& chosen, const shape& extents,
                          bool zeroed = false) {
@@ -91,4 +91,4 @@ inline job job_for(const call& work, const placement& chosen, plan& loops, int d
   return task;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

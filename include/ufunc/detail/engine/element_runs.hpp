@@ -4,7 +4,7 @@
 #include <ufunc/detail/arrays/layout.hpp>
 #include <ufunc/detail/seams/backend.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline std::int64_t count_elements(const element_runs& runs) {
   std::int64_t count = 0;
@@ -51,4 +51,4 @@ void for_each_row_of(const plan& loops, std::span<const element_run> runs, const
   }
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

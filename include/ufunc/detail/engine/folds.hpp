@@ -6,7 +6,7 @@
 #include <ufunc/detail/cpu/segments_loop.hpp>
 #include <ufunc/detail/engine/unfinished.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct fold_shape {
   shape extents;        // of the operand
@@ -236,4 +236,4 @@ inline void run_segments(call& work) {
   run_fold(work, method, fold, segments_on_cpu);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/engine/argument.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Some of a call's axes, from the outermost loop to the innermost.
 using axis_order = shape;
@@ -108,4 +108,4 @@ inline shape unravel(std::int64_t element, const shape& extents, const axis_orde
   return coordinates;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

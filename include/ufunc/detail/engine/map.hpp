@@ -4,7 +4,7 @@
 #include <ufunc/detail/engine/picked_elements.hpp>
 #include <ufunc/detail/engine/unfinished.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The GPU stores nothing for an element that fails, so its inputs are still there. Its results are dropped.
 [[gnu::cold]] inline void repeat_element(const call& work, const shape& coordinates) {
@@ -163,4 +163,4 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   return true;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -8,7 +8,7 @@
 
 #include <cstring>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The elements' locals lie in one buffer, an array for each slot. The items of a span on the GPU follow them.
 class picked_elements {
@@ -150,4 +150,4 @@ class picked_elements {
   bool* stored_ = nullptr;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

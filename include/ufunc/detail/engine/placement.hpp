@@ -8,7 +8,7 @@
 #include <ufunc/detail/engine/watched_call.hpp>
 #include <ufunc/detail/run_record.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct chosen_side {
   int device = on_host;
@@ -239,4 +239,4 @@ inline void note_run(const call& work, const chosen_side& chosen, const shape& e
   if (settings().log) log_run(work.code.name, extents);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A plan over the indices alone; the operands before them keep their places, but lead nowhere.
 inline void make_index_plan(plan& loops, const call& work, std::size_t first_index, const shape& extents) {
@@ -174,4 +174,4 @@ inline void run_scatter(call& work) {
   as_one_call(work, [&] { scatter_elements(work); });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

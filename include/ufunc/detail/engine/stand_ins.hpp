@@ -4,7 +4,7 @@
 #include <ufunc/detail/arrays/copy_layout.hpp>
 #include <ufunc/detail/engine/checks.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Whether each element of `written` shares bytes only with the same element of `read`. Every loop loads an
 // element's inputs before it stores, so that needs no copy.
@@ -119,4 +119,4 @@ class stand_ins {
   std::vector<original> homes_;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 #include <ufunc/detail/engine/dispatch.hpp>
 #include <ufunc/detail/engine/element_runs.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline bool can_run_on_cpu(const placement& chosen, const outcome& ended) {
   for (const found_capture& next : chosen.captures) {
@@ -149,4 +149,4 @@ outcome run_to_the_end(const call& work, const placement& chosen, job task, cons
   return {};
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

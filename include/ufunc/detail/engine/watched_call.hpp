@@ -6,7 +6,7 @@
 
 #include <utility>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // It lives as long as the call. What a maker does counts for the call around it, if there is one.
 class watched_call {
@@ -57,4 +57,4 @@ class watched_call {
   site_totals* outer_totals_ = nullptr;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

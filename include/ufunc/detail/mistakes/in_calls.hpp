@@ -6,7 +6,7 @@
 #include <ufunc/detail/typed/fold.hpp>
 #include <ufunc/detail/typed/scatter.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class... Tags>
 auto check_tags() {
@@ -221,4 +221,4 @@ struct scatter_check {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

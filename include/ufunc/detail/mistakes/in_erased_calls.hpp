@@ -4,7 +4,7 @@
 #include <ufunc/detail/mistakes/in_calls.hpp>
 #include <ufunc/detail/typed/erased_function.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Guards `with_signature`.
 template <class Function, class Result, class... Parameters>
@@ -106,4 +106,4 @@ struct erased_scatter_check {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

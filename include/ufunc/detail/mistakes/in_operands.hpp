@@ -8,7 +8,7 @@
 #include <ufunc/detail/typed/ready_made.hpp>
 #include <ufunc/detail/typed/tags.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Mistake>
 inline constexpr Mistake* found = nullptr;
@@ -230,4 +230,4 @@ auto check_model() {
 template <class Operand>
 using mistake_in_model = mistake_in<decltype(check_model<std::remove_reference_t<Operand>>())>;
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

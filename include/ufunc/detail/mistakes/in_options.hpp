@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/mistakes/in_operands.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <unsigned Allowed, class Given, class... Options>
 auto check_option() {
@@ -98,4 +98,4 @@ template <class Parts, class... Options>
 using checked_mask_and_outputs =
     first_of<decltype(check_mask<Options...>()), checked_outputs<Parts, Options...>>;
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

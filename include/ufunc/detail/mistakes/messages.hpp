@@ -5,9 +5,11 @@
 // ufuncc moves the message to that line, and adds the arguments for `Where`, `Given` and `Wanted` to it.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <cstddef>
 
-namespace ufunc::detail::mistake {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::mistake {
 
 // Parts of a call, for `Where`.
 template <std::size_t Number>
@@ -235,4 +237,4 @@ struct inexact_target : any_result {
                 "two types");
 };
 
-}  // namespace ufunc::detail::mistake
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::mistake

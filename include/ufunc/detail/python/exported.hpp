@@ -5,7 +5,7 @@
 #include <ufunc/detail/python/frameworks.hpp>
 #include <ufunc/detail/typed/erased_function.hpp>
 
-namespace ufunc::detail::python {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::python {
 
 struct overload {
   std::shared_ptr<const erased_function> function;
@@ -45,13 +45,18 @@ inline argument argument_for(const foreign_array& from, slot_use use, role part,
           .number = static_cast<int>(index + 1)};
 }
 
+// Modules share one Python class, but each may have its own runtime, or none. The methods are virtual so that
+// an object runs the code of the module that made it.
 class exported {
  public:
   exported(std::string name, std::vector<overload> overloads)
       : name_(std::move(name)), overloads_(std::move(overloads)) {}
+  exported(const exported&) = delete;
+  exported& operator=(const exported&) = delete;
+  virtual ~exported() = default;
 
   // As NumPy's ufunc.types, spelt out.
-  std::string types() const {
+  virtual std::string types() const {
     std::string text;
     for (const overload& next : overloads_) {
       for (const element_code& code : next.inputs)
@@ -61,7 +66,7 @@ class exported {
     return text;
   }
 
-  nb::object call(const nb::args& given, nb::handle out, nb::handle where) const {
+  virtual nb::object call(const nb::args& given, nb::handle out, nb::handle where) const {
     const std::size_t count = overloads_[0].inputs.size();
     if (given.size() < count || (given.size() > count && !out.is_none())) {
       throw nb::type_error(message(name_, " takes ", count, " operands, and then its outputs once").c_str());
@@ -74,8 +79,8 @@ class exported {
                nb::none());
   }
 
-  nb::object reduce(nb::handle operand, nb::handle axis, nb::handle out, bool keepdims, nb::handle initial,
-                    nb::handle where) const {
+  virtual nb::object reduce(nb::handle operand, nb::handle axis, nb::handle out, bool keepdims,
+                            nb::handle initial, nb::handle where) const {
     const shape axes = nb::isinstance<nb::tuple>(axis) || axis.is_none()
                            ? shape_from(axis.is_none() ? nb::tuple() : axis)
                            : shape{nb::cast<std::int64_t>(axis)};
@@ -85,7 +90,7 @@ class exported {
                {operand}, out, where, initial);
   }
 
-  nb::object accumulate(nb::handle operand, std::int64_t axis, nb::handle out) const {
+  virtual nb::object accumulate(nb::handle operand, std::int64_t axis, nb::handle out) const {
     const shape axes{axis};
     return run({.kind = family::scan, .arguments = {}, .settings = {.axes = &axes}}, {operand}, out,
                nb::none(), nb::none());
@@ -213,4 +218,4 @@ class exported {
   std::vector<overload> overloads_;
 };
 
-}  // namespace ufunc::detail::python
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::python

@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-namespace ufunc::detail::python {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::python {
 
 namespace nb = nanobind;
 
@@ -175,4 +175,4 @@ inline nb::object finished(const foreign_array& made) {
                                        is_on_gpu ? made.array.device : 0));
 }
 
-}  // namespace ufunc::detail::python
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::python

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 struct gpu_report {
   bool available = false;
@@ -29,9 +29,9 @@ struct memory_report {
   std::size_t pinned_bytes = 0;  // of host memory, for staging
 };
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A CUstream. Null means that the caller gave none, and work on a GPU then goes to the legacy default stream.
 using stream_handle = void*;
@@ -194,12 +194,18 @@ class backend {
   ~backend() = default;  // never destroyed: arrays in globals outlive any destructor of ours
 };
 
-// Set once, before main or when a library is loaded, by ufunc_install_runtime; read by every call.
+// Set once, before main or when a library is loaded, by install_runtime; read by every call.
 [[gnu::visibility("default")]] inline std::atomic<backend*> installed_backend{nullptr};
 
 inline backend* gpu_backend() noexcept { return installed_backend.load(std::memory_order_acquire); }
 
-}  // namespace ufunc::detail
+// Defined by the runtime. The ABI tag in its symbol tells a link which runtime a file needs. It is hidden, so
+// that even a shared library cannot be linked without that one.
+[[gnu::visibility("hidden")]] void install_runtime() noexcept;
 
-// Defined by the runtime. ufuncc makes every file that it compiles call this before its other initialisers.
-extern "C" void ufunc_install_runtime() noexcept;
+#ifdef UFUNC_COMPILED_BY_UFUNCC
+// 101 is the first priority that programs may use, so their own initialisers come later.
+[[gnu::constructor(101)]] static void install_runtime_first() { install_runtime(); }
+#endif
+
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/seams/site.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A strip is this many positions of a reduction of pairs. Each leaf is the same either on all lines or at all
 // positions, and is given as zeros on the other side, so a local is the `or` of the line's and the
@@ -34,4 +34,4 @@ struct update_batch {
   std::int64_t step_bytes;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

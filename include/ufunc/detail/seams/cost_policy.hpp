@@ -2,7 +2,9 @@
 // Xeon, and serve until a GPU has been started. The runtime's policy then sets those of that GPU.
 #pragma once
 
-namespace ufunc::detail {
+#include <ufunc/detail/abi.hpp>
+
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct cost_policy {
   double cycles_a_second = 2.8e9;
@@ -16,4 +18,4 @@ struct cost_policy {
   double start_seconds = 0.3;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -6,7 +6,7 @@
 
 #include <ufunc/detail/seams/record.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A hash of all that a file has embedded, which is its unit.
 using unit_id = std::array<std::uint64_t, 2>;
@@ -67,4 +67,4 @@ struct linked_site {
   address_plan* plan;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

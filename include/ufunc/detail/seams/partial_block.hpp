@@ -4,7 +4,7 @@
 
 #include <ufunc/detail/seams/record.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct lean_progress {
   std::int64_t done;   // the elements before this one are finished, and no other is touched
@@ -33,4 +33,4 @@ struct partial_block {
   std::array<std::uint32_t, max_operands> local_bytes;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

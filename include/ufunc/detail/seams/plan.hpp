@@ -5,7 +5,7 @@
 #include <ufunc/detail/seams/storage.hpp>
 #include <ufunc/place.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 using axis_values = std::array<std::int64_t, max_axes>;
 
@@ -47,4 +47,4 @@ constexpr const slot& slot_of_operand(const site& description, int index) {
   return index < first.slot_count - 1 ? first.slots[index] : description.fold_output();
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

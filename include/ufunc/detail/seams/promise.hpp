@@ -1,9 +1,11 @@
 // Where the runtime keeps the GPU's copies of what a frozen function reads.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <atomic>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // It lives as long as the ufunc or any copy of it.
 struct promise {
@@ -24,4 +26,4 @@ struct promise {
   std::atomic<copies*> kept{nullptr};  // set once, by the first call that needs it
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

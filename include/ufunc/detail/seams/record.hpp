@@ -4,7 +4,7 @@
 
 #include <ufunc/detail/seams/site.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Each kind of machine numbers its instruction sets from 0, narrowest first. A record has the same layout on
 // all of them, so that ufuncc can write one for another machine than its own.
@@ -182,4 +182,4 @@ struct record {
   const char* no_gpu_reason = "";  // set when `gpu` is null
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -2,6 +2,8 @@
 // from the compiled file; record.hpp has its answer.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -14,7 +16,7 @@
 #define UFUNC_DETAIL_UNROLL(times) UFUNC_DETAIL_PRAGMA(GCC unroll times)
 #endif
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline constexpr int max_axes = 16;
 inline constexpr int max_operands = 32;
@@ -141,4 +143,4 @@ struct site {
   constexpr const slot& fold_output() const { return bodies[2].slots[2]; }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -30,7 +30,7 @@ extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detai
 #define UFUNC_DETAIL_MODE header_only
 #endif
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 inline namespace UFUNC_DETAIL_MODE {
 
 #ifdef UFUNC_COMPILED_BY_UFUNCC
@@ -61,4 +61,4 @@ const record& record_of() noexcept {
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -1,10 +1,12 @@
 // A block of memory that arrays and their views share.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <cstddef>
 #include <memory>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The runtime derives from this to remember which streams last used a block on the GPU.
 class storage {
@@ -22,4 +24,4 @@ class storage {
   bool from_runtime = false;  // whether backend::allocate made it, rather than the host or another library
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -7,7 +7,7 @@
 #include <bit>
 #include <cstring>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The tree over `Count` neighbouring values, which is a power of two.
 template <std::size_t Count, class State, class Get>
@@ -182,4 +182,4 @@ struct segments_body : Base {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 #include <ufunc/detail/typed/collect.hpp>
 #include <ufunc/detail/typed/expression.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The type in which a parameter takes an Element.
 template <class Parameter, class Element>
@@ -120,4 +120,4 @@ auto bind_output(Target& target, List& list) {
   }
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

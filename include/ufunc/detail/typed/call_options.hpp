@@ -5,7 +5,7 @@
 #include <ufunc/detail/typed/bind.hpp>
 #include <ufunc/options.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Bits, so that a method can name those that it takes.
 namespace option {
@@ -72,4 +72,4 @@ auto split_options(const Use& use, Arguments&... arguments) {
                   std::make_index_sequence<sizeof...(Arguments) - operands>{});
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 #include <ufunc/detail/engine/argument.hpp>
 #include <ufunc/detail/typed/lazy_call.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 class argument_list {
  public:
@@ -97,4 +97,4 @@ struct dense_list {
   std::int64_t count = -1;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/typed/erased_function.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 inline namespace UFUNC_DETAIL_MODE {
 
 // A member template's name would be the same in both modes, so ufunc::function's take this as a parameter.
@@ -141,4 +141,4 @@ class erased_calls {
 };
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

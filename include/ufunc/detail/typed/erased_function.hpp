@@ -3,7 +3,7 @@
 
 #include <ufunc/vectorize.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Gives any callable one signature.
 template <class Function, class Result, class... Parameters>
@@ -207,4 +207,4 @@ class erased_arguments {
 };
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -7,7 +7,7 @@
 #include <new>
 #include <utility>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <std::size_t... Sizes>
 constexpr auto join_slots(const std::array<slot, Sizes>&... parts) {
@@ -197,4 +197,4 @@ struct output {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

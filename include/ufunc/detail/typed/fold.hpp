@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/typed/batch_bodies.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The type in which a function folds elements.
 template <class Function, class Element>
@@ -169,4 +169,4 @@ auto locate_extreme(Operand& operand, Options&... options) {
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/typed/ready_made.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct no_initial {};
 
@@ -158,4 +158,4 @@ struct running_body : Base {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 #include <ufunc/coordinates.hpp>
 #include <ufunc/detail/typed/signature.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // What a lazy call owns and would be costly to copy, so that the call itself is cheap to copy.
 template <class T>
@@ -75,4 +75,4 @@ auto make_lazy(const Function& function, Operands&&... operands) {
   }(std::index_sequence_for<Operands...>{});
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 #include <ufunc/detail/typed/call_options.hpp>
 #include <ufunc/detail/typed/planar_body.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Whether a result goes to several outputs.
 template <class Result>
@@ -182,4 +182,4 @@ auto outer_call(const Function& function, Left& left, Right& right, Options&... 
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

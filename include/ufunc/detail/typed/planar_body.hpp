@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Body>
 constexpr std::size_t items_before(std::size_t slot_index) {
@@ -78,4 +78,4 @@ struct planar_body {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/typed/map.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Integers wrap, as NumPy's do, where C++ would leave the result undefined.
 template <class Result, bool = std::is_integral_v<Result>>
@@ -153,4 +153,4 @@ inline constexpr bool keeps_tuples<copy_function> = true;
 template <class To>
 inline constexpr bool keeps_tuples<cast_function<To>> = true;
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 #include <ufunc/detail/seams/batches.hpp>
 #include <ufunc/detail/typed/ready_made.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Function, class Target, class Values, class Indices>
 struct scatter_state {
@@ -152,4 +152,4 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

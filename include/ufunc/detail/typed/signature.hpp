@@ -7,7 +7,7 @@
 #include <tuple>
 #include <type_traits>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class T, template <class...> class Template>
 inline constexpr bool is_a = false;
@@ -100,4 +100,4 @@ To convert(const From& value) {
   return static_cast<To>(value);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

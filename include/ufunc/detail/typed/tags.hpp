@@ -5,7 +5,7 @@
 #include <ufunc/detail/typed/signature.hpp>
 #include <ufunc/options.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Tag>
 concept tag = std::is_same_v<Tag, fast_math_option> || std::is_same_v<Tag, frozen_option> ||
@@ -94,4 +94,4 @@ struct signature<with_same_bits<Function>> : signature<Function> {};
 template <class Function>
 struct signature<frozen_function<Function>> : signature<Function> {};
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -1,0 +1,56 @@
+# Lays out lib/ufunc/source, from which ufuncc compiles the runtime for a toolchain that the ready-built one does not
+# fit. Each file in parts/ is one translation unit, with the sources that one of the build's own has.
+block()
+  set(folder "${PROJECT_BINARY_DIR}/lib/ufunc/source")
+  set(generated "${PROJECT_BINARY_DIR}/runtime")
+  file(MAKE_DIRECTORY "${folder}/libraries")
+
+  # Each path in the folder, and what it stands for. The user's machine need not have fmt.
+  set(contents runtime "${PROJECT_SOURCE_DIR}/runtime" embedded "${generated}/embedded"
+               libraries/fmt "${UFUNC_FMT_INCLUDE_DIR}/fmt")
+  # One binary may hold the runtimes of two ABIs, and fmt's classes hold strings.
+  string(CONCAT heading "#include <ufunc/detail/abi.hpp>\n#define FMT_HEADER_ONLY\n"
+                        "#define FMT_BEGIN_NAMESPACE namespace fmt { inline namespace UFUNC_DETAIL_ABI {\n"
+                        "#define FMT_END_NAMESPACE } }\n")
+  if(TARGET ufunc_cuda_headers)
+    string(APPEND heading "#define UFUNC_WITH_CUDA\n")
+    list(APPEND contents copy_kernels.cpp "${generated}/copy_kernels.cpp")
+  endif()
+
+  get_target_property(sources ufunc_runtime SOURCES)
+  get_target_property(kernel_sources ufunc_kernel_sources SOURCES)
+  list(APPEND sources ${kernel_sources})
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  set(parts "")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}/runtime")
+    get_source_file_property(part "${source}" TARGET_DIRECTORY ufunc_runtime UNITY_GROUP)
+    if(NOT part)
+      cmake_path(GET source STEM part)
+    endif()
+    if(part STREQUAL copy_kernels)
+      set(source copy_kernels.cpp)
+    else()
+      cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    endif()
+    list(APPEND parts ${part})
+    string(APPEND includes_of_${part} "#include <${source}>\n")
+  endforeach()
+  file(REMOVE_RECURSE "${folder}/parts")
+  foreach(part IN LISTS parts)
+    file(WRITE "${folder}/parts/${part}.cpp" "${heading}${includes_of_${part}}")
+  endforeach()
+  if(UFUNC_INSTALL)
+    install(DIRECTORY "${folder}/parts" DESTINATION lib/ufunc/source)
+  endif()
+
+  while(contents)
+    list(POP_FRONT contents name original)
+    file(CREATE_LINK "${original}" "${folder}/${name}" SYMBOLIC)
+    if(UFUNC_INSTALL AND name MATCHES "\\.cpp$")
+      install(FILES "${original}" DESTINATION lib/ufunc/source)
+    elseif(UFUNC_INSTALL)
+      install(DIRECTORY "${original}/" DESTINATION lib/ufunc/source/${name})
+    endif()
+  endwhile()
+endblock()
