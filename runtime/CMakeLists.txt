@@ -45,7 +45,7 @@ if(TARGET ufunc_cuda_headers AND NOT UFUNC_ONLY_RUNTIME)
   target_compile_options(ufunc_build_copy_kernels PRIVATE -O0)
   target_link_libraries(ufunc_build_copy_kernels PRIVATE ufunc_kernel_sources Threads::Threads ${CMAKE_DL_LIBS})
   add_custom_command(OUTPUT copy_kernels.cpp DEPENDS ufunc_build_copy_kernels VERBATIM
-                     COMMAND ufunc_build_copy_kernels "${UFUNC_CUDA_PREFIX}/lib64" copy_kernels.cpp)
+                     COMMAND ufunc_build_copy_kernels "${UFUNC_NVRTC_FOLDER}" copy_kernels.cpp)
   set(UFUNC_COPY_KERNELS "${CMAKE_CURRENT_BINARY_DIR}/copy_kernels.cpp")
 endif()
 

@@ -1,9 +1,9 @@
 # Each group is one translation unit in a unity build, where most of the time goes to LLVM's headers.
-file(GLOB front CONFIGURE_DEPENDS driver/*.cpp front/*.cpp)
+file(GLOB front CONFIGURE_DEPENDS driver/*.cpp front/*.cpp llvm_versions.cpp)
 file(GLOB host CONFIGURE_DEPENDS *.cpp sites/*.cpp ir/*.cpp math/*.cpp cpu/*.cpp)
 file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp gpu/*/*.cpp)
 file(GLOB rows CONFIGURE_DEPENDS rows/*.cpp cpu/along_rows.cpp)
-list(REMOVE_ITEM host ${rows})
+list(REMOVE_ITEM host ${rows} ${front})
 file(GLOB link CONFIGURE_DEPENDS units/*.cpp link/*.cpp)
 list(FILTER host EXCLUDE REGEX "/main\\.cpp$")
 
@@ -20,7 +20,8 @@ target_link_libraries(ufunc_steps PUBLIC ufunc_runtime_internals ufunc_clang)
 target_compile_definitions(ufunc_steps PRIVATE
   UFUNC_CUDA_INCLUDE_FOLDER="$<$<TARGET_EXISTS:ufunc_cuda_headers>:${UFUNC_CUDA_INCLUDE_DIR}>"
   UFUNC_LLVM_PREFIX="${UFUNC_LLVM_PREFIX}"
-  UFUNC_NVRTC_FOLDER="$<$<TARGET_EXISTS:ufunc_cuda_headers>:${UFUNC_CUDA_PREFIX}/lib64>")
+  UFUNC_NVRTC_FOLDER="$<$<TARGET_EXISTS:ufunc_cuda_headers>:${UFUNC_NVRTC_FOLDER}>"
+  $<$<TARGET_EXISTS:ufunc_cuda_headers>:UFUNC_WITH_CUDA>)
 # The tool's time is spent inside LLVM and NVRTC, so optimising it would only slow its own build.
 target_compile_options(ufunc_steps PUBLIC -O0)
 

@@ -53,7 +53,7 @@ void lower_sites(std::span<built_site> sites, const kernel_compiler& compiler, b
                  step_runner& steps) {
   for (const auto [index, site] : llvm::enumerate(sites)) {
     if (compiler.is_available() || is_forced) {
-      site.lowered = lower_site(site.bitcode, fmt::format("site{}", index), steps);
+      site.lowered = lower_site(site.bitcode, fmt::format("site{}", index), compiler.parameter_room(), steps);
     } else {
       site.lowered.refusal = problem{.message = compiler.reason(), .fix = {}, .location = {}, .chain = {}};
     }

@@ -67,7 +67,7 @@ Function* copy_initialiser(llvm::LoadInst& original) {
     BasicBlock* entry = BasicBlock::Create(whole->getContext(), "entry", whole, &whole->getEntryBlock());
     llvm::BranchInst* jump = ir_builder(entry).CreateBr(start);
     for (auto* local : all_of_kind<llvm::AllocaInst>(*whole)) {
-      if (isa<Constant>(local->getArraySize())) local->moveBefore(jump);
+      if (isa<Constant>(local->getArraySize())) local->moveBefore(place_of(jump));
     }
     llvm::removeUnreachableBlocks(*whole);
     if (whole->hasPersonalityFn()) alone->setPersonalityFn(whole->getPersonalityFn());

@@ -1,8 +1,9 @@
 // See steps.hpp.
 #include "steps.hpp"
 
+#include "llvm_versions.hpp"
+
 #include <fmt/format.h>
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -38,7 +39,7 @@ step_set parse_steps(std::string_view list) {
 void step_runner::time(step which, const std::function<void()>& action) {
   const auto start = std::chrono::steady_clock::now();
   const auto stop =
-      llvm::make_scope_exit([&] { spent_[index_of(which)] += std::chrono::steady_clock::now() - start; });
+      at_scope_exit([&] { spent_[index_of(which)] += std::chrono::steady_clock::now() - start; });
   action();
 }
 

@@ -160,7 +160,7 @@ void check_target(const Module& file) {
   if (host_for(llvm::Triple(file.getTargetTriple())) == &host()) return;
   throw std::runtime_error(fmt::format(
       "the flags make Clang build for {0}, but the compiler says that it builds for {1}; add --target={0}",
-      file.getTargetTriple(), host_triple().str()));
+      llvm::Triple(file.getTargetTriple()).str(), host_triple().str()));
 }
 
 // No exception may pass through Clang, which is built without them.

@@ -29,6 +29,22 @@ std::string describe_device(int ordinal) {
 
 }  // namespace
 
+std::vector<int> visible_architectures() {
+  const driver_status& status = load_driver();
+  if (!status.usable) throw gpu_unavailable(status.reason);
+  std::vector<int> architectures;
+  for (int ordinal = 0; ordinal < status.device_count; ++ordinal) {
+    CUdevice handle = 0;
+    UFUNC_CUDA(DeviceGet, &handle, ordinal);
+    int major = 0;
+    int minor = 0;
+    UFUNC_CUDA(DeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle);
+    UFUNC_CUDA(DeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle);
+    architectures.push_back((major * 10) + minor);
+  }
+  return architectures;
+}
+
 std::string diagnose_machine() {
   const driver_status& status = load_driver();
   std::string report = fmt::format("driver: {}", status.path.empty() ? "none is loaded" : status.path);

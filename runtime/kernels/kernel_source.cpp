@@ -118,7 +118,8 @@ struct {} {{
 )",
       request.name, count, std::max(count, 1), request.can_stop, request.can_resume,
       description.bodies[0].masked, family_facts(request), request.image_bytes,
-      request.image_bytes > max_image_parameter_bytes, forms_source(slots), bodies);
+      request.image_bytes > max_image_parameter_bytes || request.lacks_room_for_image, forms_source(slots),
+      bodies);
 }
 
 std::string kernel_text(const kernel_request& request, kernel_kind kind) {
@@ -132,7 +133,26 @@ std::string kernel_text(const kernel_request& request, kernel_kind kind) {
       kind == kernel_kind::rows ? ufunc_kernels::most_team_threads : ufunc_kernels::block_threads, blocks);
 }
 
+template <template <int> class... Parameters>
+std::size_t most_bytes(int operands) {
+  const auto more = static_cast<std::size_t>(std::max(operands, 1) - 1);
+  return std::max({sizeof(Parameters<1>) + more * (sizeof(Parameters<2>) - sizeof(Parameters<1>))...});
+}
+
 }  // namespace
+
+std::size_t launch_parameter_bytes(const site& description) {
+  using namespace ufunc_kernels;
+  const int count = operand_count_of(description);
+  switch (description.kind) {
+    case family::map: return most_bytes<strided_parameters, shifted_parameters, rows_parameters>(count);
+    case family::reduce: return most_bytes<reduce_parameters, pairs_parameters>(count);
+    case family::scan: return most_bytes<scan_parameters>(count);
+    case family::segments: return most_bytes<segments_parameters>(count);
+    case family::scatter: break;
+  }
+  return most_bytes<scatter_parameters>(count);
+}
 
 std::string skeleton_source(const std::set<family>& families) {
   std::string text = std::string(parameters_text) + std::string(locals_text);

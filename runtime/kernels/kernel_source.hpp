@@ -16,6 +16,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 struct kernel_request {
   site description;  // only the family, the algebra and the bodies' slots are read
   std::uint32_t image_bytes = 0;
+  bool lacks_room_for_image = false;
   bool can_stop = false;
   bool can_resume = false;
   bool needs_cpu = false;
@@ -34,6 +35,9 @@ std::string skeleton_source(const std::set<family>& families);
 
 // A member function `form(k)`, which gives each slot's slot_form.
 std::string forms_source(std::span<const slot> slots);
+
+// The most that any of the site's kernels takes after the image.
+std::size_t launch_parameter_bytes(const site& description);
 
 // The site's `extern "C"` kernels.
 std::string kernel_source(const kernel_request& request);

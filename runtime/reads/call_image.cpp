@@ -30,7 +30,9 @@ call_image::call_image(device_port& port, const job& work)
       work_(work),
       code_(*work.code->gpu),
       fetcher_(port, work),
-      large_image_(code_.image_bytes > max_image_parameter_bytes ? code_.image_bytes : 0),
+      large_image_(code_.image_bytes > max_image_parameter_bytes || code_.traits.lacks_room_for_image
+                       ? code_.image_bytes
+                       : 0),
       bytes_(large_image_.empty() ? parameter_.data() : large_image_.data()) {}
 
 // The guards come first: if one is set, all that its initialiser wrote is there to be read.

@@ -6,3 +6,8 @@ if(TARGET ufuncc)
   ufunc_add_check(builds_debugging python3 tests/builds/debugging.py "${PROJECT_BINARY_DIR}"
                   $<$<TARGET_EXISTS:ufunc_cuda_headers>:${UFUNC_CUDA_INCLUDE_DIR}>)
 endif()
+
+option(UFUNC_TEST_SMALL_PARAMETERS "The toolkit is CUDA 12.0, so test its limit on a kernel's parameters" OFF)
+if(UFUNC_TEST_SMALL_PARAMETERS)
+  ufunc_add_test(small_parameters SOURCES small_parameters.cpp)
+endif()

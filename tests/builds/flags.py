@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from workspace import ROOT, STEP, UFUNCC, Workspace
+from workspace import LLVM_VERSION, ROOT, STEP, UFUNCC, Workspace
 
 from support.python_suite import run_suite
 
@@ -66,8 +66,42 @@ int other_file() {
 }
 """
 
+# Any header in a folder of this name makes a file one for Clang, and an empty one takes no time.
+TAKEN = """#include "ufunc/empty.hpp"
+#ifndef UFUNC_COMPILED_BY_UFUNCC
+#error
+#endif
+"""
+
+LONG_CONSTANT = """constexpr long count() {
+  long total = 0;
+  for (int i = 0; i < 1200; ++i)
+    for (int k = 0; k < 1000; ++k) ++total;
+  return total;
+}
+static_assert(count() == 1'200'000);
+"""
+
+PAST_THE_LAST_MEMBER = """struct box { int items[2]; };
+int main(int count, char**) {
+  box boxes[2]{};
+  box* first = boxes;
+  return first->items[count + 1];
+}
+"""
+
 
 class Flags(Workspace):
+    def write_taken(self, name: str, text: str) -> None:
+        (self.folder / "ufunc").mkdir(exist_ok=True)
+        self.write("ufunc/empty.hpp", "")
+        self.write(name, TAKEN + text)
+
+    def check_refused(self, words: str, *command: str) -> None:
+        refusal = self.run_here(*UFUNCC, *command, "-o", "refused", status=1)
+        self.assertRegex(refusal, f"^ufuncc: error: cannot give .* its kernels, because .*{words}.*\n$")
+        self.assertFalse((self.folder / "refused").exists())
+
     def build_and_run(self, *command: str) -> str:
         messages = self.run_here(*UFUNCC, *command, "main.cpp", "-o", "app")
         self.assertEqual(self.run_here("./app"), "15 compiled\n")
@@ -80,6 +114,70 @@ class Flags(Workspace):
     def test_native_code_lto_and_cxx23_from_a_response_file(self) -> None:
         self.write("flags.rsp", "-std=c++23 -O3 -march=native -ffast-math -flto=auto -fno-fat-lto-objects '-DGREETING=a b'")
         self.build_and_run("g++", "@flags.rsp")
+
+    def test_processors_that_only_gcc_knows(self) -> None:
+        self.write_taken("features.cpp", "#if !defined(__SSE4_1__) || defined(__AVX__) != WITH_AVX\n#error\n#endif\n")
+        for flags in ["-march=nano-3000 -DWITH_AVX=0", "-march=eden-x4 -mtune=intel -mavx -DWITH_AVX=1", "-march=nehalem -mcpu=nano -DWITH_AVX=0"]:
+            self.run_here(*UFUNCC, "g++", *flags.split(), "-c", "features.cpp")
+
+    def test_constant_expressions_get_the_room_that_gcc_gives(self) -> None:
+        self.write_taken("long.cpp", LONG_CONSTANT)
+        self.run_here(*UFUNCC, "g++", "-c", "long.cpp")
+        self.write_taken("empty.cpp", "")
+        # To reach a higher limit would take many seconds, so this reads the flags that Clang got.
+        self.run_here(*UFUNCC, "g++", "-fconstexpr-ops-limit=900000000", "-frecord-gcc-switches", "-c", "empty.cpp")
+        self.assertEqual(re.findall(rb"-fconstexpr-steps=(\d+)", (self.folder / "empty.o").read_bytes())[-1], b"900000000")
+
+    def test_strict_bounds_cover_a_last_member(self) -> None:
+        self.write_taken("past.cpp", PAST_THE_LAST_MEMBER)
+        self.run_here(*UFUNCC, "g++", "-fsanitize=bounds-strict", "past.cpp")
+        self.assertIn("index 2 out of bounds", self.run_here("./a.out"))
+
+    def test_a_flag_that_cannot_be_followed_is_refused_in_one_line(self) -> None:
+        self.write_taken("empty.cpp", "")
+        for flag in ["-fsingle-precision-constant", "-fexec-charset=ISO-8859-1", "-funsigned-bitfields", "-mfpmath=387", "-fpack-struct", "-mlong-double-64"]:
+            self.check_refused(flag, "g++", flag, "-c", "empty.cpp")
+        undone = ["-fsingle-precision-constant", "-fno-single-precision-constant", "-fexec-charset=utf-8", "-mfpmath=387", "-mfpmath=sse"]
+        self.assertEqual(self.run_here(*UFUNCC, "g++", *undone, "-c", "empty.cpp"), "")
+        self.assertIn("-fopenacc has no effect on empty.cpp", self.run_here(*UFUNCC, "g++", "-fopenacc", "-c", "empty.cpp"))
+
+        self.write("plain.cpp", "static_assert(sizeof(1.0) == sizeof(float));")
+        self.assertEqual(self.run_here(*UFUNCC, "g++", "-fsingle-precision-constant", "-c", "plain.cpp"), "")
+
+    def test_assembly_keeps_its_kernels(self) -> None:
+        self.run_here(*UFUNCC, "g++", "-std=c++20", "-O2", "-g", "-S", "main.cpp", "-o", "main.asm")
+        self.run_here(*UFUNCC, "g++", "-x", "assembler", "main.asm", "-o", "app")
+        self.assertEqual(self.run_here("./app"), "15 compiled\n")
+
+    def test_a_language_holds_for_all_later_files_and_for_standard_input(self) -> None:
+        self.write_taken("first.txt", "int second(), third(), fourth();\nint main() { return second() + third() + fourth(); }\n")
+        self.write("second.txt", "int second() { return 1; }\n")
+        self.write_taken("third.txt", "int third() { return 2; }\n")
+        self.write("fourth.txt", "int fourth() { return 4; }\n")
+        for piped, named in [("third.txt", "fourth.txt"), ("fourth.txt", "third.txt")]:
+            self.run_here("sh", "-c", f'"$@" <{piped}', "sh", *UFUNCC, "g++", "-x", "c++", "first.txt", "second.txt", "-", named)
+            self.run_here("./a.out", status=7)
+
+    def test_a_module_unit_is_taken_or_refused(self) -> None:
+        self.write("numbers.cppm", "export module numbers;\nexport int seven();\n")
+        self.write_taken("user.cpp", "import numbers;\nint main() { return seven(); }\n")
+        self.write("body.cpp", f"module;\n{TAKEN}module numbers;\nint seven() {{ return 7; }}\n")
+        self.write("provider.cppm", f"module;\n{TAKEN}export module provider;\n")
+        self.check_refused("provides a C.. ?20 module", "g++", "-std=c++20", "-fmodules-ts", "-c", "-x", "c++", "provider.cppm")
+        self.check_refused("imports a C.. ?20 module", "g++", "-std=c++20", "-fmodules-ts", "-c", "user.cpp")
+
+        clang = [f"clang++-{LLVM_VERSION}", "-std=c++20"]
+        self.check_refused("provides", *clang, "-c", "provider.cppm")
+        self.run_here(*UFUNCC, *clang, "-fmodule-output=numbers.pcm", "-c", "numbers.cppm")
+        self.run_here(*UFUNCC, *clang, "-fmodule-file=numbers=numbers.pcm", "user.cpp", "body.cpp", "numbers.o")
+        self.run_here("./a.out", status=7)
+
+    def test_no_file_becomes_header_only_in_silence(self) -> None:
+        self.write("hidden.cpp", "#ifndef __clang__\n#include <ufunc/detail/seams/site_record.hpp>\n#endif\n")
+        said = self.run_here(*UFUNCC, "g++", "-std=c++20", "-Wfatal-errors", "-I", ROOT / "include", "-c", "hidden.cpp", status=1)
+        self.assertIn("ufuncc cannot give this file its kernels", said)
+        self.run_here(*UFUNCC, "g++", "-std=c++20", "-E", "main.cpp", "-o", "main.ii")
+        self.check_refused("already preprocessed", "g++", "-std=c++20", "-c", "main.ii")
 
     def test_floating_point_flags_change_no_bits(self) -> None:
         self.write("bits.cpp", PRINTS_BITS)

@@ -2,7 +2,7 @@
 
 import shutil
 
-from workspace import BUILD, ROOT, Workspace
+from workspace import BUILD, LLVM_VERSION, ROOT, Workspace
 
 from support.python_suite import run_suite
 
@@ -38,7 +38,7 @@ class Packages(Workspace):
     def test_the_debian_package_with_a_precompiled_header_and_a_launcher(self) -> None:
         self.run_here("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", self.folder)
         package = next(self.folder.glob("*.deb"))
-        self.assertIn("libclang-cpp19", self.run_here("dpkg-deb", "--field", package, "Depends"))
+        self.assertIn(f"libclang-cpp{LLVM_VERSION}", self.run_here("dpkg-deb", "--field", package, "Depends"))
         self.run_here("dpkg-deb", "--extract", package, "root")
         self.configure("find_package(ufunc REQUIRED)", f"-DCMAKE_PREFIX_PATH={self.folder}/root/usr", "-GNinja", "-DCMAKE_CXX_COMPILER_LAUNCHER=env",
                        source="main.cpp", extra="target_precompile_headers(app PRIVATE <vector> <ufunc/ufunc.hpp>)\n")

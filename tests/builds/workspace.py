@@ -1,6 +1,7 @@
 """A test case with a folder of its own, outside the checkout, whose name has a space in it."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 BUILD = Path(sys.argv[1])
 UFUNCC = [str(BUILD / "bin/ufuncc"), "--architectures=90-real"]
+LLVM_VERSION = re.findall(r"Clang (\d+)", subprocess.check_output([UFUNCC[0], "--version"], text=True))[0]
 
 # Prints its results, and whether the tool built them.
 PROGRAM = """#include <ufunc/ufunc.hpp>

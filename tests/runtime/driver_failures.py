@@ -53,6 +53,16 @@ class DriverFailures(unittest.TestCase):
     def test_a_rank_keeps_its_gpu_current(self) -> None:
         self.assertEqual(run(PROGRAM, "rank", FAKE_DEVICES=4).stdout, "claimed 2, current 2; then 2 or 3\n")
 
+    def test_native_is_the_architecture_of_the_gpu(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "sum.cpp")
+            source.write_text("#include <ufunc/ufunc.hpp>\nauto next(int x) { return ufunc::add(x, 1); }\n")
+            command = [UFUNCC, "--architectures=Native, 80-real, 90a-virtual", "--report", "g++", "-c", str(source), "-o", f"{folder}/sum.o"]
+            self.assertIn("kernels for sm_80, sm_90, compute_90", run(*command).stderr)
+            with self.assertRaises(subprocess.CalledProcessError) as refusal:
+                run(*command, FAKE_DEVICES=0)
+            self.assertRegex(refusal.exception.stderr, "^ufuncc: error: the architecture 'native' needs a GPU.*\n$")
+
     def test_a_missing_symbol_is_named(self) -> None:
         self.check_falls_back(run(driver=FOLDER / "old_driver"), "cuMemPoolCreate", is_broken=True)
 

@@ -15,13 +15,17 @@ target_compile_definitions(ufunc_fmt INTERFACE FMT_HEADER_ONLY)
 # LLVM's own CMake package would need a C compiler and the headers of half a dozen libraries.
 # ufuncc must run during the build, so a cross build takes it from an install.
 if(UFUNC_WITH_CLANG AND NOT CMAKE_CROSSCOMPILING)
-  find_program(UFUNC_LLVM_CONFIG NAMES llvm-config-19 llvm-config)
+  find_program(UFUNC_LLVM_CONFIG NAMES llvm-config-19 llvm-config-22 llvm-config)
 endif()
 if(UFUNC_WITH_CLANG AND NOT CMAKE_CROSSCOMPILING AND UFUNC_LLVM_CONFIG)
   execute_process(COMMAND "${UFUNC_LLVM_CONFIG}" --version OUTPUT_VARIABLE llvm_version)
   execute_process(COMMAND "${UFUNC_LLVM_CONFIG}" --prefix OUTPUT_VARIABLE UFUNC_LLVM_PREFIX
                   OUTPUT_STRIP_TRAILING_WHITESPACE)
-  if(llvm_version MATCHES "^19\\.")
+  string(REGEX MATCH "^[0-9]+" UFUNC_LLVM_MAJOR "${llvm_version}")
+  if(NOT UFUNC_LLVM_MAJOR MATCHES "^(19|22)$")
+    message(STATUS "ufunc: ufuncc is left out, because ${UFUNC_LLVM_CONFIG} is of LLVM ${UFUNC_LLVM_MAJOR}; set "
+                   "UFUNC_LLVM_CONFIG to the llvm-config of LLVM 19 or 22")
+  else()
     set(in_llvm PATHS "${UFUNC_LLVM_PREFIX}" PATH_SUFFIXES include lib lib64 NO_DEFAULT_PATH)
     find_path(UFUNC_CLANG_INCLUDE_DIR clang/CodeGen/ModuleBuilder.h ${in_llvm})
     find_library(UFUNC_CLANG_LIBRARY clang-cpp ${in_llvm})
@@ -43,10 +47,13 @@ if(UFUNC_WITH_CUDA)
     cmake_path(GET nvcc_prefix PARENT_PATH nvcc_prefix)
     cmake_path(GET nvcc_prefix PARENT_PATH nvcc_prefix)
   endif()
-  find_path(UFUNC_CUDA_INCLUDE_DIR nvrtc.h PATH_SUFFIXES include
+  find_path(UFUNC_CUDA_INCLUDE_DIR nvrtc.h PATH_SUFFIXES include "targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include"
             HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_HOME ENV CUDA_PATH ${nvcc_prefix} /usr/local/cuda)
   if(UFUNC_CUDA_INCLUDE_DIR AND EXISTS "${UFUNC_CUDA_INCLUDE_DIR}/cuda.h")
     cmake_path(GET UFUNC_CUDA_INCLUDE_DIR PARENT_PATH UFUNC_CUDA_PREFIX)
+    # NVIDIA's installers, conda and Debian each have a place of their own for it.
+    find_path(UFUNC_NVRTC_FOLDER NAMES libnvrtc.so libnvrtc.so.13 libnvrtc.so.12 NO_DEFAULT_PATH
+              PATHS "${UFUNC_CUDA_PREFIX}" PATH_SUFFIXES lib64 lib "lib/${CMAKE_LIBRARY_ARCHITECTURE}")
     add_library(ufunc_cuda_headers INTERFACE IMPORTED)
     target_include_directories(ufunc_cuda_headers INTERFACE "${UFUNC_CUDA_INCLUDE_DIR}")
   endif()

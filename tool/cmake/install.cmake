@@ -28,8 +28,9 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ | c++-compiler")
   if(TARGET ufuncc)
     # The last of these has Clang's own headers.
-    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libc6 (>= 2.36), libstdc++6, libclang-cpp19, libllvm19, libclang-common-19-dev")
-    set(CPACK_DEBIAN_PACKAGE_SUGGESTS libomp-19-dev)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libc6 (>= 2.36), libstdc++6, libclang-cpp${UFUNC_LLVM_MAJOR}, "
+                  "libllvm${UFUNC_LLVM_MAJOR}, libclang-common-${UFUNC_LLVM_MAJOR}-dev")
+    set(CPACK_DEBIAN_PACKAGE_SUGGESTS libomp-${UFUNC_LLVM_MAJOR}-dev)
   endif()
   include(CPack)
 endif()

@@ -121,7 +121,7 @@ function(ufunc_compile target)
                             "compiler, and use find_package(ufunc)")
   elseif(NOT TARGET ufunc::ufuncc)
     string(CONCAT shortfall "${target} is header-only, with no GPU kernels or vector math, because ufunc was "
-                            "built without Clang 19's libraries and fmt (libclang-19-dev libclang-cpp19-dev "
+                            "built without the libraries of Clang 19 or 22, and fmt (libclang-19-dev libclang-cpp19-dev "
                             "llvm-19-dev libfmt-dev)")
   else()
     get_target_property(has_cuda ufunc::runtime UFUNC_WITH_CUDA)

@@ -4,6 +4,7 @@
 #include "../front/own_library.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
+#include "../ir/strict_floats.hpp"
 #include "../math/library.hpp"
 #include "../math/own_calls.hpp"
 #include "../sites/site_module.hpp"
@@ -54,7 +55,7 @@ class block_builder {
 
   const site_facts& facts() const { return site_.facts; }
   Module& module() { return *site_.module; }
-  bool has_math() const { return reaches_own_math(site_.entries); }
+  bool has_math() const { return is_strict_ || reaches_own_math(site_.entries); }
 
   // Returns false if the guesses have shown nothing, and would only slow the calls through pointers.
   bool optimise(bool may_guess) {
@@ -63,6 +64,8 @@ class block_builder {
     allows_vectors_ = !is_debug_build_ && !has_marked_function(module(), no_simd_attribute);
     if (is_linked || is_debug_build_ || (!allows_vectors_ && facts().kind == detail::family::reduce))
       drop_batch();
+    is_strict_ = has_strict_floats(module());
+    if (!is_strict_ || !may_touch_float_state(module())) relax_floats(module());
     link_complex_functions(module());
     use_own_math(module());
     const bool must_guess = is_linked || guesses_reach_floats(site_);
@@ -179,6 +182,7 @@ class block_builder {
   bool allows_vectors_ = true;
   bool has_guesses_ = false;
   bool is_debug_build_ = false;
+  bool is_strict_ = false;
 };
 
 std::unique_ptr<block_builder> optimised(std::string_view bitcode, const std::string& earlier_record,

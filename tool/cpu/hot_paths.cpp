@@ -97,8 +97,8 @@ std::optional<obstacle> give_up_at(lane_function& lane,
   block_set doomed;
   for (const auto& [instruction, words] : found) doomed.insert(instruction->getParent());
   for (BasicBlock* block : doomed) {
-    ir_builder b(block->getFirstNonPHI());
-    b.CreateIntrinsic(llvm::Intrinsic::trap, {}, {});
+    ir_builder b(first_after_phis(*block));
+    b.CreateIntrinsic(b.getVoidTy(), llvm::Intrinsic::trap, {});
     llvm::changeToUnreachable(&*b.GetInsertPoint());
   }
   if (!returning_blocks(function).contains(&function.getEntryBlock())) return found.front().second;
@@ -124,7 +124,7 @@ void give_up_instead_of_failing(Function& lane) {
          ++side) {
       if (returning.contains(branch->getSuccessor(side))) continue;
       ir_builder b(branch);
-      if (!isa<llvm::UnreachableInst>(branch->getSuccessor(side)->getFirstNonPHI())) {
+      if (!isa<llvm::UnreachableInst>(first_after_phis(*branch->getSuccessor(side)))) {
         b.CreateCall(lane_marker(*lane.getParent(), give_up_marker, b.getInt1Ty()),
                      side == 0 ? branch->getCondition() : b.CreateNot(branch->getCondition()));
       }

@@ -46,8 +46,8 @@ class math_expander {
     std::vector<BasicBlock*> rare;
     for (BasicBlock& block : llvm::make_filter_range(*body, is_rare)) rare.push_back(&block);
     for (BasicBlock* block : rare) {
-      ir_builder b(block->getFirstNonPHI());
-      b.CreateIntrinsic(llvm::Intrinsic::trap, {}, {});
+      ir_builder b(first_after_phis(*block));
+      b.CreateIntrinsic(b.getVoidTy(), llvm::Intrinsic::trap, {});
       llvm::changeToUnreachable(&*b.GetInsertPoint());
     }
     return vectorise(*body, whole);

@@ -172,7 +172,7 @@ wide_value widener::widen_call(llvm::CallInst& call, Value* mask) {
     return call_lane_by_lane(call, mask);
   const llvm::Intrinsic::ID id = call.getIntrinsicID();
   for (const llvm::Use& argument : call.args()) {
-    const bool stays_scalar = llvm::isVectorIntrinsicWithScalarOpAtArg(id, argument.getOperandNo());
+    const bool stays_scalar = is_scalar_argument(id, argument.getOperandNo());
     arguments.push_back(stays_scalar ? value_of_(argument)[0] : vector(argument));
   }
   if (isa<llvm::WithOverflowInst>(call)) {

@@ -1,12 +1,13 @@
 // Uses Clang's own table of options, which knows how many values each of g++'s takes.
 #include "compiler_command.hpp"
 
+#include "../llvm_versions.hpp"
 #include "compiler_identity.hpp"
 #include "compiler_target.hpp"
+#include "flag_rules.hpp"
 #include "installation.hpp"
 #include "process.hpp"
 
-#include <clang/Driver/Options.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Option/ArgList.h>
 #include <llvm/Support/CommandLine.h>
@@ -17,14 +18,15 @@
 namespace ufunc::tool {
 namespace {
 
-namespace flags = clang::driver::options;
+namespace flags = clang_options;
 using llvm::StringRef;
 using word_kind = command_word::kind;
 
 bool is_cxx_file(StringRef path, StringRef language) {
-  if (!language.empty() && language != "none") return language == "c++" && path != "-";
-  return llvm::is_contained({".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP"},
-                            llvm::sys::path::extension(path));
+  if (!language.empty() && language != "none") return language == "c++" || language == "c++-module";
+  return llvm::is_contained(
+      {".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP", ".cppm", ".ccm", ".cxxm", ".c++m", ".ixx"},
+      llvm::sys::path::extension(path));
 }
 
 // A C++ compiler takes a C file for C++, unless it is told the language.
@@ -58,14 +60,14 @@ bool is_coverage_flag(StringRef flag) {
 }
 
 // Flags that Clang knows, but whose effect the user's compiler or linker could not use.
-bool is_for_other_compiler(StringRef flag, bool is_clang) {
-  if (is_coverage_flag(flag)) return true;
-  if (starts_with_any(flag,
-                      {"-flto", "-ffat-lto", "-save-temps", "-Winvalid-pch", "-fpch-", "-gsplit-dwarf"}))
-    return true;
-  return !is_clang && starts_with_any(flag, {"-Werror", "-pedantic-errors", "-fplugin", "-fmodules-ts",
-                                             "-fmodule-mapper", "-Wa,", "-Xassembler", "-specs",
-                                             "-fdiagnostics-format", "-fopenmp=", "-fabi-version"});
+bool is_for_other_compiler(StringRef flag) {
+  return is_coverage_flag(flag) || starts_with_any(flag, {"-flto", "-ffat-lto", "-save-temps",
+                                                          "-Winvalid-pch", "-fpch-", "-gsplit-dwarf"});
+}
+
+// g++ only warns of it.
+bool is_for_other_language(StringRef flag, bool is_c) {
+  return flag.starts_with("-std=") ? flag.contains("++") == is_c : !is_c && flag == "-fgnu89-inline";
 }
 
 // A header that the other compiler has precompiled is read as text.
@@ -81,21 +83,25 @@ void include_as_text(std::vector<command_word>& words) {
 void note_flag(compiler_command& command, command_word& word, const llvm::opt::Option& option) {
   using goal = compiler_command::goal;
   const StringRef flag = word.given[0];
-  if (option.matches(flags::OPT_Action_Group) || flag == "-M" || flag == "-MM" || flag == "-###") {
-    const bool compiles = command.stage != goal::other && (flag == "-c" || flag == "-S");
+  if (option.matches(flags::OPT_Action_Group) || option.matches(flags::OPT_M) ||
+      option.matches(flags::OPT_MM) || flag == "-###" || flag.starts_with("-fmodule-header")) {
+    const bool assembles = option.matches(flags::OPT_S);
+    const bool compiles = command.stage != goal::other && (assembles || option.matches(flags::OPT_c));
+    command.writes_other_code |=
+        flag == "-emit-llvm" || flag == "--precompile" || flag.starts_with("-fmodule-header");
     if (!compiles) command.stage = goal::other;
     if (compiles && command.stage != goal::assembly)
-      command.stage = flag == "-S" ? goal::assembly : goal::object;
+      command.stage = assembles ? goal::assembly : goal::object;
     return;
   }
   command.uses_openmp |= flag == "-fopenmp" || flag.starts_with("-fopenmp=");
   command.uses_sanitizer |= flag.starts_with("-fsanitize=") && flag != "-fsanitize=undefined";
   command.uses_coverage |= is_coverage_flag(flag) && !flag.starts_with("-fprofile-use");
-  command.writes_dependencies |= flag == "-MD" || flag == "-MMD";
+  command.writes_dependencies |= option.matches(flags::OPT_MD) || option.matches(flags::OPT_MMD);
   word.is_for_link = option.hasFlag(flags::LinkerInput);
   const bool is_unknown = option.matches(flags::OPT_UNKNOWN) || option.hasFlag(flags::Unsupported);
   if (!is_unknown && !option.hasFlag(flags::LinkerInput) && !option.matches(flags::OPT_x) &&
-      !is_for_other_compiler(flag, command.is_clang)) {
+      !is_for_other_compiler(flag)) {
     word.for_clang = word.given;
   }
 }
@@ -140,7 +146,7 @@ compiler_command parse_command(const std::vector<std::string>& command) {
   }
   unsigned missing_at = 0;
   unsigned missing_count = 0;
-  const llvm::opt::InputArgList arguments = clang::driver::getDriverOptTable().ParseArgs(
+  const llvm::opt::InputArgList arguments = getDriverOptTable().ParseArgs(
       expanded, missing_at, missing_count, llvm::opt::Visibility(flags::ClangOption));
   if (missing_count > 0)
     throw std::runtime_error(std::string("the option ") + expanded[missing_at] + " lacks its value");
@@ -150,12 +156,20 @@ compiler_command parse_command(const std::vector<std::string>& command) {
     const llvm::opt::Arg& argument = **at;
     const std::size_t stop =
         std::next(at) == arguments.end() ? expanded.size() : (*std::next(at))->getIndex();
+    if (!parsed.words.empty() && parsed.words.back().given.size() == 1 &&
+        takes_next_word(parsed.words.back().given[0])) {
+      parsed.words.back().given.emplace_back(expanded[argument.getIndex()]);
+      parsed.words.back().for_clang.clear();
+      continue;
+    }
     command_word& word = parsed.words.emplace_back();
     word.given.assign(expanded.begin() + argument.getIndex(), expanded.begin() + stop);
     if (argument.getOption().matches(flags::OPT_x)) language = argument.getValue();
     if (argument.getOption().matches(flags::OPT_INPUT)) {
       word.role = kind_of_input(word.given[0], language, parsed.is_cxx_driver);
+      if (language != "none") word.language = language;
       if (language.ends_with("-header")) parsed.stage = compiler_command::goal::other;
+      parsed.writes_other_code |= language.ends_with("-user-header") || language.ends_with("-system-header");
     } else if (argument.getOption().matches(flags::OPT_o)) {
       word.role = word_kind::output;
       parsed.output = argument.getValue();
@@ -165,6 +179,10 @@ compiler_command parse_command(const std::vector<std::string>& command) {
   }
   include_as_text(parsed.words);
   if (parsed.stage != compiler_command::goal::other) parsed.target = target_of(parsed);
+  for (command_word& word : parsed.words) {
+    if (word.role != word_kind::flag) continue;
+    if (auto translated = translate_flag(parsed, word.given[0])) word.for_clang = std::move(*translated);
+  }
   return parsed;
 }
 
@@ -172,9 +190,11 @@ std::vector<std::string> clang_arguments(const compiler_command& command, const 
                                          const std::string& output) {
   std::vector<std::string> arguments = first_arguments(command);
   arguments.emplace_back("-std=gnu++20");
+  if (!command.is_clang) llvm::append_range(arguments, defaults_of_gcc());
   bool names_dependency_file = false;
   bool names_dependency_target = false;
   for (const command_word& word : command.words) {
+    if (is_for_other_language(word.given[0], false)) continue;
     llvm::append_range(arguments, word.for_clang);
     names_dependency_file |= word.given[0].starts_with("-MF");
     names_dependency_target |= word.given[0].starts_with("-MT") || word.given[0].starts_with("-MQ");
@@ -194,12 +214,16 @@ std::vector<std::string> clang_arguments(const compiler_command& command, const 
                                      "-fno-sanitize=function"});
   // What g++ accepts must build, though Clang makes errors of some warnings.
   if (!command.is_clang) {
-    arguments.insert(arguments.end(),
-                     {"-Wno-unknown-attributes", "-Wno-unknown-pragmas", "-Wno-error=c++11-narrowing",
-                      "-Wno-error=enum-constexpr-conversion", "-Wno-error=register",
-                      "-Wno-error=non-pod-varargs", "-Wno-error=reserved-user-defined-literal",
-                      "-Wno-error=missing-template-arg-list-after-template-kw"});
+    arguments.insert(
+        arguments.end(),
+        {"-Wno-unknown-attributes", "-Wno-unknown-pragmas", "-Wno-deprecated-ofast",
+         "-Wno-error=c++11-narrowing", "-Wno-error=enum-constexpr-conversion", "-Wno-error=register",
+         "-Wno-error=non-pod-varargs", "-Wno-error=reserved-user-defined-literal",
+         "-Wno-error=missing-template-arg-list-after-template-kw"});
   }
+  // The user's compiler will give the text to GNU's assembler.
+  if (command.stage == compiler_command::goal::assembly)
+    arguments.insert(arguments.end(), {"-Xclang", "-S", "-fno-addrsig"});
   // A sanitizer must see the thread pool too, or it reports races that are not there.
   if (!command.uses_sanitizer) arguments.emplace_back("-DUFUNC_DETAIL_PREBUILT_ENGINE");
   arguments.insert(arguments.end(), {"-Xclang", "-o", "-Xclang", output, "-x", "c++", source});
@@ -210,13 +234,13 @@ std::vector<std::string> export_arguments(const compiler_command& command, const
                                           const std::string& output) {
   const bool is_c = source.role == word_kind::c_source;
   std::vector<std::string> arguments = first_arguments(command);
+  if (!command.is_clang) llvm::append_range(arguments, defaults_of_gcc());
   for (const command_word& word : command.words) {
     const StringRef flag = word.given[0];
     const bool is_for_messages =
         flag == "-w" || (starts_with_any(flag, {"-M", "-W", "-pedantic"}) && !flag.starts_with("-Wp,")) ||
         flag.starts_with("-Wp,-M");
-    // g++ only warns of a standard that is for the other language.
-    if (is_for_messages || (flag.starts_with("-std=") && flag.contains("++") == is_c)) continue;
+    if (is_for_messages || is_for_other_language(flag, is_c)) continue;
     llvm::append_range(arguments, word.for_clang);
   }
   llvm::append_range(arguments, command.header_flags);

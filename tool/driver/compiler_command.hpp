@@ -16,6 +16,7 @@ struct command_word {
   std::vector<std::string> given;      // with its values
   std::vector<std::string> for_clang;  // empty if Clang should not see it
   bool is_for_link = false;
+  std::string language = {};  // of an input, if -x has set one
 };
 
 struct compiler_command {
@@ -33,6 +34,7 @@ struct compiler_command {
   bool uses_sanitizer = false;
   bool uses_coverage = false;
   bool writes_dependencies = false;
+  bool writes_other_code = false;  // bitcode or a compiled module, which only the user's compiler can
 
   bool has(command_word::kind role) const;
   std::vector<std::string> flattened() const;

@@ -5,6 +5,7 @@
 #include "../transform_file.hpp"
 #include "compiler_identity.hpp"
 #include "compiler_target.hpp"
+#include "flag_rules.hpp"
 #include "process.hpp"
 
 #include <fmt/format.h>
@@ -31,11 +32,11 @@ std::string obstacle_in_command(const compiler_command& command) {
   if (host_for(command.target) == nullptr) return target_refusal(command.target);
   if (command.uses_coverage)
     return "it is built for coverage or profiling, whose counters Clang's do not mix with";
+  if (const std::string flag = flag_that_clang_lacks(command); !flag.empty())
+    return "Clang cannot follow " + flag;
   for (const command_word& word : command.words) {
-    const llvm::StringRef flag = word.given[0];
-    if (llvm::is_contained({"-fsingle-precision-constant", "-fcx-fortran-rules"}, flag) ||
-        flag.starts_with("-fexec-charset") || flag.starts_with("-fsso-struct"))
-      return fmt::format("{} cannot be followed in exported code", flag.str());
+    if (word.given[0] == "-fcx-fortran-rules")
+      return "-fcx-fortran-rules cannot be followed in exported code";
   }
   return {};
 }

@@ -4,12 +4,12 @@
 #include "../host_target.hpp"
 #include "../link/link_sites.hpp"
 #include "../link/needed_runtimes.hpp"
+#include "../llvm_versions.hpp"
 #include "compiler_target.hpp"
 #include "fitting_runtime.hpp"
 #include "installation.hpp"
 #include "process.hpp"
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/MemoryBuffer.h>
 
@@ -45,7 +45,8 @@ void link_llvm_openmp(compiler_command& command) {
   if (library.empty()) {
     throw std::runtime_error(
         "a file has both ufunc calls and OpenMP pragmas, which needs LLVM's OpenMP library; install "
-        "libomp-19-dev, or move the pragmas to a file of their own");
+        "libomp-" +
+        std::to_string(LLVM_VERSION_MAJOR) + "-dev, or move the pragmas to a file of their own");
   }
   command.words.insert(command.words.begin(),
                        {.given = {"-Wl,--push-state,--no-as-needed", library, "-Wl,--pop-state",
@@ -126,7 +127,7 @@ int link_program(compiler_command command, const options& chosen) {
 
   // A build system would take the first link's output for a finished one.
   const std::string output = command.output.empty() ? "a.out" : command.output;
-  auto discard = llvm::make_scope_exit([&] {
+  auto discard = at_scope_exit([&] {
     std::error_code failed;
     std::filesystem::remove(output, failed);
   });

@@ -1,6 +1,9 @@
 // See options.hpp.
 #include "options.hpp"
 
+#include <runtime/driver/diagnose.hpp>
+#include <runtime/modules/images.hpp>
+
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
@@ -8,6 +11,35 @@
 #include <set>
 
 namespace ufunc::tool {
+namespace {
+
+// For a GPU that is newer than the toolkit, this gives the newest code that runs on it.
+std::vector<detail::cuda::compile_target> native_targets(const std::vector<int>& supported) {
+  std::vector<int> present;
+#ifdef UFUNC_WITH_CUDA
+  try {
+    present = detail::cuda::visible_architectures();
+  } catch (const std::exception& failure) {
+    throw std::runtime_error(
+        fmt::format("the architecture 'native' needs a GPU on this machine, but {}; name the one to build "
+                    "for, such as 90",
+                    failure.what()));
+  }
+#endif
+  std::vector<detail::cuda::compile_target> targets;
+  for (const int architecture : present) {
+    const auto target = detail::cuda::target_for(supported, architecture);
+    if (!target) {
+      throw std::runtime_error(fmt::format(
+          "cannot build for this machine's GPU, whose architecture is {}; this CUDA toolkit has {}",
+          architecture, fmt::join(supported, ", ")));
+    }
+    targets.push_back(*target);
+  }
+  return targets;
+}
+
+}  // namespace
 
 const char* const usage = R"(usage: ufuncc [options] COMPILER [the compiler's arguments]
        ufuncc doctor
@@ -18,8 +50,8 @@ vector loops. Other files, and the link, go to COMPILER.
   ufuncc g++ -std=c++20 -O2 main.cpp -o app
 
   --architectures=LIST  GPUs to build for, as CMake spells them: 80,90 or
-                        75-real or all-major; by default machine code for 80
-                        and 90, and PTX for 75 and later
+                        75-real, 90a, native or all-major; by default machine
+                        code for 80 and 90, and PTX for 75 and later
   --export              let ufuncs in other files call the functions of these
                         C and C++ files; CC="ufuncc --export gcc" suits any
                         build system
@@ -93,8 +125,14 @@ std::vector<detail::cuda::compile_target> parse_architectures(const std::string&
   std::set<int> real;
   std::set<int> portable;
   llvm::SmallVector<llvm::StringRef> words;
-  llvm::SplitString(list, words, ",; ");
+  const std::string lower_case = llvm::StringRef(list).lower();
+  llvm::SplitString(lower_case, words, ",; \t\r\n");
   for (llvm::StringRef word : words) {
+    if (word == "native") {
+      for (const auto target : native_targets(supported))
+        (target.is_ptx ? portable : real).insert(target.architecture);
+      continue;
+    }
     if (word == "all" || word == "all-major") {
       for (const int known : supported) {
         if (word == "all" || known % 10 == 0 || known == supported.front()) real.insert(known);
@@ -105,6 +143,8 @@ std::vector<detail::cuda::compile_target> parse_architectures(const std::string&
     const std::string as_given = word.str();
     const bool only_real = word.consume_back("-real");
     const bool only_virtual = !only_real && word.consume_back("-virtual");
+    // Kernels use nothing that only 90a or 100f has, and the plain code runs on those GPUs too.
+    if (!word.consume_back("a")) word.consume_back("f");
     int architecture = 0;
     if (word.getAsInteger(10, architecture) || !llvm::is_contained(supported, architecture)) {
       throw std::runtime_error(fmt::format("cannot build for the architecture '{}'; this CUDA toolkit has {}",

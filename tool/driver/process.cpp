@@ -6,6 +6,8 @@
 #include <llvm/Support/Program.h>
 #include <llvm/Support/Signals.h>
 #include <llvm/Support/raw_ostream.h>
+
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -64,6 +66,18 @@ program_result run_quietly(const std::vector<std::string>& command) {
 std::string output_of(const std::vector<std::string>& command) {
   const program_result result = run_quietly(command);
   return result.status == 0 ? result.output : "";
+}
+
+void rewind_standard_input() {
+  static const int copy = [] {
+    const auto text = llvm::MemoryBuffer::getSTDIN();
+    if (!text) throw std::runtime_error("cannot read standard input: " + text.getError().message());
+    const temporary_file file("txt");
+    file.write((*text)->getBuffer().str());
+    return open(file.path().c_str(), O_RDONLY | O_CLOEXEC);
+  }();
+  if (dup2(copy, STDIN_FILENO) < 0 || lseek(STDIN_FILENO, 0, SEEK_SET) != 0)
+    throw std::runtime_error("cannot read standard input again; give the source as a file");
 }
 
 temporary_file::temporary_file(const char* extension) {

@@ -23,6 +23,9 @@ std::string output_of(const std::vector<std::string>& command);
 
 bool is_program(const std::string& name);
 
+// Lets standard input be read again, by this process or one that it starts. Each call goes back to its start.
+void rewind_standard_input();
+
 // A file that is removed with this object.
 class temporary_file {
  public:

@@ -9,12 +9,8 @@
 #include "ast_facts.hpp"
 #include "short_errors.hpp"
 
-#include <clang/CodeGen/BackendUtil.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
-#include <clang/Frontend/FrontendActions.h>
-#include <clang/Frontend/Utils.h>
-#include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/Regex.h>
@@ -52,19 +48,14 @@ class first_error_keeper : public clang::DiagnosticConsumer {
   }
 };
 
-// Messages are printed unless there is a listener. `is_lenient` passes over errors in the arguments.
+// Messages are printed unless there is a listener.
 std::unique_ptr<clang::CompilerInstance> make_compiler(const std::vector<std::string>& arguments,
-                                                       clang::DiagnosticConsumer* listener = nullptr,
-                                                       bool is_lenient = false) {
+                                                       clang::DiagnosticConsumer* listener = nullptr) {
   initialise_target();
   std::vector<const char*> words;
   for (const std::string& argument : arguments) words.push_back(argument.c_str());
-  clang::CreateInvocationOptions options;
-  options.Diags = clang::CompilerInstance::createDiagnostics(
-      clang::CreateAndPopulateDiagOpts(words).release(), listener, listener == nullptr);
-  options.RecoverOnError = is_lenient;
-  std::shared_ptr<clang::CompilerInvocation> invocation = clang::createInvocation(words, options);
-  if (!invocation || (!is_lenient && options.Diags->hasErrorOccurred())) return nullptr;
+  std::shared_ptr<clang::CompilerInvocation> invocation = invocation_of(words, listener, false);
+  if (!invocation) return nullptr;
   // g++ can tune for processors that Clang does not know, such as `intel`. Tuning changes no result.
   clang::TargetOptions& target = invocation->getTargetOpts();
   if (llvm::Triple(target.Triple).isX86() && llvm::X86::parseTuneCPU(target.TuneCPU) == llvm::X86::CK_None)
@@ -72,44 +63,11 @@ std::unique_ptr<clang::CompilerInstance> make_compiler(const std::vector<std::st
   // Clang spells out a rough complex division at once, and no later step could make it exact again.
   if (invocation->getLangOpts().FastMath)
     invocation->getLangOpts().setComplexRange(clang::LangOptions::CX_Full);
-  auto compiler = std::make_unique<clang::CompilerInstance>();
-  compiler->setInvocation(std::move(invocation));
-  compiler->createDiagnostics(listener, listener == nullptr);
+  std::unique_ptr<clang::CompilerInstance> compiler = compiler_for(std::move(invocation), listener);
   if (listener != nullptr)
     compiler->getDiagnosticOpts().ShowCarets = false;  // or it prints a count of errors
   return compiler;
 }
-
-class search_for_ufunc : public clang::PreprocessorFrontendAction {
- public:
-  bool found = false;
-
- protected:
-  void ExecuteAction() override {
-    clang::Preprocessor& preprocessor = getCompilerInstance().getPreprocessor();
-    preprocessor.IgnorePragmas();
-    preprocessor.SetSuppressIncludeNotFoundError(true);
-    preprocessor.addPPCallbacks(std::make_unique<watcher>(found));
-    preprocessor.EnterMainSourceFile();
-    clang::Token token{};
-    do {
-      preprocessor.Lex(token);
-    } while (!found && token.isNot(clang::tok::eof));
-  }
-
- private:
-  struct watcher : clang::PPCallbacks {
-    explicit watcher(bool& flag) : found(flag) {}
-    void InclusionDirective(clang::SourceLocation /*hash*/, const clang::Token& /*directive*/,
-                            llvm::StringRef name, bool /*is_angled*/, clang::CharSourceRange /*range*/,
-                            clang::OptionalFileEntryRef /*file*/, llvm::StringRef /*search_path*/,
-                            llvm::StringRef /*relative_path*/, const clang::Module* /*module*/,
-                            bool /*is_imported*/, clang::SrcMgr::CharacteristicKind /*kind*/) override {
-      found |= name.starts_with("ufunc/");
-    }
-    bool& found;
-  };
-};
 
 // Clang makes the IR that it would optimise, with lines, and leaves it as it is.
 void ask_for_raw_ir(clang::CodeGenOptions& options) {
@@ -140,9 +98,7 @@ bool is_debug_build(const clang::CodeGenOptions& options, const clang::LangOptio
 class transform_and_emit : public clang::EmitLLVMOnlyAction {
  public:
   transform_and_emit(const clang::CompilerInstance& compiler, const file_transform& step)
-      : as_given_(compiler.getCodeGenOpts()),
-        emits_assembly_(llvm::StringRef(compiler.getFrontendOpts().OutputFile).ends_with(".s")),
-        transform_(step) {}
+      : as_given_(compiler.getCodeGenOpts()), transform_(step) {}
 
   bool failed = false;
 
@@ -165,23 +121,14 @@ class transform_and_emit : public clang::EmitLLVMOnlyAction {
     if (rest.is_debug_build || !rest.finished_code.empty())
       compiler.getLangOpts().setDefaultFPContractMode(clang::LangOptions::FPM_On);
     if (!rest.finished_code.empty()) optimise_and_join(*module, rest);
-    run_back_end(*module, emits_assembly_ ? clang::Backend_EmitAssembly : clang::Backend_EmitObj,
-                 std::move(output));
+    run_clang_back_end(compiler, as_given_, *module, std::move(output));
   }
 
  private:
-  void run_back_end(llvm::Module& module, clang::BackendAction action,
-                    std::unique_ptr<llvm::raw_pwrite_stream> output) {
-    clang::CompilerInstance& compiler = getCompilerInstance();
-    clang::EmitBackendOutput(compiler.getDiagnostics(), compiler.getHeaderSearchOpts(), as_given_,
-                             compiler.getTargetOpts(), compiler.getLangOpts(), module.getDataLayoutStr(),
-                             &module, action, &compiler.getVirtualFileSystem(), std::move(output));
-  }
-
   // Leaves only the code generator to run. Its level holds for the whole module, so it is set for the
   // finished code.
   void optimise_and_join(llvm::Module& module, const back_end& rest) {
-    run_back_end(module, clang::Backend_EmitNothing, nullptr);
+    run_clang_back_end(getCompilerInstance(), as_given_, module, nullptr);
     if (!rest.is_optimising) exempt_from_optimisation(module);
     for (const std::string& bitcode : rest.finished_code)
       join_finished_code(module, *from_bitcode(bitcode, module.getContext()));
@@ -190,31 +137,10 @@ class transform_and_emit : public clang::EmitLLVMOnlyAction {
   }
 
   clang::CodeGenOptions as_given_;
-  bool emits_assembly_;
   const file_transform& transform_;
 };
 
 }  // namespace
-
-bool includes_ufunc(const std::vector<std::string>& arguments) {
-  clang::IgnoringDiagConsumer deaf;
-  std::unique_ptr<clang::CompilerInstance> compiler = make_compiler(arguments, &deaf, true);
-  // Clang cannot start with a processor or an ABI that only the user's compiler knows. The file must still be
-  // found out, or it would be built header-only in silence.
-  if (!compiler || !compiler->createTarget()) {
-    std::vector<std::string> others = arguments;
-    std::erase_if(others, [](const std::string& flag) {
-      return flag.starts_with("-mabi=") || flag.starts_with("-mcpu=") || flag.starts_with("-march=armv") ||
-             flag.starts_with("-mtune=");
-    });
-    compiler = make_compiler(others, &deaf, true);
-  }
-  if (!compiler) return false;
-  compiler->getDependencyOutputOpts() = {};
-  search_for_ufunc search;
-  compiler->ExecuteAction(search);
-  return search.found;
-}
 
 bool compile_file(const std::vector<std::string>& arguments, const file_transform& transform,
                   std::string* first_error) {

@@ -15,9 +15,6 @@ namespace ufunc::tool {
 
 // `arguments` is a whole command line for Clang's driver, with one source file.
 
-// Preprocesses only as far as it must. False too if Clang cannot get that far.
-bool includes_ufunc(const std::vector<std::string>& arguments);
-
 enum class verdict : std::uint8_t { emit, stop, fail };
 
 // What a transform and Clang's back end tell each other.

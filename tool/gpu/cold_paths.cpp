@@ -62,7 +62,7 @@ bool cold_paths::cut(pointer_flow& flow, bool are_guesses) {
   // A cut takes with it the phis of later blocks, which may be obstacles themselves.
   std::vector<std::pair<Instruction*, std::string>> cuts;
   for (const auto& [block, found] : first_in_block)
-    cuts.emplace_back(isa<llvm::PHINode>(found->at) ? block->getFirstNonPHI() : found->at,
+    cuts.emplace_back(isa<llvm::PHINode>(found->at) ? first_after_phis(*block) : found->at,
                       found->words.message);
   for (const auto& [place, message] : cuts) {
     ir_builder b(place);

@@ -35,6 +35,8 @@ class kernel_compiler {
   bool is_available() const { return reason_.empty(); }
   const std::string& reason() const { return reason_; }
   std::string targets_in_words() const;
+  // The most bytes that a kernel's parameters may have.
+  std::size_t parameter_room() const { return is_available() && nvrtc_->version() < 12010 ? 4096 : 32764; }
   // Two compilers with the same one make the same images.
   std::string identity() const {
     return is_available() ? std::to_string(nvrtc_->version()) + targets_in_words() : reason_;

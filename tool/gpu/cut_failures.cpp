@@ -36,7 +36,7 @@ void lower_invokes(Function& function) {
 
 // The call that ends a block, if it never returns. Without one, `unreachable` is the user's own promise.
 CallBase* final_call(BasicBlock& block) {
-  auto* call = llvm::dyn_cast_or_null<CallBase>(block.getTerminator()->getPrevNonDebugInstruction());
+  auto* call = llvm::dyn_cast_or_null<CallBase>(block.getTerminator()->getPrevNode());
   return isa<llvm::UnreachableInst>(block.getTerminator()) && call != nullptr && call->doesNotReturn()
              ? call
              : nullptr;

@@ -5,6 +5,7 @@
 #include "../ir/estimate_work.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
+#include "../ir/strict_floats.hpp"
 #include "../ir/symbol_names.hpp"
 #include "../math/own_calls.hpp"
 #include "argument_addresses.hpp"
@@ -37,6 +38,7 @@ constexpr unsigned large_site_instructions = 2500;
 // Takes out what only the host can do, before the optimiser spreads it around.
 void prepare(Module& module, const source_map& sources, const site_facts& facts, cold_paths& cold) {
   run_passes(module, "globaldce");
+  relax_floats(module);
   // The CPU finishes an element that reads errno.
   mark_math_pure(module);
   share_constants(module);
@@ -107,10 +109,22 @@ void note_stops(lowered_site& lowered) {
   }
 }
 
+detail::site description_of(const site_facts& facts) {
+  detail::site description{.kind = facts.kind, .known = facts.known};
+  for (const site_body& body : facts.bodies) {
+    description.bodies[static_cast<std::size_t>(description.body_count++)] = {
+        .slots = body.slots.data(),
+        .slot_count = static_cast<std::int32_t>(body.slots.size()),
+        .masked = body.masked};
+  }
+  return description;
+}
+
 std::string kernels_of(const site_facts& facts, const lowered_site& lowered, bool has_calls,
                        std::size_t team_body) {
-  detail::cuda::kernel_request request{.description = {.kind = facts.kind, .known = facts.known},
+  detail::cuda::kernel_request request{.description = description_of(facts),
                                        .image_bytes = lowered.image_bytes,
+                                       .lacks_room_for_image = lowered.traits.lacks_room_for_image,
                                        .can_stop = !lowered.stops.empty(),
                                        .can_resume = lowered.traits.can_resume,
                                        .needs_cpu = lowered.traits.needs_cpu,
@@ -119,23 +133,24 @@ std::string kernels_of(const site_facts& facts, const lowered_site& lowered, boo
                                        .team_body = static_cast<int>(team_body),
                                        .operations = lowered.operations,
                                        .name = lowered.name_space};
-  for (const site_body& body : facts.bodies) {
-    request.description.bodies[static_cast<std::size_t>(request.description.body_count++)] = {
-        .slots = body.slots.data(),
-        .slot_count = static_cast<std::int32_t>(body.slots.size()),
-        .masked = body.masked};
-  }
   return detail::cuda::kernel_source(request);
 }
 
 class site_lowering {
  public:
-  site_lowering(site_module& site, const source_map& sources, lowered_site& lowered)
-      : site_(site), module_(*site.module), facts_(site.facts), sources_(sources), lowered_(lowered) {}
+  site_lowering(site_module& site, const source_map& sources, lowered_site& lowered,
+                std::size_t parameter_room)
+      : site_(site),
+        module_(*site.module),
+        facts_(site.facts),
+        sources_(sources),
+        lowered_(lowered),
+        parameter_room_(parameter_room) {}
 
   void run(step_runner& steps) {
     steps.run(step::gpu_prepare, facts_.name, module_, [&] {
       drop_cpu_bodies();
+      lowered_.traits.heeds_rounding = has_strict_floats(module_);
       cold_.emplace(sources_, site_.entries);
       prepare(module_, sources_, facts_, *cold_);
       if (const auto observed = find_observed_argument(module_, sources_))
@@ -147,6 +162,7 @@ class site_lowering {
     if (lowered_.refusal) return;
     warn_of_long_double(module_, sources_, lowered_);
     steps.run(step::gpu_translate, facts_.name, module_, [&] { translate(); });
+    fit_parameters();
     steps.run(step::gpu_teams, facts_.name, module_, [&] {
       if (lowered_.unstaged_operands == 0) teams_ = make_team_code(*site_.entries.front(), facts_);
     });
@@ -212,6 +228,17 @@ class site_lowering {
     lowered_.traits.leaves_spans = facts_.leaves_spans;
   }
 
+  void fit_parameters() {
+    const std::size_t launch_bytes = detail::cuda::launch_parameter_bytes(description_of(facts_));
+    lowered_.traits.lacks_room_for_image = lowered_.image_bytes + launch_bytes > parameter_room_;
+    if (sizeof(void*) + launch_bytes <= parameter_room_) return;
+    throw refusal{&site_.entries.back()->front().front(),
+                  fmt::format("a call with so many operands needs {} bytes of a kernel's parameters, and "
+                              "this CUDA toolkit allows {}",
+                              sizeof(void*) + launch_bytes, parameter_room_),
+                  "build with CUDA 12.1 or later, or pass fewer operands"};
+  }
+
   // Staging would move such a span, so the kernel is given its host address and looks its items up.
   std::uint32_t observed_span_operands() {
     const std::uint32_t observed = flow_->observed_spans();
@@ -267,6 +294,7 @@ class site_lowering {
   const site_facts& facts_;
   const source_map& sources_;
   lowered_site& lowered_;
+  std::size_t parameter_room_;
   std::optional<cold_paths> cold_;
   std::optional<pointer_flow> flow_;
   bool has_scratch_space_ = false;
@@ -276,7 +304,8 @@ class site_lowering {
 
 }  // namespace
 
-lowered_site lower_site(std::string_view site_bitcode, const std::string& name_space, step_runner& steps) {
+lowered_site lower_site(std::string_view site_bitcode, const std::string& name_space,
+                        std::size_t parameter_room, step_runner& steps) {
   site_module site(site_bitcode);
   const source_map sources(site.facts, *site.module);
   lowered_site lowered;
@@ -284,7 +313,7 @@ lowered_site lower_site(std::string_view site_bitcode, const std::string& name_s
   lowered.kind = site.facts.kind;
   lowered.name_space = site.keeps_lines ? as_identifier(site.facts.name) + "_" + name_space : name_space;
   try {
-    site_lowering(site, sources, lowered).run(steps);
+    site_lowering(site, sources, lowered, parameter_room).run(steps);
   } catch (const refusal& refused) {
     lowered = {};
     lowered.refusal = sources.explain(refused);

@@ -68,7 +68,9 @@ struct lowered_site {
   detail::row_traits rows;
 };
 
-lowered_site lower_site(std::string_view site_bitcode, const std::string& name_space, step_runner& steps);
+// `parameter_room` is the most bytes that a kernel's parameters may have.
+lowered_site lower_site(std::string_view site_bitcode, const std::string& name_space,
+                        std::size_t parameter_room, step_runner& steps);
 
 // What printed code needs before it, once in a source. It compiles under NVRTC, with --fmad=false and
 // --device-int128, and for the host, with -ffp-contract=off. Its names are in namespace ufunc_prelude.

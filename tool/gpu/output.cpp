@@ -58,7 +58,7 @@ void hold_back_output(llvm::ArrayRef<Function*> functions, llvm::ArrayRef<Functi
     b.SetInsertPoint(print);
     llvm::PHINode* result = b.CreatePHI(print->getType(), 2);
     print->replaceAllUsesWith(result);
-    print->moveBefore(printed);
+    print->moveBefore(place_of(printed));
     result->addIncoming(Constant::getNullValue(print->getType()), held->getParent());
     result->addIncoming(print, printed->getParent());
     ir_builder(held).CreateStore(b.getInt8(1), has_printed);

@@ -64,7 +64,7 @@ void lower_variable_arrays(Function& function) {
   // The checks split blocks, and a local of fixed size has to stay in the first.
   for (auto* local : all_of_kind<llvm::AllocaInst>(function)) {
     if (local->isStaticAlloca() && local != &function.front().front())
-      local->moveBefore(&function.front().front());
+      local->moveBefore(place_of(&function.front().front()));
   }
   ir_builder b(&function.getEntryBlock(), function.getEntryBlock().begin());
   Value* const position = call_heap(b, "stack_position", b.getPtrTy(), {});

@@ -29,7 +29,7 @@ struct function_analyses {
 
   llvm::DominatorTree dominators;
   llvm::LoopInfo loops;
-  llvm::TargetLibraryInfoImpl no_library;
+  llvm::TargetLibraryInfoImpl no_library = unknown_library();
   llvm::TargetLibraryInfo library;
   llvm::AssumptionCache assumptions;
   llvm::ScalarEvolution evolution;

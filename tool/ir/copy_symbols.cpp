@@ -62,7 +62,7 @@ std::unique_ptr<Module> module_like(const Module& model, StringRef name) {
   auto made = std::make_unique<Module>(name, model.getContext());
   made->setTargetTriple(model.getTargetTriple());
   made->setDataLayout(model.getDataLayout());
-  made->setIsNewDbgInfoFormat(model.IsNewDbgInfoFormat);
+  copy_debug_format(model, *made);
   made->addModuleFlag(Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
   return made;
 }

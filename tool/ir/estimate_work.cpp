@@ -33,7 +33,7 @@ class work_estimator {
     }
     llvm::DominatorTree dominators(function);
     llvm::LoopInfo loops(dominators);
-    const llvm::TargetLibraryInfoImpl no_library;
+    const llvm::TargetLibraryInfoImpl no_library = unknown_library();
     llvm::TargetLibraryInfo library(no_library);
     llvm::AssumptionCache assumptions(function);
     llvm::ScalarEvolution evolution(function, library, assumptions, dominators, loops);

@@ -1,6 +1,8 @@
 // The LLVM names that every step uses, and a few small questions about IR.
 #pragma once
 
+#include "../llvm_versions.hpp"
+
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -128,6 +130,8 @@ inline block_set returning_blocks(Function& function) {
   }
   return returning;
 }
+
+inline Instruction* first_after_phis(BasicBlock& block) { return &*block.getFirstNonPHIIt(); }
 
 // Calls that compute nothing.
 inline bool is_annotation(const Instruction& instruction) {

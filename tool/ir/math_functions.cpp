@@ -52,7 +52,7 @@ bool replace_by_intrinsic(CallBase& call, StringRef name) {
                           name)) {
     return false;
   }
-  const llvm::Intrinsic::ID id = Function::lookupIntrinsicID(("llvm." + name + ".f32").str());
+  const llvm::Intrinsic::ID id = intrinsic_named(("llvm." + name + ".f32").str());
   replace_and_erase(&call, ir_builder(&call).CreateIntrinsic(
                                id, call.getType(), llvm::to_vector_of<Value*>(call.args()), &call, name));
   return true;
@@ -74,6 +74,8 @@ const math_function* math_function_of(const Function& function) {
   if (name.consume_front("llvm.")) {
     name = name.split('.').first;
     if (name == "minnum" || name == "maxnum") return find_math_function(name == "minnum" ? "fmin" : "fmax");
+    // These return a pair, where the C library's write to memory. normalise_site leaves none.
+    if (name == "modf" || name == "sincos") return nullptr;
     return find_math_function(name == "roundeven" ? "rint" : name);
   }
   // A user's own `y0(int)` or `round(char*)` with C linkage is none of these.
@@ -108,6 +110,8 @@ void mark_math_pure(Module& module) {
   for (auto* call : all_of_kind<CallBase>(module)) {
     const math_function* known = math_function_of(*call);
     if (known == nullptr || isa<llvm::IntrinsicInst>(call)) continue;
+    // In strict code, sqrt and its like follow the rounding mode.
+    if (call->isStrictFP() && known->origin == exact) continue;
     if (replace_by_intrinsic(*call, known->name)) continue;
     Function& callee = *call->getCalledFunction();
     callee.setMemoryEffects(known->writes_memory ? llvm::MemoryEffects::argMemOnly(llvm::ModRefInfo::Mod)

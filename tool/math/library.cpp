@@ -112,7 +112,7 @@ Function* add_math_function(Module& module, const CallBase& call, bool has_fma) 
 }
 
 bool fold_own_math(Module& module) {
-  const llvm::TargetLibraryInfoImpl no_library;
+  const llvm::TargetLibraryInfoImpl no_library = unknown_library();
   const llvm::TargetLibraryInfo library(no_library);
   std::map<const Function*, std::unique_ptr<Module>> instances;
   bool has_any = false;

@@ -116,7 +116,7 @@ class order_finder {
           test->getOperand(0) == item ? test->getPredicate() : test->getSwappedPredicate());
       const bool takes = asked == extreme->getPredicate();
       if (!takes && CmpInst::getSwappedPredicate(asked) != extreme->getPredicate()) continue;
-      if (extreme->comesBefore(test)) test->moveBefore(extreme);
+      if (extreme->comesBefore(test)) test->moveBefore(place_of(extreme));
       return replace_and_erase(
           extreme, ir_builder(extreme).CreateSelect(test, takes ? item : &phi, takes ? &phi : item));
     }

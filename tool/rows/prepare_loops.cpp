@@ -15,7 +15,7 @@ void spell_out_copy(llvm::MemIntrinsic& call, std::uint64_t word_bytes) {
   Type* word = b.getIntNTy(8 * static_cast<unsigned>(word_bytes));
   Value* words = b.CreateLShr(b.CreateZExt(call.getLength(), b.getInt64Ty()), llvm::Log2_64(word_bytes));
   Instruction* if_any = llvm::SplitBlockAndInsertIfThen(b.CreateIsNotNull(words), &call, false);
-  const auto [inside, index] = llvm::SplitBlockAndInsertSimpleForLoop(words, if_any);
+  const auto [inside, index] = llvm::SplitBlockAndInsertSimpleForLoop(words, place_of(if_any));
   b.SetInsertPoint(inside);
   const llvm::Align alignment(word_bytes);
   Value* value = nullptr;

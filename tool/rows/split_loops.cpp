@@ -28,7 +28,7 @@ class loop_splitter {
         target_(target),
         before_(loop.getLoopPreheader()),
         latch_(loop.getLoopLatch()),
-        expander_(evolution_, loop.getHeader()->getModule()->getDataLayout(), "row", false) {}
+        expander_(make_expander(evolution_, "row")) {}
 
   // Returns false, having changed nothing that matters, if the loop is to stay as it is.
   bool split() {

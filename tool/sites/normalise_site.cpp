@@ -1,8 +1,10 @@
 // See normalise_site.hpp.
 #include "normalise_site.hpp"
 
+#include "../host_target.hpp"
 #include "../ir/copy_symbols.hpp"
 #include "../ir/math_functions.hpp"
+#include "../ir/strict_floats.hpp"
 #include "sign_of_gamma.hpp"
 #include "site_module.hpp"
 
@@ -65,13 +67,35 @@ void relax_math(Function& function) {
   for (auto* call : all_of_kind<llvm::ConstrainedFPIntrinsic>(function)) {
     const StringRef name = llvm::Intrinsic::getBaseName(call->getIntrinsicID()).rsplit('.').second;
     const math_function* known = math_function_named(name);
-    if (known == nullptr || known->origin != math_origin::own_rounded) continue;
+    if (known != nullptr && known->origin == math_origin::own_rounded) relax(*call);
+  }
+}
+
+// Newer Clangs have intrinsics for modf and sincos that return both results. The steps know the C library's
+// functions, which write them to memory.
+void spell_out_pairs(Function& function) {
+  for (auto* call : all_of_kind<llvm::IntrinsicInst>(function)) {
+    const StringRef name = llvm::Intrinsic::getBaseName(call->getIntrinsicID()).rsplit('.').second;
+    if (name != "modf" && name != "sincos") continue;
+    Value* x = call->getArgOperand(0);
+    Type* type = x->getType();
+    if (!type->isFloatTy() && !type->isDoubleTy() && !is_long_double(type)) continue;
+    const std::string symbol =
+        name.str() + (type->isFloatTy() ? "f" : "") + (is_long_double(type) ? "l" : "");
     ir_builder b(call);
-    const auto arguments = llvm::to_vector_of<Value*>(
-        llvm::make_range(call->arg_begin(), call->arg_begin() + call->getNonMetadataArgCount()));
-    replace_and_erase(
-        call,
-        b.CreateIntrinsic(call->getType(), Function::lookupIntrinsicID(("llvm." + name).str()), arguments));
+    Module& module = *function.getParent();
+    Value* second = make_local(function, type);
+    Value* first = nullptr;
+    if (name == "modf") {
+      first = b.CreateCall(module.getOrInsertFunction(symbol, type, type, b.getPtrTy()), {x, second});
+    } else {
+      Value* sine = make_local(function, type);
+      b.CreateCall(module.getOrInsertFunction(symbol, b.getVoidTy(), type, b.getPtrTy(), b.getPtrTy()),
+                   {x, sine, second});
+      first = b.CreateLoad(type, sine);
+    }
+    Value* pair = b.CreateInsertValue(llvm::PoisonValue::get(call->getType()), first, 0);
+    replace_and_erase(call, b.CreateInsertValue(pair, b.CreateLoad(type, second), 1));
   }
 }
 
@@ -83,6 +107,7 @@ void make_exact(Function& function) {
   }
   allow_all_floats(function);
   relax_math(function);
+  spell_out_pairs(function);
   for (Instruction* instruction : all_of_kind<Instruction>(function)) {
     if (isa<llvm::FPMathOperator>(instruction)) instruction->copyFastMathFlags(llvm::FastMathFlags());
     auto* call = dyn_cast<CallBase>(instruction);

@@ -27,7 +27,7 @@ struct bounded_distance {
 // A walk down a tree reads `node->left` or `node->right`, which is one load with a small index.
 bool add_step(const llvm::GEPOperator& step, const llvm::DataLayout& layout, bool may_vary,
               bounded_distance& total) {
-  llvm::MapVector<Value*, llvm::APInt> indices;
+  scaled_indices indices;
   llvm::APInt offset(64, 0);
   if (!step.collectOffset(layout, 64, indices, offset) || !offset.isSignedIntN(48)) return false;
   bounded_distance sum = total;

@@ -236,7 +236,7 @@ class access_planner {
         steps->getStart(),
         evolution.getMulExpr(step, evolution.getTruncateOrZeroExtend(repeats, step->getType())));
     Instruction* const place = loop->getLoopPreheader()->getTerminator();
-    llvm::SCEVExpander expander(evolution, function_.getParent()->getDataLayout(), "bound", false);
+    llvm::SCEVExpander expander = make_expander(evolution, "bound");
     if (!expander.isSafeToExpandAt(last, place) || !expander.isSafeToExpandAt(steps->getStart(), place))
       return;
     if (remainder != nullptr)

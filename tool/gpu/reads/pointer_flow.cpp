@@ -237,7 +237,7 @@ void pointer_flow::visit_step(llvm::GetElementPtrInst& step) {
   const llvm::DataLayout& layout = step.getModule()->getDataLayout();
   target_set moved = targets_of(step.getPointerOperand());
   if (isa<llvm::ConstantData>(step.getPointerOperand())) moved = only(regions_.unknown()).unsure();
-  llvm::MapVector<Value*, llvm::APInt> indices;
+  scaled_indices indices;
   llvm::APInt bytes(64, 0);
   if (step.getType()->isVectorTy() || !step.collectOffset(layout, 64, indices, bytes))
     moved = scattered(moved, 1);

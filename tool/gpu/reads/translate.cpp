@@ -156,7 +156,7 @@ class function_translator {
   std::optional<indexed_address> as_indexed(const access& which) {
     if (which.may_be_own || which.hosts.size() != 1 || !regions_[which.hosts[0].region].is_pointee())
       return std::nullopt;
-    llvm::MapVector<Value*, llvm::APInt> indices;
+    scaled_indices indices;
     llvm::APInt offset(64, 0);
     Value* start = which.address();
     for (; isa<llvm::GEPOperator>(start); start = cast<llvm::GEPOperator>(start)->getPointerOperand()) {

@@ -7,7 +7,8 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
-// The math functions find whole numbers by rounding, so in vectors they need the usual mode.
+// The math functions find whole numbers by rounding, so in vectors they need the usual mode. Code built
+// with -frounding-math keeps its strict form only in the trap block.
 inline std::size_t chosen_block_index(const record& code) {
   const bool needs_care = are_traps_on() || (code.blocks[0][trap_block].has_math && !rounds_to_nearest());
   return needs_care ? trap_block : static_cast<std::size_t>(widest_isa());

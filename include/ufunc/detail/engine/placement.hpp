@@ -85,7 +85,10 @@ inline call_size size_of_call(const call& work, std::int64_t elements, std::int6
 
 // Null if the function can run on the device.
 inline const char* why_no_kernel(const record& code, int device) {
-  return code.gpu == nullptr ? code.no_gpu_reason : gpu_backend()->load(*code.gpu, device);
+  if (code.gpu == nullptr) return code.no_gpu_reason;
+  if (code.gpu->traits.heeds_rounding && !rounds_to_nearest())
+    return "it was built to follow this thread's rounding mode, and a GPU only rounds to nearest";
+  return gpu_backend()->load(*code.gpu, device);
 }
 
 inline chosen_side without_kernel(const char* reason) {

@@ -25,7 +25,7 @@ struct block {
   bool is_firm = false;         // false if loops or unknown calls make the real cost anything
   bool writes_globals = false;  // some elements may, and it then makes threads take turns
   bool is_pure = false;         // it is known to write nothing but its locals
-  bool has_math = false;        // some body of its site calls our math functions
+  bool has_math = false;        // some body of its site calls our math functions, or is strict code
   // These two may be null. The first needs all the elements to have the same spans. The second has vectors
   // along the spans, which must be shorter than `row_bytes_limit`; it is faster than `run` from
   // `least_row_items` on.
@@ -151,6 +151,8 @@ struct gpu_traits {
   bool is_large =
       false;            // a second kernel for dense operands would gain nothing, and double the time to build
   bool is_sum = false;  // a scatter only adds to its target, as the GPU's atomic additions do
+  bool heeds_rounding = false;  // it was built to follow the thread's rounding mode, which kernels cannot
+  bool lacks_room_for_image = false;  // among its kernels' parameters, even if the image is not a large one
 };
 
 // It is aligned so that a kernel can report its address in 44 bits.

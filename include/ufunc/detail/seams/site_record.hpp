@@ -21,6 +21,10 @@
 // Never defined: ufuncc replaces each call with the address of the record that it makes.
 extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detail::site*) noexcept;
 #else
+#ifdef UFUNC_DETAIL_LEFT_BY_UFUNCC
+#error \
+    "ufuncc cannot give this file its kernels: it includes ufunc only under the compiler's own macros, or is compiled to a module or to bitcode; include ufunc in every case in an ordinary source, or build it header-only without ufuncc"
+#endif
 #include <ufunc/detail/cpu/portable_block.hpp>
 #define UFUNC
 #define UFUNC_DETAIL_FAST_MATH
