@@ -99,7 +99,7 @@ class error_shortener : public clang::DiagnosticConsumer {
     const bool is_error = level >= DiagnosticsEngine::Error;
     if (!passes_ours && !is_error) return;
 
-    held_.emplace();
+    held_ = held_diagnostic{};
     held_->first = StoredDiagnostic(level, found);
     held_->path = std::move(path);
     held_->advice = advice_on_error(found);
