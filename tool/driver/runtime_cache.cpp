@@ -2,11 +2,11 @@
 // so a reader needs no lock, and a file system that has no locks only costs time.
 #include "runtime_cache.hpp"
 
+#include "../llvm_versions.hpp"
 #include "installation.hpp"
 #include "process.hpp"
 
 #include <fmt/format.h>
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ArchiveWriter.h>
 #include <llvm/Support/BLAKE3.h>
@@ -134,7 +134,7 @@ std::string cached_runtime(const runtime_toolchain& toolchain) {
   std::error_code failed = llvm::sys::fs::create_directories(entry.string());
   if (!failed) failed = llvm::sys::fs::openFileForWrite((entry / "lock").string(), lock);
   if (failed) reject_cache(entry, failed.message());
-  const auto unlock = llvm::make_scope_exit([&] { static_cast<void>(llvm::sys::fs::closeFile(lock)); });
+  const auto unlock = at_scope_exit([&] { static_cast<void>(llvm::sys::fs::closeFile(lock)); });
   static_cast<void>(llvm::sys::fs::lockFile(lock));
   if (label_of_library(library) == toolchain.label) return library;
 

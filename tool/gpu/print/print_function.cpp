@@ -10,7 +10,6 @@
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
 
 namespace ufunc::tool::print {
@@ -30,10 +29,12 @@ void check_form(const Instruction& instruction) {
 
 // ptxas reads no escapes in a file's name, and NVRTC would write some for all but plain ASCII.
 std::string line_directive(const llvm::DILocation& line) {
-  llvm::SmallString<128> path(line.getFilename());
+  llvm::SmallString<128> path;
   // Exported code that was built without -g has no folder.
-  if (line.getScope()->getSubprogram()->getUnit()->getEmissionKind() != llvm::DICompileUnit::NoDebug)
-    llvm::sys::fs::make_absolute(line.getDirectory(), path);
+  if (line.getScope()->getSubprogram()->getUnit()->getEmissionKind() != llvm::DICompileUnit::NoDebug &&
+      llvm::sys::path::is_relative(line.getFilename()))
+    path = line.getDirectory();
+  llvm::sys::path::append(path, line.getFilename());
   llvm::sys::path::remove_dots(path);
   for (char& next : path) next = llvm::isPrint(next) && next != '"' && next != '\\' ? next : '_';
   return fmt::format("#line {} \"{}\"\n", line.getLine(), path.c_str());
