@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import compilers
+import meson_project
 import neighbours
 from compilers import builds_with, builds_with_conda
-from toolchain_workspace import ToolchainWorkspace
+from toolchain_workspace import BUILD, HERE, ROOT, ToolchainWorkspace
 
 from support.python_suite import run_suite
 
@@ -18,6 +19,10 @@ class Row:
     name: str
     check: Callable[[ToolchainWorkspace], None]
     is_quick: bool = False  # .ci/run has time for it
+
+
+def passes(test: ToolchainWorkspace, command: list[object]) -> None:
+    test.run_here(*command)
 
 
 ROWS = [
@@ -38,6 +43,9 @@ ROWS = [
     Row("versions_in_one_process", neighbours.versions_share_a_process, is_quick=True),
     Row("abis_in_one_process", neighbours.abis_share_a_process),
     Row("python_modules", neighbours.python_modules_keep_their_runtimes),
+    Row("meson", meson_project.builds_and_follows_a_header, is_quick=True),
+    Row("llvm_22_cuda_12_0", partial(passes, command=[HERE / "other_versions"]), is_quick=True),
+    Row("every_gcc_flag", partial(passes, command=[sys.executable, ROOT / "tests/builds/every_flag.py", BUILD])),
 ]
 
 
