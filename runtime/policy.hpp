@@ -32,6 +32,8 @@ struct policy {
   // Rows.
   int row_thread_bytes = 64;  // the least share of a row that is worth a thread
   int ordered_team = 4;       // for loops that keep their order, if there are rows enough
+  int unordered_team = 128;   // for the others
+  int row_block = 128;        // the threads of a block that holds several teams
   int row_threads = 768;      // teams grow until there are this many
   int reread_bytes = 0;       // the room in the first-level cache for rows that are read more than once
   int ordered_reread_team = 64;
@@ -49,6 +51,7 @@ struct policy {
   // Scatter.
   int private_sum_bytes = 24576;
   int grouping_blocks = 4;
+  int unwatched_updates = 16384;  // keep the GPU busy while the host learns whether an index was bad
 };
 
 // Those that differ. Any other is treated as the nearest older one.

@@ -61,7 +61,13 @@ class stream_port final : public device_port {
     wait();
   }
   void zero(std::byte* data, std::size_t bytes) override { stream_queue(gpu_, stream_).zero(data, bytes); }
-  void wait() override { UFUNC_CUDA(StreamSynchronize, stream_); }
+  void wait() override {
+    if (const mark_pointer mark = std::exchange(last_stop_, nullptr)) {
+      UFUNC_CUDA(EventSynchronize, mark->event());
+    } else {
+      UFUNC_CUDA(StreamSynchronize, stream_);
+    }
+  }
 
   board_memory take_board(std::size_t bytes) override {
     board_ = gpu_.boards->take(gpu_, bytes, stream_);
@@ -78,12 +84,14 @@ class stream_port final : public device_port {
     if (is_staged && !only_checks_offsets) return stage_job(gpu_, work, inputs);
     stream_queue queue(gpu_, stream_);
     launch_job(queue, work, inputs);
+    last_stop_ = queue.last_stop();
   }
 
  private:
   device& gpu_;
   CUstream stream_;
   stream_use use_;
+  mark_pointer last_stop_;
   kept_board board_;
   bool is_board_clean_ = false;
 };

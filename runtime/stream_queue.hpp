@@ -4,6 +4,7 @@
 #include "kernels/parameters.hpp"
 #include "launch/launch.hpp"
 #include "memory/memory.hpp"
+#include "memory/stream_marks.hpp"
 #include "modules/modules.hpp"
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
@@ -38,11 +39,18 @@ class stream_queue final : public launch_queue {
     UFUNC_CUDA(MemsetD8Async, device_address(data), 0, bytes, stream_);
   }
 
+  void mark_last_stop() override {
+    last_stop_ = std::make_shared<stream_mark>(gpu_);
+    UFUNC_CUDA(EventRecord, last_stop_->event(), stream_);
+  }
+  const mark_pointer& last_stop() const { return last_stop_; }
+
  private:
   device& gpu_;
   CUstream stream_;
   device_buffer scratch_;  // kept for a job's later windows, which so cannot run out of memory half way
   std::size_t scratch_bytes_ = 0;
+  mark_pointer last_stop_;
 };
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

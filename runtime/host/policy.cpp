@@ -23,6 +23,8 @@ std::string policy_in_words(std::span<const int> architectures) {
   add_row("tile_columns", &policy::tile_columns);
   add_row("row_thread_bytes", &policy::row_thread_bytes);
   add_row("ordered_team", &policy::ordered_team);
+  add_row("unordered_team", &policy::unordered_team);
+  add_row("row_block", &policy::row_block);
   add_row("row_threads", &policy::row_threads);
   add_row("reread_bytes", &policy::reread_bytes);
   add_row("ordered_reread_team", &policy::ordered_reread_team);
@@ -36,6 +38,7 @@ std::string policy_in_words(std::span<const int> architectures) {
   add_row("segment_warps", &policy::segment_warps);
   add_row("private_sum_bytes", &policy::private_sum_bytes);
   add_row("grouping_blocks", &policy::grouping_blocks);
+  add_row("unwatched_updates", &policy::unwatched_updates);
   const auto add_rate = [&](const char* name, double cost_policy::* rate) {
     text += fmt::format("{:24}{:>10.5g}\n", name, cost_policy{}.*rate);
   };

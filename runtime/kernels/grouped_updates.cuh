@@ -27,7 +27,8 @@ struct update {
     add_offsets<0, Site::operand_count>(p, 0, p.space.rank, element, offsets);
     const auto load = [&](auto& slot, int k) { slot.load(0, p.operands[k], offsets[k]); };
     locals<Site, Site::first_index, Site::operand_count, 1> indices;
-    if (!p.only_check) values.for_each(load);
+    const bool is_applied = element < p.first_unapplied;
+    if (is_applied) values.for_each(load);
     indices.for_each(load);
     i64 row = 0;
     const auto find_row = [&](auto... arguments) {
@@ -36,7 +37,7 @@ struct update {
     if (!succeeded(indices.pass(find_row, state, 0))) return nullptr;
     const bool is_bad = row < -p.row_count || row >= p.row_count;
     if (is_bad && p.reports_bad_rows) report_stop(p.space.stops, element, bad_index_code);
-    if (is_bad || p.only_check) return nullptr;
+    if (is_bad || !is_applied) return nullptr;
     return p.operands[0].data + offsets[0] + (row < 0 ? row + p.row_count : row) * p.row_stride_bytes;
   }
 

@@ -278,7 +278,8 @@ struct scatter_parameters {
   fold_space space;  // with no kept axis
   i64 row_stride_bytes;
   i64 row_count;
-  bool only_check;
+  u64 first_element;    // of a sum
+  u64 first_unapplied;  // from this element on, the indices are only checked
   bool reports_bad_rows;
   ticket_lock* locks;
   u32 lock_bits;

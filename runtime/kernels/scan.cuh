@@ -270,14 +270,14 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
   }
 };
 
-// A tile has one unit for each warp, which stays in registers until it is written.
-template <class Site, bool IsWhole>
-UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile, bool has_carry_out) {
+// A tile has one unit for each warp, which stays in registers until it is written. A dense kernel has two
+// copies of this, so its warps may come to a barrier from different places, which `__syncthreads` forbids.
+template <class Site>
+UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile, bool is_full) {
   scan_runs<Site> own(tile, threadIdx.x / warp_threads);
-  const bool is_full = IsWhole || (Site::is_linear && own.is_full() && !has_carry_out);
   is_full ? own.template scan_unit<Site::is_linear>() : own.template scan_unit<false>();
   if (tile.p.tiling.unit_bits > 0 || tile.has_before()) {
-    __syncthreads();
+    __barrier_sync(0);
     if (tile.p.is_chained) {
 #pragma unroll 1
       for (int line = int(threadIdx.x); line < tile.lines; line += block_threads) tile.hand_on(line);
@@ -287,7 +287,7 @@ UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile, bool has_carry_out)
            line += block_threads / warp_threads)
         tile.look_back(line);
     }
-    __syncthreads();
+    __barrier_sync(0);
   }
   is_full ? own.template write_results<Site::is_linear>(tile) : own.template write_results<false>(tile);
 }
@@ -296,10 +296,13 @@ template <class Site>
 UFUNC_DEVICE void run_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
   const scan_tile<Site> tile(state, p);
   const bool has_carry_out = p.carry_out != nullptr && tile.part + 1 == p.tiling.parts;
+  const bool is_full =
+      Site::is_linear && scan_runs<Site>(tile, threadIdx.x / warp_threads).is_full() && !has_carry_out;
   if constexpr (Site::is_dense) {
-    if (tile.is_filled() && !has_carry_out) return scan_own_unit<Site, true>(tile, false);
+    is_full ? scan_own_unit(tile, true) : scan_own_unit(tile, false);
+  } else {
+    scan_own_unit(tile, is_full);
   }
-  scan_own_unit<Site, false>(tile, has_carry_out);
 }
 
 // For long lines along which memory is dense. A tile waits for its neighbours, so it brings twice the runs

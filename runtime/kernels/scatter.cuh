@@ -33,7 +33,7 @@ UFUNC_DEVICE void run_sums(const u8* state, const scatter_parameters<Site::param
     sums[item] = nothing_to_add<number>();
   __syncthreads();
 #pragma unroll 1
-  for (u64 element = u64(blockIdx.x) * block_threads + threadIdx.x; element < p.space.length;
+  for (u64 element = p.first_element + u64(blockIdx.x) * block_threads + threadIdx.x; element < p.space.length;
        element += u64(gridDim.x) * block_threads) {
     update<Site> own{state, p, element};
     u8* const target = own.prepare();

@@ -173,9 +173,17 @@ struct thread_runs {
     if (space.rank - space.kept_rank == 2) add(space.kept_rank, tile.first_position + position_of(run, 0));
   }
 
-  // Calls `visit(run, offsets)` for each run.
+  // Calls `visit(run, offsets)` for each run. A test between the runs would hold up their loads.
   template <class Visit>
   UFUNC_DEVICE void for_each_run(const Visit& visit) const {
+    if constexpr (Site::is_linear && !Site::is_dense && !Site::is_across) {
+      if (tiling.has_outer_axes) return visit_runs<true>(visit);
+    }
+    visit_runs<false>(visit);
+  }
+
+  template <bool AddsOuterAxes, class Visit>
+  UFUNC_DEVICE void visit_runs(const Visit& visit) const {
     offset_set next;
     offset_set step;
 #pragma unroll
@@ -192,7 +200,7 @@ struct thread_runs {
         next = locate_anywhere(tile.p, tile.first_line + line_of(run, 0),
                                tile.first_position + position_of(run, 0));
       offset_set own = next;
-      if (Site::is_linear && tiling.has_outer_axes) add_outer_axes(run, own);
+      if (AddsOuterAxes) add_outer_axes(run, own);
       visit(run, own.of);
 #pragma unroll
       for (int k = 0; k < Site::operand_count; ++k) next.of[k] += step.of[k];

@@ -33,6 +33,8 @@ class launch_queue {
   // A job asks at most once, before its first launch.
   virtual std::byte* scratch(std::size_t bytes) = 0;
   virtual void zero(std::byte* data, std::size_t bytes) = 0;
+  // No element of the job's later launches can stop, so the host need not wait for those.
+  virtual void mark_last_stop() {}
 
  protected:
   ~launch_queue() = default;

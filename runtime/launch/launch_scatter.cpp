@@ -63,10 +63,22 @@ void launch_scatter(launch_queue& queue, const job& work, const launch_inputs& i
   p.space = fold_space_of(work, inputs);
   p.row_stride_bytes = work.row_stride_bytes;
   p.row_count = work.row_count;
-  p.only_check = work.only_check;
+  p.first_element = 0;
+  p.first_unapplied = work.only_check ? 0 : p.space.length;
   p.reports_bad_rows = work.only_check || work.checks_rows;
   describe_operands(*work.code->description, *work.loops, p.operands);
-  (work.code->gpu->traits.is_sum ? launch_sums : launch_grouped)(queue, work, inputs, p);
+  if (!work.code->gpu->traits.is_sum) return launch_grouped(queue, work, inputs, p);
+  // The host waits to see whether an index was bad. So the first launch checks the last updates too, and
+  // leaves them to a second, which the host does not wait for.
+  const auto unwatched = static_cast<kernels::u64>(over_gpu(queue, queue.tuning().unwatched_updates));
+  if (work.checks_rows && p.space.length >= 4 * unwatched) {
+    p.first_unapplied = p.space.length - unwatched;
+    launch_sums(queue, work, inputs, p);
+    queue.mark_last_stop();
+    p.first_element = std::exchange(p.first_unapplied, p.space.length);
+    p.reports_bad_rows = false;
+  }
+  launch_sums(queue, work, inputs, p);
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

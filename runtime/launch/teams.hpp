@@ -80,7 +80,7 @@ inline std::optional<team_choice> choose_teams(const policy& tuning, const devic
   const std::int64_t to_coalesce =
       std::min(team_for(rows.longest_bytes), floor_of(static_cast<std::int64_t>(shared / repeated)));
   // All but one of a team wait while values are carried in order, so its size then costs time.
-  std::int64_t size = std::min<std::int64_t>(to_coalesce, loops.keeps_order ? tuning.ordered_team : block);
+  std::int64_t size = std::min<std::int64_t>(to_coalesce, loops.keeps_order ? tuning.ordered_team : tuning.unordered_team);
   size = std::min(std::max(size, to_fill_gpu), team_for(longest));
 
   // Rows that are read again should stay in the first-level cache. So fewer are taken at a time, by larger
@@ -91,7 +91,7 @@ inline std::optional<team_choice> choose_teams(const policy& tuning, const devic
   const bool keeps_rows = loops.loops > 1 && 2 * cached_rows * largest >= tuning.row_threads;
   while (keeps_rows && size < largest && cached_rows * size < tuning.row_threads) size *= 2;
 
-  team_choice chosen{.size = size, .block_teams = size > warp ? 1 : block / size};
+  team_choice chosen{.size = size, .block_teams = size > warp ? 1 : tuning.row_block / size};
   if (keeps_rows && cached_rows * size < ufunc_kernels::most_team_threads)
     chosen.most_blocks = std::max<std::int64_t>(1, cached_rows / chosen.block_teams) * gpu.multiprocessors;
   return chosen;

@@ -74,3 +74,17 @@ TEST_EVERYWHERE("a histogram counts lazy bins, small or large, and keeps subnorm
     CHECK(counts.to_vector() == expected);
   }
 }
+
+TEST_EVERYWHERE("the last of very many updates are applied once, and checked like the first") {
+  // The policy leaves this many for each multiprocessor to a launch of their own.
+  const std::int64_t count = 4 * 16384 * (here.is_real_gpu() ? 200 : 2) + 5;
+  auto indices = random_values<int>(count, 0, 9999.99);
+  vector<int> expected(10'000);
+  for (const int index : indices) ++expected[static_cast<std::size_t>(index)];
+  auto counts = ufunc::zeros<int>({10'000}, here.where);
+  add.at(counts, here.put(indices), 1);
+  CHECK(counts.to_vector() == expected);
+  indices.back() = 10'000;
+  CHECK_FAILS(shape_error, "10000 is out of range", add.at(counts, here.put(indices), 1));
+  CHECK(counts.to_vector() == expected);
+}

@@ -183,6 +183,7 @@ unsigned long long exchange(unsigned mask, unsigned long long value, const Read&
 
 unsigned char* shared_memory() { return on_host::shared; }
 void __syncthreads() { on_host::wait_at(on_host::of_block); }
+void __barrier_sync(int /*barrier*/) { __syncthreads(); }
 bool __isLocal(const void* address) { return on_host::is_on_own_stack(address); }
 void __threadfence() {}
 void __nanosleep(unsigned) { ufunc_switch_fiber(&on_host::fibers[threadIdx.x], on_host::scheduler); }
