@@ -46,6 +46,7 @@ class stream_port final : public device_port {
   }
   void will_use(const operand& array, bool is_written) { use_.add(array, is_written); }
   void will_read(storage* owner, const void* address) override { use_.add(owner, address, false); }
+  void will_write(storage* owner, const void* address) override { use_.add(owner, address, true); }
   void will_read_any_array() override { use_.follow_all_streams(); }
 
   void upload(const void* from, std::byte* to, std::size_t bytes) override {

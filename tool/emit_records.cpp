@@ -79,11 +79,15 @@ Constant* emit_captures(Module& file, const lowered_site& lowered) {
     writer.set(UFUNC_FIELD(capture, is_sole_target), form.is_sole_target);
     writer.set(UFUNC_FIELD(capture, guard), form.guard);
     writer.set(UFUNC_FIELD(capture, alignment), form.alignment);
+    writer.set(UFUNC_FIELD(capture, write_unit), form.write_unit);
+    writer.set(UFUNC_FIELD(capture, write_begin), form.write_begin);
+    writer.set(UFUNC_FIELD(capture, write_end), form.write_end);
     writer.set(UFUNC_FIELD(capture, parent), form.parent);
     writer.set(UFUNC_FIELD(capture, promise), form.promise);
     writer.set(UFUNC_FIELD(capture, copy_at), form.copy_at);
     writer.set(UFUNC_FIELD(capture, mapping_at), form.mapping_at);
     writer.set(UFUNC_FIELD(capture, hint_at), form.hint_at);
+    writer.set(UFUNC_FIELD(capture, start_at), form.start_at);
     writer.set(UFUNC_FIELD(capture, address_at), form.address_at);
     writer.set(UFUNC_FIELD(capture, pointer_offset), form.pointer_offset);
     writer.set(UFUNC_FIELD(capture, extent_offset), form.extent_offset);

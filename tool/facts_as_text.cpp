@@ -77,7 +77,8 @@ void describe(llvm::yaml::IO& io, call_targets& call) {
 }
 
 void describe(llvm::yaml::IO& io, site_body& body) {
-  map_fields(io, {"slots", "masked", "serial"}, body.slots, body.masked, body.serial);
+  map_fields(io, {"slots", "masked", "serial", "is_loop"}, body.slots, body.masked, body.serial,
+             body.is_loop);
 }
 
 void describe(llvm::yaml::IO& io, site_facts& site) {

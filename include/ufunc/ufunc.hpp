@@ -10,6 +10,7 @@
 #include <ufunc/coordinates.hpp>
 #include <ufunc/device_span.hpp>
 #include <ufunc/error.hpp>
+#include <ufunc/for_each.hpp>
 #include <ufunc/function.hpp>
 #include <ufunc/gpu.hpp>
 #include <ufunc/makers.hpp>

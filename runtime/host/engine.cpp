@@ -1,5 +1,6 @@
 // The headers' engine, built once and optimised, for the files that ufuncc compiles.
 #include <ufunc/detail/engine/folds.hpp>
+#include <ufunc/detail/engine/loop.hpp>
 #include <ufunc/detail/engine/map.hpp>
 #include <ufunc/detail/engine/scatter.hpp>
 
@@ -9,6 +10,7 @@
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 
 void run_map(call& work) { detail::run_map(work); }
+void run_loop(call& work, const shape& extents) { detail::run_loop(work, extents); }
 void run_reduce(call& work) { detail::run_reduce(work); }
 void run_scan(call& work) { detail::run_scan(work); }
 void run_segments(call& work) { detail::run_segments(work); }

@@ -48,15 +48,6 @@ struct update {
   }
 };
 
-template <bool Wide>
-struct swap_word {
-  using type = u32;
-};
-template <>
-struct swap_word<true> {
-  using type = u64;
-};
-
 // An element that several threads update. `change(local)` returns whether to store it.
 template <class Site>
 struct contended {

@@ -75,6 +75,8 @@ constexpr thread_work flat_work(const site& description, float operations) {
 // Some of its operands are likely to be broadcast, and so to bring no bytes. A body that can be resumed has
 // loads of its own, and each copy of it takes long to build.
 constexpr thread_work strided_work(const site& description, float operations, bool can_resume) {
+  // A loop finds its own addresses, which coalesce only if neighbouring threads have neighbouring positions.
+  if (description.is_loop()) return {};
   return work_for(description, operations, 4, can_resume ? 32 : 64);
 }
 

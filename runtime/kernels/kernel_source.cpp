@@ -20,6 +20,8 @@ constexpr std::string_view parameters_text =
 #include "runtime/kernels/parameters.hpp.inc"
 , locals_text =
 #include "runtime/kernels/locals.cuh.inc"
+, atomics_text =
+#include "runtime/kernels/atomics.cuh.inc"
 , map_text =
 #include "runtime/kernels/map.cuh.inc"
 , stencil_text =
@@ -66,7 +68,7 @@ std::string family_facts(const kernel_request& request) {
         "needs_cpu = {};\n",
         flat.lanes, flat.groups, strided.lanes, strided.groups,
         shifted_lanes(description, request.operations), exchange_bytes(description, flat.lanes),
-        request.can_resume && !description.writes_spans(), request.needs_cpu);
+        request.can_resume && !description.writes_as_it_goes(), request.needs_cpu);
   }
   const slot& value = description.bodies[description.kind == family::scatter ? 0 : 1].slots[0];
   const std::string of_value = fmt::format("  static constexpr int value_bytes = {}, value_alignment = {};\n",
@@ -155,7 +157,7 @@ std::size_t launch_parameter_bytes(const site& description) {
 }
 
 std::string skeleton_source(const std::set<family>& families) {
-  std::string text = std::string(parameters_text) + std::string(locals_text);
+  std::string text = std::string(parameters_text) + std::string(locals_text) + std::string(atomics_text);
   if (families.contains(family::map)) text.append(map_text).append(stencil_text).append(rows_text);
   if (families.upper_bound(family::map) != families.end()) text += fold_text;
   if (families.contains(family::reduce) || families.contains(family::scan)) text += tile_text;

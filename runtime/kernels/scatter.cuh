@@ -1,24 +1,6 @@
 // `at`. Sums use the GPU's atomic additions.
 namespace ufunc_kernels {
 
-template <class T>
-UFUNC_DEVICE T atomic_add(T* target, T addend) {
-  return atomicAdd(target, addend);
-}
-
-// In global memory the float instruction flushes subnormals. That changes nothing beside a large enough
-// addend.
-UFUNC_DEVICE float atomic_add(float* target, float addend) {
-  if (!(addend < 0x1p-100f && addend > -0x1p-100f)) return atomicAdd(target, addend);
-  u32* const bits = reinterpret_cast<u32*>(target);
-  for (u32 seen = *static_cast<volatile u32*>(bits);;) {
-    const u32 wanted = __float_as_uint(__uint_as_float(seen) + addend);
-    const u32 found = wanted == seen ? seen : atomicCAS(bits, seen, wanted);
-    if (found == seen) return 0;
-    seen = found;
-  }
-}
-
 // Adding it changes nothing, not even the sign of a zero.
 template <class T>
 UFUNC_DEVICE T nothing_to_add() {
@@ -33,14 +15,14 @@ UFUNC_DEVICE void run_sums(const u8* state, const scatter_parameters<Site::param
     sums[item] = nothing_to_add<number>();
   __syncthreads();
 #pragma unroll 1
-  for (u64 element = p.first_element + u64(blockIdx.x) * block_threads + threadIdx.x; element < p.space.length;
-       element += u64(gridDim.x) * block_threads) {
+  for (u64 element = p.first_element + u64(blockIdx.x) * block_threads + threadIdx.x;
+       element < p.space.length; element += u64(gridDim.x) * block_threads) {
     update<Site> own{state, p, element};
     u8* const target = own.prepare();
     number addend = nothing_to_add<number>();
     if (target == nullptr || !own.apply(reinterpret_cast<u8*>(&addend))) continue;
     if (p.private_items == 0) {
-      atomic_add(reinterpret_cast<number*>(in_global_memory(target)), addend);
+      atomic_add(in_global_memory(target), addend);
     } else {
       atomicAdd(reinterpret_cast<number*>(shared_memory() + u32(target - p.lowest_target)), addend);
     }
@@ -49,7 +31,7 @@ UFUNC_DEVICE void run_sums(const u8* state, const scatter_parameters<Site::param
   for (u32 item = threadIdx.x; item < p.private_items; item += block_threads) {
     // Between the target's elements there may be other data, which must not be touched.
     const bool is_untouched = sums[item] == 0 && (number(0) == number(0.5) || 1 / double(sums[item]) < 0);
-    if (!is_untouched) atomic_add(reinterpret_cast<number*>(p.lowest_target) + item, sums[item]);
+    if (!is_untouched) atomic_add(p.lowest_target + item * sizeof(number), sums[item]);
   }
 }
 

@@ -265,7 +265,7 @@ class map_launcher {
   }
 
   bool needs_general_body() const {
-    return (inputs_.stops.only != nullptr || inputs_.searches) && !description_.writes_spans();
+    return (inputs_.stops.only != nullptr || inputs_.searches) && !description_.writes_as_it_goes();
   }
 
   launch_queue& queue_;

@@ -80,7 +80,8 @@ inline std::optional<team_choice> choose_teams(const policy& tuning, const devic
   const std::int64_t to_coalesce =
       std::min(team_for(rows.longest_bytes), floor_of(static_cast<std::int64_t>(shared / repeated)));
   // All but one of a team wait while values are carried in order, so its size then costs time.
-  std::int64_t size = std::min<std::int64_t>(to_coalesce, loops.keeps_order ? tuning.ordered_team : tuning.unordered_team);
+  std::int64_t size =
+      std::min<std::int64_t>(to_coalesce, loops.keeps_order ? tuning.ordered_team : tuning.unordered_team);
   size = std::min(std::max(size, to_fill_gpu), team_for(longest));
 
   // Rows that are read again should stay in the first-level cache. So fewer are taken at a time, by larger

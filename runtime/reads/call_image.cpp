@@ -23,6 +23,18 @@ address_range range_to_map(const found_capture& table) {
   return {start + table.form->read_begin, start + table.form->read_end};
 }
 
+bool is_mapped(const found_capture& which) {
+  return which.address != nullptr && which.form->mapping_at != not_in_image &&
+         which.form->kind != capture_kind::pointee;
+}
+
+// A span that no element reads may have outlived its memory.
+bool is_dangling(const found_capture& table) {
+  const bool is_borrowed =
+      table.form->kind == capture_kind::span || table.form->kind == capture_kind::fixed_table;
+  return is_borrowed && table.bytes >= least_unmapped_bytes && !is_readable(range_to_map(table).end - 1);
+}
+
 }  // namespace
 
 call_image::call_image(device_port& port, const job& work)
@@ -57,19 +69,38 @@ void call_image::read_host() {
     const std::scoped_lock held(frozen->lock);
     if (frozen->initialised_statics.insert(guard->address).second) frozen->devices.clear();
   }
+  if (work_.code->description->is_loop()) read_written_tables();
   for (const found_capture& next : captures_) {
     const capture& form = *next.form;
     put(form.address_at, next.address);
     if (next.address == nullptr || form.kind == capture_kind::guard) continue;
     if (form.copy_at != not_in_image)
       std::memcpy(bytes_ + form.copy_at, next.contents + form.read_begin, form.read_end - form.read_begin);
-    if (form.mapping_at != not_in_image && form.kind != capture_kind::pointee) map_table(next);
+    if (is_mapped(next) && !is_in_written_copy(next)) map_table(next);
   }
-  if (code_.traits.looks_up) fetcher_.start(captures_);
+  if (code_.traits.looks_up) fetcher_.start(captures_, written_.ranges());
+}
+
+void call_image::read_written_tables() {
+  std::vector<written_copies::host_range> captured;
+  for (const found_capture& next : captures_) {
+    if (is_mapped(next) && next.device == on_host && !is_dangling(next))
+      captured.push_back({range_to_map(next), next.form->write_unit});
+  }
+  written_.start(captured);
+}
+
+bool call_image::is_in_written_copy(const found_capture& table) const {
+  return is_mapped(table) &&
+         written_.ranges().around(range_to_map(table).begin).end >= range_to_map(table).end;
 }
 
 void call_image::map_table(const found_capture& table) {
   address_range range = range_to_map(table);
+  if (table.device != on_host && table.form->write_unit != 0) {
+    port_.will_write(table.owner, table.address);
+    return put_mapping(table, range, 0);
+  }
   if (table.device != on_host) {
     // The rest of the allocation costs nothing, and a span's user may read its neighbours.
     const pointer_facts memory = table.owner != nullptr && table.owner->bytes != 0
@@ -80,12 +111,9 @@ void call_image::map_table(const found_capture& table) {
       range = {std::min(range.begin, memory.allocation),
                std::max(range.end, memory.allocation + memory.allocation_bytes)};
     port_.will_read(table.owner, table.address);
-    return put(table.form->mapping_at, kernels::mapping{range.begin, range.bytes(), 0});
+    return put_mapping(table, range, 0);
   }
-  // A span that no element reads may have outlived its memory.
-  const bool is_borrowed =
-      table.form->kind == capture_kind::span || table.form->kind == capture_kind::fixed_table;
-  if (is_borrowed && range.bytes() >= least_unmapped_bytes && !is_readable(range.end - 1)) return;
+  if (is_dangling(table)) return;
   table_copy& copy = tables_.emplace_back(table_copy{&table, range, nullptr});
   frozen_copies* const frozen = frozen_copies::of(captures_, table.form->promise);
   std::unique_lock<std::mutex> held;
@@ -111,13 +139,24 @@ void call_image::map_table(const found_capture& table) {
 
 void call_image::put_mapping(const table_copy& copy) {
   const std::uintptr_t on_gpu = address_of(copy.buffer->data) + lead_of(*copy.table, copy.range);
-  put(copy.table->form->mapping_at,
-      kernels::mapping{copy.range.begin, copy.range.bytes(), on_gpu - copy.range.begin});
+  put_mapping(*copy.table, copy.range, on_gpu - copy.range.begin);
+}
+
+void call_image::put_mapping(const found_capture& table, address_range range, std::uintptr_t shift) {
+  const capture& form = *table.form;
+  put(form.mapping_at, kernels::mapping{range.begin, range.bytes(), shift});
+  if (form.start_at == not_in_image) return;
+  std::uintptr_t start = 0;
+  std::memcpy(&start, captures_[form.parent].contents + form.pointer_offset, sizeof start);
+  if (range.holds(start) && (start + shift) % form.alignment == 0)
+    put(form.start_at, kernels::mapping{0, range.end - start, start + shift});
 }
 
 // A span may be a window on something larger, which the function is entitled to read. It is not known which
 // span an address strayed from, so every one in the same area grows.
 bool call_image::widen_tables(std::span<const std::uintptr_t> strays) {
+  // A wider copy might hold what a loop writes, and would not show it.
+  if (!written_.empty()) return false;
   const memory_areas areas;
   const std::size_t radius = page_bytes << 2 * std::min(widenings_++, 8);
   bool has_grown = false;
@@ -161,6 +200,14 @@ launch_inputs call_image::inputs_for(const kernels::stop_report& stops, bool hol
   links.board = stops.board;
   links.searches = inputs.searches ? 1 : 0;
   links.holds_back_output = holds_back_output ? 1 : 0;
+  if (!written_.empty()) {
+    written_.upload(port_, code_.traits.looks_up ? &fetcher_.current() : nullptr);
+    for (const found_capture& next : captures_) {
+      if (!is_in_written_copy(next)) continue;
+      const address_range range = range_to_map(next);
+      put_mapping(next, range, written_.shift_at(range.begin));
+    }
+  }
   if (code_.traits.looks_up) {
     fetcher_.current().describe(links);
     for (const found_capture& next : captures_) {
@@ -187,9 +234,11 @@ double capture_bytes_to_copy(const gpu_code& code, const capture_list& captures,
   double known_looked_up = 0;
   for (const found_capture& next : captures) {
     if (next.address == nullptr || next.device != on_host) continue;
-    if (next.form->mapping_at != not_in_image && next.form->kind != capture_kind::pointee)
+    // What is written is also kept on the host, fetched again and compared.
+    const double passes = next.form->write_unit != 0 ? 6 : 1;
+    if (is_mapped(next))
       by_promise[frozen_copies::of(captures, next.form->promise)] +=
-          static_cast<double>(range_to_map(next).bytes());
+          passes * static_cast<double>(range_to_map(next).bytes());
     if (next.form->is_looked_up) known_looked_up += static_cast<double>(next.bytes);
   }
   if (code.traits.looks_up) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fetcher.hpp"
+#include "written_copies.hpp"
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
@@ -20,8 +21,10 @@ class call_image {
   fetcher& looked_up() { return fetcher_; }
   bool reads_gpu_memory() const;
 
-  // Completes the image. The result is valid until the next change.
+  // Completes the image for a round. The result is valid until the next change.
   launch_inputs inputs_for(const kernels::stop_report& stops, bool holds_back_output);
+  // After the last round of a loop.
+  void write_back() const { written_.write_back(port_); }
 
  private:
   // What a table has in GPU memory.
@@ -36,8 +39,11 @@ class call_image {
     if (offset != not_in_image) std::memcpy(bytes_ + offset, static_cast<const void*>(&value), sizeof value);
   }
   void read_guards();
+  void read_written_tables();
+  bool is_in_written_copy(const found_capture& table) const;
   void map_table(const found_capture& table);
   void put_mapping(const table_copy& copy);
+  void put_mapping(const found_capture& table, address_range range, std::uintptr_t shift);
 
   device_port& port_;
   const job& work_;
@@ -46,6 +52,7 @@ class call_image {
   fetcher fetcher_;
   std::vector<const capture*> initialised_statics_;  // their guards
   std::vector<table_copy> tables_;
+  written_copies written_;
   int widenings_ = 0;
   alignas(16) std::array<std::byte, max_image_parameter_bytes> parameter_;
   std::vector<std::byte> large_image_;

@@ -27,6 +27,8 @@ class device_port {
   // Orders the call after the writes to an array, and the array's free after the call. If the owner is not
   // known, it is found from the address, which is in GPU memory.
   virtual void will_read(storage* owner, const void* address) = 0;
+  // Likewise, and also after its reads and before all later uses.
+  virtual void will_write(storage* owner, const void* address) = 0;
   // Orders the call after the writes to every array.
   virtual void will_read_any_array() = 0;
 

@@ -72,7 +72,7 @@ std::size_t remembered_bytes(const gpu_code& code, const capture_list& captures)
   return known ? known->host.bytes() : 0;
 }
 
-void fetcher::start(const capture_list& captures) {
+void fetcher::start(const capture_list& captures, const address_ranges& written) {
   frozen_ = frozen_copies::of(captures, code_.snapshot_promise);
   key_ = key_of(code_, captures);
   current_ = nullptr;
@@ -96,6 +96,10 @@ void fetcher::start(const capture_list& captures) {
   is_first_call_ |= !is_seeded;
 
   bool has_grown = add_known_ranges(captures);
+  for (const address_range range : written) {
+    has_grown |= wanted_.host.add(pages_around(range));
+    essential_.add(pages_around(range));
+  }
   std::vector<std::uintptr_t> seeds;
   for (const found_capture& next : captures) {
     if (!is_seeded && next.form->is_looked_up && next.address != nullptr)

@@ -11,8 +11,8 @@ class fetcher {
  public:
   fetcher(device_port& port, const job& work) : port_(port), work_(work), code_(*work.code->gpu) {}
 
-  // Reads the host's memory anew, unless a promise makes that needless.
-  void start(const capture_list& captures);
+  // Reads the host's memory anew, unless a promise makes that needless. The snapshot will hold `written` too.
+  void start(const capture_list& captures, const address_ranges& written);
 
   enum class growth : std::uint8_t { grew, nothing_to_add, too_slow };
   growth fetch(std::span<const std::uintptr_t> misses);

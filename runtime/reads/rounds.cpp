@@ -36,7 +36,10 @@ class round_runner {
       if (const std::optional<outcome> bad = check_offsets()) return *bad;
       for (;;) {
         std::optional<round_stops> stops = run_round(work_);
-        if (!stops) break;
+        if (!stops) {
+          image_.write_back();
+          break;
+        }
         if (!stops->for_cpu.empty()) {
           leave_to_cpu(stops->first[kernels::needs_cpu], {}, "");
           result_.for_cpu = for_cpu_.empty()
@@ -232,12 +235,13 @@ outcome run_rounds(device_port& port, const job& work) {
       code.traits.can_fail || work.only_check || work.checks_rows || work.segments.device != on_host;
   if (must_wait)
     port.require_no_capture("it must wait to see whether the function failed or an index was bad");
+  if (work.writes_host_tables) port.require_no_capture("it writes to the host's memory");
   const bool repeats = work.may_repeat && (!port.is_capturing() || initialise_for_graph(work));
   if (repeats)
     port.require_no_capture("it must wait to see whether the function needs more of the host's memory");
 
   call_image image(port, work);
-  if (must_wait || repeats || (code.stop_count > 0 && has_host_output(work)))
+  if (must_wait || repeats || work.writes_host_tables || (code.stop_count > 0 && has_host_output(work)))
     return round_runner(port, work, image).run();
   image.read_host();
   port.launch(

@@ -1,4 +1,5 @@
-set(sources elementwise.cpp layouts.cpp folds.cpp scatter.cpp captured_arrays.cpp floating_point.cpp conversions.cpp)
+set(sources elementwise.cpp layouts.cpp folds.cpp scatter.cpp captured_arrays.cpp floating_point.cpp conversions.cpp
+            loops.cpp)
 ufunc_add_test(calls SOURCES ${sources} sizes.cpp)
 ufunc_add_test(applied SOURCES rows.cpp applied_shapes.cpp)
 if(TARGET ufuncc)

@@ -240,6 +240,18 @@ T atomicMax(T* at, T value) {
   return atomicExch(at, *at > value ? *at : value);
 }
 template <class T>
+T atomicMin(T* at, T value) {
+  return atomicExch(at, *at < value ? *at : value);
+}
+template <class T>
+T atomicAnd(T* at, T value) {
+  return atomicExch(at, *at & value);
+}
+template <class T>
+T atomicXor(T* at, T value) {
+  return atomicExch(at, *at ^ value);
+}
+template <class T>
 T atomicOr(T* at, T value) {
   return atomicExch(at, *at | value);
 }

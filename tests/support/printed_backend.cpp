@@ -119,6 +119,7 @@ class host_port final : public cuda::device_port {
     return std::make_shared<emulated_storage>(bytes);
   }
   void will_read(storage* /*owner*/, const void* /*address*/) override {}
+  void will_write(storage* /*owner*/, const void* /*address*/) override {}
   void will_read_any_array() override {}
   void upload(const void* from, std::byte* to, std::size_t bytes) override {
     emulator.uploaded_bytes += bytes;

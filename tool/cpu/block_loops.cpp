@@ -43,6 +43,13 @@ struct block_frame {
     return arrays;
   }
 
+  // Those of a loop's first position.
+  std::vector<Value*> load_coordinates(std::size_t slots) {
+    std::vector<Value*> coordinates = load_arrays(slots);
+    for (Value*& next : coordinates) next = b.CreateLoad(b.getInt64Ty(), next);
+    return coordinates;
+  }
+
   Value* element(Value* array, Value* index, std::uint64_t bytes) {
     return b.CreatePtrAdd(array, b.CreateMul(index, b.getInt64(bytes)));
   }
@@ -102,12 +109,21 @@ Value* emit_groups(block_frame& frame, const lane_analysis& analysis, const inst
   const lane_function& lane = analysis.lane();
   ir_builder& b = frame.b;
   frame.function->addDereferenceableParamAttr(0, lane.function->getParamDereferenceableBytes(0));
-  const std::vector<Value*> arrays = frame.load_arrays(lane.locals.size());
+  const bool is_loop = is_loop_lane(*lane.function);
+  const std::vector<Value*> arrays = frame.load_arrays(is_loop ? 0 : lane.locals.size());
+  const std::vector<Value*> coordinates = frame.load_coordinates(is_loop ? lane.locals.size() : 0);
   Value* in_groups = b.CreateAnd(frame.count(), -std::uint64_t{form.lanes});
 
   frame.loop(b.getInt64(0), in_groups, form.lanes, [&](Value* index, BasicBlock* next) {
     std::vector<Value*> addresses;
     std::vector<Value*> arguments{frame.state()};
+    if (is_loop) {
+      llvm::append_range(arguments, llvm::drop_end(coordinates));
+      Value* first = b.CreateAdd(coordinates.back(), index);
+      Value* steps = b.CreateStepVector(llvm::FixedVectorType::get(b.getInt64Ty(), form.lanes));
+      arguments.insert(arguments.end(), {b.CreateAdd(b.CreateVectorSplat(form.lanes, first), steps), first,
+                                         b.CreateAdd(first, b.getInt64(form.lanes - 1))});
+    }
     for (const auto [array, words] : llvm::zip(arrays, lane.locals)) {
       addresses.push_back(frame.element(array, index, std::uint64_t{words.bytes} * words.count));
       const bool is_shared = words.is_span && lane.shares_spans;
@@ -148,10 +164,15 @@ Value* emit_groups(block_frame& frame, const lane_analysis& analysis, const inst
 Function* make_scalar_range(Function& entry, const site_body& body) {
   block_frame frame(*entry.getParent(), "scalars", Type::getInt64Ty(entry.getContext()));
   ir_builder& b = frame.b;
-  const std::vector<Value*> arrays = frame.load_arrays(body.slots.size());
+  const std::vector<Value*> arrays = frame.load_arrays(body.is_loop ? 0 : body.slots.size());
+  const std::vector<Value*> coordinates = frame.load_coordinates(body.is_loop ? body.slots.size() : 0);
   llvm::CallInst* call = nullptr;
   frame.loop(frame.function->getArg(4), frame.count(), 1, [&](Value* index, BasicBlock* /*next*/) {
     std::vector<Value*> arguments{frame.state()};
+    for (Value* first : coordinates) {
+      arguments.push_back(make_local(*frame.function, b.getInt64Ty()));
+      b.CreateStore(first == coordinates.back() ? b.CreateNSWAdd(first, index) : first, arguments.back());
+    }
     for (const auto [array, form] : llvm::zip(arrays, body.slots))
       arguments.push_back(frame.element(array, index, form.local_bytes()));
     call = b.CreateCall(&entry, arguments);
@@ -199,6 +220,14 @@ Function* make_vector_block(const lane_analysis& analysis, const instruction_set
   BasicBlock* done = frame.add_block();
   b.CreateCondBr(b.CreateICmpNE(in_groups, frame.count()), tail, done);
   b.SetInsertPoint(tail);
+  // Padding would repeat the writes of a for_each.
+  if (is_loop_lane(*lane.function)) {
+    run_scalar(in_groups, frame.count());
+    b.CreateBr(done);
+    b.SetInsertPoint(done);
+    b.CreateRetVoid();
+    return frame.function;
+  }
   // A few elements are quickest one by one. For more of a function that is heavy with math, a group is.
   constexpr float padding_cycles = 60;
   const float group_cycles = padding_cycles + static_cast<float>(form.lanes) * form.cycles;

@@ -59,6 +59,9 @@ std::string body_builder::build(made_blocks& blocks, std::optional<lane_choices>
       lane != nullptr && lane->cold_path && facts_.is_reproducible && earlier_blocks_ != nullptr &&
       reaches_own_math(&entry_))
     prepared = obstacle(*lane->cold_path);
+  // A partial block may run any lanes again, which would repeat the writes of a for_each.
+  if (body_.is_loop && (earlier_blocks_ != nullptr || !written_.empty()))
+    prepared = obstacle{nullptr, "a call from for_each to an exported library"};
   std::optional<lane_analysis> analysis;
   if (const auto* lane = std::get_if<lane_function>(&prepared)) analysis.emplace(*lane);
   std::vector<std::string> widths;
@@ -178,6 +181,7 @@ Function& body_builder::scalar_range(std::size_t set_index) {
   if (range != nullptr) return *range;
   range = make_scalar_range(entry_, body_);
   compile_for(*range, sets_[std::min<std::size_t>(set_index, 1)], facts_.cpu_features);
+  if (body_.is_loop) run_passes(*range, "sroa");
   run_passes(*range, "simplifycfg,loop-mssa(licm)");
   return *range;
 }
@@ -190,6 +194,7 @@ Function* body_builder::whole_block(std::size_t set_index) {
 
 Function* body_builder::scalar_block(std::size_t set_index) {
   if (written_.empty() && earlier_blocks_ == nullptr) return whole_block(set_index);
+  if (body_.is_loop) return partial_block(nullptr, 1, set_index);
   // An exported library's own code calls the C library's math, whose bits are not ours.
   if ((written_.empty() || terms_.is_debug_build) && !reaches_own_math(&entry_))
     return partial_block(nullptr, 1, set_index);
@@ -212,7 +217,7 @@ Function* body_builder::vector_block(const lane_analysis& analysis, std::size_t 
       llvm::any_of(llvm::instructions(*analysis.lane().function),
                    [](const Instruction& next) { return callee_name(&next) == give_up_marker; });
   const bool is_partial = earlier_blocks_ != nullptr || !written_.empty() ||
-                          (gives_up && (!analysis.is_exact() || analysis.has_math()));
+                          (gives_up && !body_.is_loop && (!analysis.is_exact() || analysis.has_math()));
   const vector_form narrow{form.few_lanes, form.mask_bits, form.cycles};
   Function* for_few = is_partial || narrow.lanes == 0 ? nullptr : vector_block(analysis, set_index, narrow);
   Function* code = is_partial ? make_lean_vectors(analysis, set, form)

@@ -7,6 +7,7 @@
 #include "../ir/strict_floats.hpp"
 #include "../math/library.hpp"
 #include "../math/own_calls.hpp"
+#include "../sites/extract_site.hpp"
 #include "../sites/site_module.hpp"
 #include "../sites/spell_out_guesses.hpp"
 #include "body_builder.hpp"
@@ -20,6 +21,7 @@
 #include <fmt/format.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 namespace ufunc::tool {
 namespace cpu {
@@ -46,6 +48,27 @@ void keep_writes_to_globals(Module& module) {
   for (auto* store : all_of_kind<llvm::StoreInst>(module)) {
     if (isa<GlobalVariable>(llvm::getUnderlyingObject(store->getPointerOperand()))) store->setVolatile(true);
   }
+}
+
+// Each use of a ufunc::array asks where it is, and a loop's writes keep those tests from leaving the loop.
+// This gives a copy of the body for arrays that are all on the host, or null if it uses none.
+Function* for_host_arrays(Function& entry) {
+  const auto asks_for_copy = [](const CallBase* call) {
+    return call->getCalledFunction() != nullptr && is_host_copy_of(*call->getCalledFunction());
+  };
+  if (llvm::none_of(all_of_kind<CallBase>(entry), asks_for_copy)) return nullptr;
+  llvm::ValueToValueMapTy unused;
+  Function* direct = llvm::CloneFunction(&entry, unused);
+  direct->setLinkage(Function::InternalLinkage);
+  // Kernels leave out the way to a throw, so the captures do not show the arrays that are read only there.
+  const block_set returning = returning_blocks(*direct);
+  for (CallBase* call : all_of_kind<CallBase>(*direct)) {
+    if (!asks_for_copy(call) || !returning.contains(call->getParent())) continue;
+    ir_builder b(call);
+    b.CreateAssumption(b.getFalse());
+  }
+  simplify(*direct);
+  return direct;
 }
 
 class block_builder {
@@ -106,8 +129,10 @@ class block_builder {
                                                    ? add_trap_blocks(site_, plain_count, has_guesses_)
                                                    : std::vector<Function*>(plain_count);
     for (const auto [index, entry, body] : llvm::enumerate(site_.entries, facts().bodies)) {
+      Function* const direct =
+          body.is_loop && allows_vectors_ && !effects_ ? for_host_arrays(*entry) : nullptr;
       body_builder builder(*entry, body, facts(), effects_ ? &*effects_ : nullptr, earlier_blocks(index),
-                           {allows_vectors_, has_kernel, is_debug_build_});
+                           {allows_vectors_ && direct == nullptr, has_kernel, is_debug_build_});
       made_blocks& blocks = bodies.emplace_back();
       entry->setLinkage(Function::InternalLinkage);
       if (index == plain_count) {
@@ -120,7 +145,7 @@ class block_builder {
       builder.add_trap_block(blocks, trap_blocks[index]);
       for (const auto [all, own] : llvm::zip(fold_choices, *first_choices)) all &= own || index > 0;
       if (facts().kind != detail::family::map) first_choices.reset();
-      if (index == 0) words = report;
+      if (index == 0) words = direct != nullptr ? add_direct_blocks(*direct, blocks, has_kernel) : report;
       if (index == 1 && is_fold(facts().kind))
         words = fmt::format("elements: {}; function: {}", words, report);
       if (index == 1) combines_exactly = builder.is_exact();
@@ -160,6 +185,19 @@ class block_builder {
   }
 
  private:
+  std::string add_direct_blocks(Function& direct, made_blocks& blocks, bool has_kernel) {
+    made_blocks made;
+    std::optional<lane_choices> choices;
+    std::string words =
+        body_builder(direct, facts().bodies.front(), facts(), nullptr, nullptr, {true, has_kernel, false})
+            .build(made, choices);
+    for (const auto [general, own] : llvm::zip(llvm::drop_end(blocks), made)) {
+      general.run_shared = own.run;
+      general.cycles = own.cycles;
+    }
+    return words;
+  }
+
   // Its loop over many elements could not hand one of them to other code.
   void drop_batch() {
     if (std::ssize(site_.entries) <= detail::batch_body(facts().kind)) return;

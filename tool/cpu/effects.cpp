@@ -7,7 +7,6 @@
 #include "../sites/system_symbols.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/DebugInfoMetadata.h>
 
 namespace ufunc::tool::cpu {
 namespace {
@@ -55,8 +54,7 @@ void for_each_unprotected(Function& function, llvm::function_ref<void(Instructio
 
 // The addresses that the instruction itself may write, if that is all that it can write.
 std::optional<std::vector<Value*>> addresses_written(Instruction& instruction) {
-  if (auto* store = dyn_cast<llvm::StoreInst>(&instruction)) return {{store->getPointerOperand()}};
-  if (isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) return {{instruction.getOperand(0)}};
+  if (Value* address = address_written_by(instruction)) return {{address}};
   std::vector<Value*> addresses;
   auto* call = dyn_cast<CallBase>(&instruction);
   if (call == nullptr || is_annotation(*call) || is_complex_function(callee_name(call))) return addresses;
@@ -138,15 +136,10 @@ bool effects::has_effect(Instruction& instruction) {
   });
 }
 
-bool effects::is_in_imported_code(const Instruction& instruction) const {
-  for (const llvm::DILocation* frame = instruction.getDebugLoc(); frame != nullptr;
-       frame = frame->getInlinedAt()) {
-    if (!facts_.is_library(frame->getFilename())) return facts_.is_imported(frame->getFilename());
-  }
-  return false;
-}
-
 void effects::note_write(Instruction& instruction, Value* address, shared_writes& written) {
+  // The positions of a loop keep apart in all but a library's own variables.
+  const bool is_imported = is_in_imported_code(facts_, instruction);
+  if (facts_.is_loop() && !is_imported) return;
   const auto note_root = [&](const Value* root) {
     const auto* variable = llvm::dyn_cast_or_null<GlobalVariable>(root);
     if (variable != nullptr && is_writable_global(*variable)) written.globals.insert(variable);
@@ -157,7 +150,7 @@ void effects::note_write(Instruction& instruction, Value* address, shared_writes
   for (const target& place : flow_.targets_of(address)) {
     const int root = flow_.regions().root_of(place.region);
     note_root(flow_.regions()[root].symbol);
-    written.has_captures |= root == region_table::state && is_in_imported_code(instruction);
+    written.has_captures |= root == region_table::state && is_imported && !facts_.is_loop();
   }
 }
 

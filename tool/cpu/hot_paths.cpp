@@ -30,6 +30,9 @@ bool calls_itself(Function& function) {
 // nothing to do.
 bool is_likely_hot(const Instruction& instruction, const llvm::DominatorTree& dominators,
                    const llvm::LoopInfo& loops) {
+  if (is_loop_lane(*instruction.getFunction()) && instruction.isAtomic() &&
+      address_written_by(instruction) != nullptr)
+    return true;
   const Value* written = nullptr;
   if (const auto* store = dyn_cast<llvm::StoreInst>(&instruction)) written = store->getPointerOperand();
   if (const auto* fill = dyn_cast<llvm::MemIntrinsic>(&instruction)) written = fill->getRawDest();

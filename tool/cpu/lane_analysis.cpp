@@ -2,6 +2,7 @@
 #include "lane_analysis.hpp"
 
 #include "../ir/math_functions.hpp"
+#include "adjacent_accesses.hpp"
 #include "vector_math.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -40,13 +41,17 @@ void lane_analysis::find_varying_values() {
   std::vector<const Value*> waiting;
   const llvm::Argument* next = lane_.function->arg_begin() + 1;
   for (const local_words& words : lane_.locals) {
+    // The lanes of a for_each differ only in their last coordinate.
+    const bool is_shared = is_loop_lane(*lane_.function) && &words != &lane_.locals.back();
     for (unsigned k = 0; words.is_read && k < words.count; ++k, ++next) {
+      if (is_shared) continue;
       if (!words.is_span || (k == 0 && !lane_.shares_spans)) waiting.push_back(next);
     }
   }
   for (const Instruction& instruction : llvm::instructions(*lane_.function)) {
     const bool joins = isa<llvm::PHINode>(instruction) && !loops_.isLoopHeader(instruction.getParent());
-    if (joins || isa<llvm::AllocaInst>(instruction)) waiting.push_back(&instruction);
+    if (joins || isa<llvm::AllocaInst>(instruction) || callee_name(&instruction) == adjacent_marker)
+      waiting.push_back(&instruction);
   }
   while (!waiting.empty()) {
     const Value* value = waiting.back();
@@ -91,6 +96,8 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
   const auto each_lane = [&](float cycles) { return static_cast<float>(lanes) * cycles; };
   if (instruction.getFunction() != lane_.function) return each_lane(scalar_cycles_of(instruction));
   if (!varies(&instruction)) return scalar_cycles_of(instruction);
+  // SSE2 and NEON have no masked moves.
+  if (adjacent_marker_of(instruction) != nullptr) return each_lane(set.register_bits > 128 ? 0.125F : 0.75F);
   if (isa<llvm::LoadInst>(instruction)) {
     const bool is_gathered = set.register_bits > 128 && instruction.getType()->getScalarSizeInBits() >= 32;
     return each_lane(is_gathered ? (set.has_mask_registers ? 1.25F : 1.75F) : 4);

@@ -2,6 +2,7 @@
 #include "lane_function.hpp"
 
 #include "../ir/passes.hpp"
+#include "adjacent_accesses.hpp"
 #include "hot_paths.hpp"
 #include "lane_obstacles.hpp"
 
@@ -24,14 +25,16 @@ local_words words_of(const detail::slot& form) {
           !is_span && form.is_written(), is_span};
 }
 
-Function* wrap_in_words(Function& entry, const std::vector<local_words>& locals) {
+Function* wrap_in_words(Function& entry, const std::vector<local_words>& locals, bool is_loop) {
   Module& module = *entry.getParent();
   ir_builder b(entry.getContext());
   std::vector<Type*> parameters{b.getPtrTy()};
   for (const local_words& words : locals)
     parameters.insert(parameters.end(), words.is_read ? words.count : 0, b.getIntNTy(8 * words.bytes));
+  if (is_loop) parameters.insert(parameters.end(), 2, b.getInt64Ty());
   Function* lane = Function::Create(llvm::FunctionType::get(b.getVoidTy(), parameters, false),
                                     Function::InternalLinkage, "lane", module);
+  if (is_loop) lane->addFnAttr(loop_lanes_attribute);
   lane->addParamAttrs(0, llvm::AttrBuilder(entry.getContext(), entry.getAttributes().getParamAttrs(0)));
   b.SetInsertPoint(BasicBlock::Create(entry.getContext(), "", lane));
   std::vector<Value*> arguments{lane->getArg(0)};
@@ -109,6 +112,27 @@ void split_vector_casts(Function& lane) {
   }
 }
 
+// When lanes give up, a loop's writes are undone, which cannot be done for all the trips of an inner loop.
+// The blocks are in the order in which they run, but that an inner loop runs whole when its header comes.
+std::optional<obstacle> find_lasting_write(llvm::ArrayRef<BasicBlock*> order, const llvm::LoopInfo& loops) {
+  const Instruction* write = nullptr;
+  for (BasicBlock* first : order) {
+    const llvm::Loop* loop = loops.getLoopFor(first);
+    if (loop != nullptr && (!loop->isOutermost() || loop->getHeader() != first)) continue;
+    bool gives_up = false;
+    for (BasicBlock* block : loop != nullptr ? loop->getBlocks() : llvm::ArrayRef(first)) {
+      for (const Instruction& next : *block) {
+        if (loop != nullptr && is_shared_store(next)) write = &next;
+        gives_up |= callee_name(&next) == give_up_marker;
+      }
+    }
+    if (write != nullptr && gives_up)
+      return obstacle{write->getDebugLoc().get(),
+                      "a write in an inner loop that a throw or a cold path may follow"};
+  }
+  return std::nullopt;
+}
+
 std::optional<obstacle> find_obstacle(Function& lane) {
   // Splitting vectors and switches adds to what inlining has left.
   if (lane.getInstructionCount() > most_lane_instructions * 5 / 4) return obstacle{nullptr, "its size"};
@@ -120,7 +144,7 @@ std::optional<obstacle> find_obstacle(Function& lane) {
   const llvm::LoopInfo loops(dominators);
   llvm::ReversePostOrderTraversal<Function*> order(&lane);
   if (llvm::containsIrreducibleCFG<BasicBlock*>(order, loops)) return obstacle{nullptr, "a jump into a loop"};
-  return std::nullopt;
+  return find_lasting_write(llvm::to_vector(order), loops);
 }
 
 }  // namespace
@@ -131,7 +155,7 @@ std::variant<lane_function, obstacle> make_lane_function(Function& entry, const 
   for (const detail::slot& form : body.slots) words += lane.locals.emplace_back(words_of(form)).count;
   if (words > most_words) return obstacle{nullptr, "the size of its elements"};
   if (entry.getInstructionCount() > most_lane_instructions) return obstacle{nullptr, "its size"};
-  lane.function = wrap_in_words(entry, lane.locals);
+  lane.function = wrap_in_words(entry, lane.locals, body.is_loop);
   if (std::optional<obstacle> found = inline_hot_callees(lane)) return *found;
   split_vector_accesses(*lane.function);
   run_passes(*lane.function, "scalarizer");
@@ -143,6 +167,7 @@ std::variant<lane_function, obstacle> make_lane_function(Function& entry, const 
   if (std::optional<obstacle> found = give_up_at_obstacles(lane)) return *found;
   run_passes(*lane.function, "adce,mergereturn,loop-simplify,lcssa");
   if (std::optional<obstacle> found = find_obstacle(*lane.function)) return *found;
+  if (body.is_loop) mark_adjacent_accesses(lane);
   return lane;
 }
 

@@ -16,6 +16,13 @@ inline constexpr llvm::StringLiteral output_marker = "ufunc.output.";
 inline constexpr llvm::StringLiteral stored_marker = "ufunc.stored";
 // (i1): if true, the body goes on to a throw or a cold path, which only the scalar code can take.
 inline constexpr llvm::StringLiteral give_up_marker = "ufunc.give_up";
+// ptr (ptr first, ptr last, ptr each) is the address of one load or store in a loop. The lanes' addresses
+// follow one another from `first`; but if `last` is not null, only if that agrees. Otherwise they are `each`.
+inline constexpr llvm::StringLiteral adjacent_marker = "ufunc.adjacent";
+
+// Of a loop's lane function, which may write any memory.
+inline constexpr llvm::StringLiteral loop_lanes_attribute = "ufunc.loop_lanes";
+inline bool is_loop_lane(const Function& lane) { return lane.hasFnAttribute(loop_lanes_attribute); }
 
 inline Function* lane_marker(Module& module, const llvm::Twine& name, llvm::ArrayRef<Type*> parameters) {
   Function* marker = declare_marker(module, name.str(), Type::getVoidTy(module.getContext()), parameters,
@@ -41,7 +48,8 @@ struct obstacle {
 
 struct lane_function {
   // void (ptr state, the words of each local that is read...). It has one return, branches but no switch, and
-  // loops in LCSSA and simplified form.
+  // loops in LCSSA and simplified form. That of a for_each also takes the last coordinate of the first lane
+  // and of the last.
   Function* function = nullptr;
   std::vector<local_words> locals;
   bool is_masked = false;

@@ -4,6 +4,7 @@
 #include "../host_target.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/symbol_names.hpp"
+#include "lane_function.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 
@@ -64,7 +65,8 @@ std::string what_prevents(const Instruction& instruction) {
     return callee_name(call).empty() ? "an indirect call or assembly"
                                      : "a call to " + short_name(callee_name(call));
   }
-  if (const auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
+  if (const auto* store = dyn_cast<llvm::StoreInst>(&instruction);
+      store != nullptr && !is_loop_lane(*instruction.getFunction())) {
     if (const auto* global = dyn_cast<GlobalVariable>(llvm::getUnderlyingObject(store->getPointerOperand())))
       return "a write to the global " + readable_name(global->getName());
     if (!is_private_memory(store->getPointerOperand())) return "a write through a span or a pointer";

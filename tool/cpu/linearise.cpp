@@ -3,8 +3,10 @@
 #include "linearise.hpp"
 
 #include "../ir/passes.hpp"
+#include "lane_obstacles.hpp"
 #include "vector_math.hpp"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/Verifier.h>
@@ -34,14 +36,54 @@ class lineariser {
 
   group_results run() {
     full_blocks_.insert(order_.front());
+    prepare_to_undo();
     const llvm::DebugLoc line = b_.getCurrentDebugLocation();
     emit_trip(nullptr);
     b_.SetCurrentDebugLocation(line);
+    emit_undoing();
     return results_;
   }
 
  private:
   using variables = llvm::SmallVector<llvm::AllocaInst*, 1>;
+
+  // When lanes give up, scalar code runs the whole group again. So the writes of a for_each are undone first.
+  // What is kept for a write that no such place follows is never used, and falls away.
+  struct overwritten {
+    llvm::AllocaInst* mask;
+    llvm::AllocaInst* addresses;
+    llvm::AllocaInst* values;
+  };
+
+  void prepare_to_undo() {
+    for (BasicBlock* block : order_) {
+      for (Instruction& store : *block) {
+        if (!is_shared_store(store) || loops_.getLoopFor(block) != nullptr) continue;
+        const auto unset = [&](Type* scalar) {
+          llvm::AllocaInst* variable = make_local(function_, widener_.vector_of(scalar));
+          b_.CreateStore(Constant::getNullValue(variable->getAllocatedType()), variable);
+          return variable;
+        };
+        overwritten_[&store] = {unset(b_.getInt1Ty()), unset(b_.getPtrTy()),
+                                unset(store.getOperand(0)->getType())};
+      }
+    }
+  }
+
+  void keep_overwritten(Instruction& store, Value* mask) {
+    const overwritten& kept = overwritten_[&store];
+    b_.CreateStore(masks_.as_conditions(mask), kept.mask);
+    b_.CreateStore(widener_.addresses(store), kept.addresses);
+    b_.CreateStore(widener_.load(store, mask), kept.values);
+  }
+
+  void emit_undoing() {
+    const llvm::IRBuilderBase::InsertPointGuard guard(b_);
+    b_.SetInsertPoint(give_up_);
+    for (const auto& [store, kept] : llvm::reverse(overwritten_))
+      b_.CreateMaskedScatter(read(kept.values), read(kept.addresses), llvm::getLoadStoreAlignment(store),
+                             read(kept.mask));
+  }
 
   variables make_variables(const Value& value) {
     variables made;
@@ -178,6 +220,8 @@ class lineariser {
   }
 
   void emit_marker(CallBase& call, Value* mask) {
+    // Its load or store looks at its arguments.
+    if (callee_name(&call) == adjacent_marker) return;
     Value* value = widener_.vectors(call.getArgOperand(call.arg_size() - 1))[0];
     if (callee_name(&call) == give_up_marker) {
       BasicBlock* next = new_block();
@@ -237,6 +281,7 @@ class lineariser {
       } else if (callee_name(&instruction).starts_with("ufunc.")) {
         emit_marker(cast<CallBase>(instruction), mask);
       } else if (!is_annotation(instruction) && !instruction.isTerminator()) {
+        if (overwritten_.contains(&instruction)) keep_overwritten(instruction, mask);
         define(instruction, widener_.widen(instruction, mask));
       }
     }
@@ -262,6 +307,7 @@ class lineariser {
   llvm::DenseMap<Value*, variables> incoming_;
   llvm::DenseMap<Value*, variables> values_;
   llvm::DenseMap<Value*, wide_value> in_this_block_;
+  llvm::MapVector<Instruction*, overwritten> overwritten_;
   group_results results_;
 };
 

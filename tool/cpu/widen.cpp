@@ -2,9 +2,12 @@
 #include "widen.hpp"
 
 #include "../ir/math_functions.hpp"
+#include "adjacent_accesses.hpp"
+#include "move_words.hpp"
 #include "vector_math.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/MDBuilder.h>
 
 namespace ufunc::tool::cpu {
 namespace {
@@ -183,6 +186,74 @@ wide_value widener::widen_call(llvm::CallInst& call, Value* mask) {
                              isa<llvm::FPMathOperator>(call) ? &call : nullptr)};
 }
 
+Value* widener::addresses(Instruction& access) {
+  const CallBase* marker = adjacent_marker_of(access);
+  if (marker == nullptr) return vector(llvm::getLoadStorePointerOperand(&access));
+  if (!isa<Constant>(marker->getArgOperand(1))) return vector(marker->getArgOperand(2));
+  return b_.CreateGEP(llvm::getLoadStoreType(&access), value_of_(marker->getArgOperand(0))[0],
+                      b_.CreateStepVector(vector_of(b_.getInt64Ty())));
+}
+
+Value* widener::move(Instruction& access, llvm::function_ref<Value*(Value*)> adjacent,
+                     llvm::function_ref<Value*()> scattered) {
+  const CallBase* marker = adjacent_marker_of(access);
+  if (marker == nullptr) return scattered();
+  Value* first = value_of_(marker->getArgOperand(0))[0];
+  Type* type = llvm::getLoadStoreType(&access);
+  constexpr std::size_t usual_arrays = 8;
+  if (analysis_.loops().getLoopFor(access.getParent()) == nullptr)
+    prefetch(b_, first,
+             lanes_ * static_cast<unsigned>(access.getModule()->getDataLayout().getTypeStoreSize(type)),
+             usual_arrays);
+  if (isa<Constant>(marker->getArgOperand(1))) return adjacent(first);
+  const auto add_block = [&] {
+    return BasicBlock::Create(b_.getContext(), "", b_.GetInsertBlock()->getParent());
+  };
+  const std::array ways{add_block(), add_block()};
+  BasicBlock* after = add_block();
+  Value* agrees =
+      b_.CreateICmpEQ(b_.CreateConstGEP1_64(type, first, lanes_ - 1), value_of_(marker->getArgOperand(1))[0]);
+  b_.CreateCondBr(b_.CreateFreeze(agrees), ways[0], ways[1],
+                  llvm::MDBuilder(b_.getContext()).createLikelyBranchWeights());
+  std::array<Value*, 2> results{};
+  for (std::size_t side = 0; side < ways.size(); ++side) {
+    b_.SetInsertPoint(ways[side]);
+    results[side] = side == 0 ? adjacent(first) : scattered();
+    b_.CreateBr(after);
+  }
+  b_.SetInsertPoint(after);
+  if (results[0]->getType()->isVoidTy()) return nullptr;
+  llvm::PHINode* either = b_.CreatePHI(results[0]->getType(), 2);
+  for (const auto [result, way] : llvm::zip(results, ways)) either->addIncoming(result, way);
+  return either;
+}
+
+Value* widener::load(Instruction& access, Value* mask) {
+  Type* type = vector_of(llvm::getLoadStoreType(&access));
+  const llvm::Align alignment = llvm::getLoadStoreAlignment(&access);
+  return move(
+      access,
+      [&](Value* first) -> Value* {
+        if (mask == masks_.all()) return b_.CreateAlignedLoad(type, first, alignment);
+        return b_.CreateMaskedLoad(type, first, alignment, masks_.as_conditions(mask));
+      },
+      [&] { return b_.CreateMaskedGather(type, addresses(access), alignment, masks_.as_conditions(mask)); });
+}
+
+void widener::store(llvm::StoreInst& access, Value* mask) {
+  Value* values = vector(access.getValueOperand());
+  move(
+      access,
+      [&](Value* first) -> Value* {
+        if (mask == masks_.all()) return b_.CreateAlignedStore(values, first, access.getAlign());
+        return b_.CreateMaskedStore(values, first, access.getAlign(), masks_.as_conditions(mask));
+      },
+      [&] {
+        return b_.CreateMaskedScatter(values, addresses(access), access.getAlign(),
+                                      masks_.as_conditions(mask));
+      });
+}
+
 wide_value widener::widen(Instruction& instruction, Value* mask) {
   std::vector<Value*> operands;
   if (!analysis_.varies(&instruction)) {
@@ -191,13 +262,9 @@ wide_value widener::widen(Instruction& instruction, Value* mask) {
   }
   if (auto* call = dyn_cast<llvm::CallInst>(&instruction)) return widen_call(*call, mask);
   if (auto* local = dyn_cast<llvm::AllocaInst>(&instruction)) return {private_copies(*local)};
-  if (auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
-    return {b_.CreateMaskedGather(vector_of(load->getType()), vector(load->getPointerOperand()),
-                                  load->getAlign(), masks_.as_conditions(mask))};
-  }
-  if (auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
-    b_.CreateMaskedScatter(vector(store->getValueOperand()), vector(store->getPointerOperand()),
-                           store->getAlign(), masks_.as_conditions(mask));
+  if (isa<llvm::LoadInst>(instruction)) return {load(instruction, mask)};
+  if (auto* access = dyn_cast<llvm::StoreInst>(&instruction)) {
+    store(*access, mask);
     return {};
   }
   if (isa<llvm::ExtractValueInst, llvm::InsertValueInst, llvm::ExtractElementInst, llvm::InsertElementInst>(

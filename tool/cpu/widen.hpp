@@ -31,7 +31,15 @@ class widener {
   // Not for phis, branches or markers.
   wide_value widen(Instruction& instruction, Value* mask);
 
+  // At the address of a load or a store.
+  Value* load(Instruction& access, Value* mask);
+  void store(llvm::StoreInst& access, Value* mask);
+  Value* addresses(Instruction& access);
+
  private:
+  // Returns what the chosen one does. `adjacent` is given the first lane's address.
+  Value* move(Instruction& access, llvm::function_ref<Value*(Value*)> adjacent,
+              llvm::function_ref<Value*()> scattered);
   Value* vector(Value* scalar_value) { return vectors(scalar_value)[0]; }
   Value* copy_of(Instruction& instruction, llvm::ArrayRef<Value*> operands, Type* type);
   wide_value rearrange(Instruction& instruction);

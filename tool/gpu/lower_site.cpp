@@ -9,14 +9,17 @@
 #include "../ir/symbol_names.hpp"
 #include "../math/own_calls.hpp"
 #include "argument_addresses.hpp"
+#include "atomics.hpp"
 #include "c_library.hpp"
 #include "calls.hpp"
 #include "cold_paths.hpp"
 #include "cut_failures.hpp"
+#include "gather_loads.hpp"
 #include "host_state.hpp"
 #include "indirect_calls.hpp"
 #include "machine_code.hpp"
 #include "print/print_site.hpp"
+#include "reads/table_indices.hpp"
 #include "reads/translate.hpp"
 #include "scratch_space.hpp"
 #include "shortcuts.hpp"
@@ -49,6 +52,7 @@ void prepare(Module& module, const source_map& sources, const site_facts& facts,
   hide_variable_arguments(module);
   if (const CallBase* caught = cut_failures(module, sources)) cold.note_catch(*caught);
   replace_machine_code(module);
+  if (facts.is_loop()) spell_out_float_sums(module);
   run_passes(module, "globaldce");
   replace_bookkeeping(module, facts.counts_owners);
   run_passes(module, "globaldce");
@@ -62,9 +66,9 @@ void optimise(Module& module, const site_facts& facts) {
   } while (spell_out_powers(module));
   // LLVM makes calls to bcmp and memchr of its own.
   if (link_c_library(module)) run_passes(module, "globaldce");
-  // No other thread sees an element's own memory, and a write to any other is for the CPU.
-  run_passes(module,
-             "function(lower-atomic,lower-constant-intrinsics,instsimplify,simplifycfg,adce),globaldce");
+  // No other thread sees an element's own memory, and a write to any other is for the CPU, but in a loop.
+  if (!facts.is_loop()) run_passes(module, "function(lower-atomic)");
+  run_passes(module, "function(lower-constant-intrinsics,instsimplify,simplifycfg,adce),globaldce");
   allocate_from_scratch_space(module);
 }
 
@@ -164,7 +168,9 @@ class site_lowering {
     steps.run(step::gpu_translate, facts_.name, module_, [&] { translate(); });
     fit_parameters();
     steps.run(step::gpu_teams, facts_.name, module_, [&] {
-      if (lowered_.unstaged_operands == 0) teams_ = make_team_code(*site_.entries.front(), facts_);
+      // Each thread of a team would repeat the writes of a loop.
+      if (lowered_.unstaged_operands == 0 && !facts_.is_loop())
+        teams_ = make_team_code(*site_.entries.front(), facts_);
     });
     lowered_.cuda = steps.write(step::gpu_print, facts_.name, [&] { return print(); });
   }
@@ -176,7 +182,11 @@ class site_lowering {
       site_.entries.back()->eraseFromParent();
   }
 
-  void trace_pointers() { flow_.emplace(facts_, site_.entries, lowered_.unstaged_operands); }
+  void trace_pointers() {
+    do {
+      flow_.emplace(facts_, site_.entries, lowered_.unstaged_operands);
+    } while (facts_.is_loop() && lower_own_atomics(*flow_));
+  }
 
   void resolve_calls() {
     spell_out_operands(module_);
@@ -223,7 +233,9 @@ class site_lowering {
     for (Function* entry : site_.entries) lowered_.operations += estimate_work(*entry, plain_cost).cost;
     lowered_.unstaged_operands = observed_span_operands();
     if (add_preheaders(flow_->functions()) || lowered_.unstaged_operands != 0) trace_pointers();
+    if (facts_.is_loop()) prepare_loop();
     offsets_ = translate_accesses(*flow_, site_.entries, facts_, lowered_);
+    if (facts_.is_loop()) add_fences(flow_->functions());
     for (Function* function : flow_->functions()) use_reciprocal_roots(*function);
     lowered_.traits.leaves_spans = facts_.leaves_spans;
   }
@@ -237,6 +249,14 @@ class site_lowering {
                               "this CUDA toolkit allows {}",
                               sizeof(void*) + launch_bytes, parameter_room_),
                   "build with CUDA 12.1 or later, or pass fewer operands"};
+  }
+
+  void prepare_loop() {
+    if (const std::optional<refusal> lost = find_lost_update(*flow_))
+      lowered_.messages.push_back(sources_.explain(*lost));
+    spell_out_table_indices(*flow_);
+    for (Function* function : flow_->functions()) gather_loads(*function);
+    trace_pointers();
   }
 
   // Staging would move such a span, so the kernel is given its host address and looks its items up.

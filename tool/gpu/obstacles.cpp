@@ -111,8 +111,8 @@ bool is_plainly_printable(const Instruction& instruction) {
     return type->isFloatTy() || type->isDoubleTy() || type->isPointerTy() || type->isVoidTy() ||
            type->isLabelTy() || (type->isIntegerTy() && type->getIntegerBitWidth() <= 64);
   };
-  return !isa<CallBase, llvm::IndirectBrInst, llvm::VAArgInst>(instruction) && is_plain(&instruction) &&
-         llvm::all_of(instruction.operands(), is_plain);
+  return !isa<CallBase, llvm::IndirectBrInst, llvm::VAArgInst>(instruction) && !instruction.isAtomic() &&
+         is_plain(&instruction) && llvm::all_of(instruction.operands(), is_plain);
 }
 
 std::optional<refusal> use_of_large_local(const Instruction& instruction, llvm::ArrayRef<Function*> entries) {
@@ -135,6 +135,15 @@ std::optional<refusal> use_of_large_local(const Instruction& instruction, llvm::
 found_obstacle write_to_host(Instruction& at, region_table& regions, int index) {
   const int root = regions.root_of(index);
   const std::string& name = regions[index].name;
+  if (regions.facts().is_loop() && !regions[index].is_table() && !regions[index].is_object()) {
+    return {&at,
+            {&at,
+             fmt::format("for_each cannot tell which memory this writes, because it follows a pointer{}",
+                         name.empty() ? "" : " from '" + name + "'"),
+             "capture the memory as a std::span, a std::vector or a ufunc::view, or capture a reference to "
+             "the object that holds one"},
+            true};
+  }
   const bool is_nameless =
       regions[root].what != region::kind::capture && regions[root].what != region::kind::constant;
   return {&at,
@@ -143,7 +152,8 @@ found_obstacle write_to_host(Instruction& at, region_table& regions, int index) 
                        : fmt::format("a write to the {} {} cannot run on the GPU",
                                      root == region_table::state ? "capture" : "global",
                                      name.empty() ? "of the function" : "'" + name + "'"),
-           "return the value, or take a T& parameter; for a total use reduce, and for a histogram `at`"},
+           "return the value, or take a T& parameter; for a total use reduce, for a histogram `at`, and to "
+           "fill tables for_each"},
           root == region_table::state};
 }
 
@@ -173,6 +183,30 @@ bool is_unavoidable(const Instruction& instruction, llvm::ArrayRef<Function*> en
 bool is_unavoidable(const Instruction& instruction, llvm::ArrayRef<Function*> entries) {
   llvm::SmallPtrSet<const Function*, 8> seen;
   return is_unavoidable(instruction, entries, seen);
+}
+
+std::optional<refusal> find_lost_update(pointer_flow& flow) {
+  for (Function* function : flow.functions()) {
+    for (auto* store : all_of_kind<llvm::StoreInst>(*function)) {
+      const target_set targets = flow.targets_of(store->getPointerOperand());
+      const auto* change = dyn_cast<llvm::BinaryOperator>(store->getValueOperand());
+      if (store->isAtomic() || change == nullptr || targets.targets.size() != 1) continue;
+      const target& place = targets.targets[0];
+      const auto is_old_value = [&](Value* operand) {
+        return llvm::getLoadStorePointerOperand(operand) == store->getPointerOperand();
+      };
+      if (!place.at.is_exact() || !flow.regions()[place.region].is_object() ||
+          !flow.regions().can_be_written(place.region, *store) ||
+          llvm::none_of(change->operands(), is_old_value))
+        continue;
+      return refusal{
+          store,
+          fmt::format("the positions that come here all update '{}', so they lose one another's updates",
+                      flow.regions()[place.region].name),
+          "update it through std::atomic_ref, or use reduce for a total"};
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<found_obstacle> find_obstacles(pointer_flow& flow, llvm::ArrayRef<Function*> entries) {

@@ -109,6 +109,12 @@ inline std::pair<llvm::GlobalObject*, std::int64_t> address_in(Constant& value,
 }
 
 // A function that the tool uses as a marker: it returns, and touches no memory that IR can name.
+// Of a store or an atomic update; null for other instructions.
+inline Value* address_written_by(const Instruction& instruction) {
+  if (isa<llvm::StoreInst>(instruction)) return instruction.getOperand(1);
+  return isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction) ? instruction.getOperand(0) : nullptr;
+}
+
 inline Function* declare_marker(Module& module, StringRef name, Type* result,
                                 llvm::ArrayRef<Type*> parameters, llvm::MemoryEffects effects) {
   auto* marker = cast<Function>(

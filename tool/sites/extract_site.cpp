@@ -216,6 +216,8 @@ class site_extractor {
 
 }  // namespace
 
+bool is_host_copy_of(const llvm::GlobalValue& symbol) { return symbol.getName() == host_copy_of; }
+
 // A weak definition may lose to another at link time, so it is not known.
 bool has_known_definition(const llvm::GlobalValue& symbol) {
   if (symbol.isDeclaration() || llvm::GlobalValue::isInterposableLinkage(symbol.getLinkage())) return false;

@@ -155,6 +155,7 @@ std::vector<found_site> find_sites(Module& file, source_facts& facts) {
       found.runs.push_back(cast<Function>(description.pointer(at + offsetof(detail::body, run))));
       found.facts.bodies.push_back(read_body(description, at, file.getDataLayout()));
     }
+    found.facts.bodies.front().is_loop = found.facts.is_loop();
     found.state_layout = facts.state_of(*call->getFunction());
     name_site(found, facts);
     if (source_location& where = found.facts.location; where.file.empty() || facts.is_library(where.file)) {

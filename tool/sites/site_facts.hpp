@@ -71,6 +71,7 @@ struct site_body {
   std::vector<detail::slot> slots;
   bool masked = false;
   bool serial = false;
+  bool is_loop = false;  // the body of a for_each
 };
 
 struct site_facts {
@@ -90,6 +91,7 @@ struct site_facts {
   bool is_reproducible = false;             // the GPU must give the bits that the CPU does
 
   const object_layout& layout(int index) const { return layouts[static_cast<std::size_t>(index)]; }
+  bool is_loop() const { return known == detail::algebra::loop; }
   bool is_library(std::string_view file) const { return std::ranges::binary_search(library_files, file); }
   bool is_imported(std::string_view file) const { return std::ranges::binary_search(imported_files, file); }
 };

@@ -10,6 +10,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 void run_map(call& work);
 bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
                    place where);
+void run_loop(call& work, const shape& extents);
 void run_reduce(call& work);
 void run_scan(call& work);
 void run_segments(call& work);
@@ -18,6 +19,7 @@ void run_scatter(call& work);
 #define UFUNC_DETAIL_ENGINE ::ufunc::detail::prebuilt
 #else
 #include <ufunc/detail/engine/folds.hpp>
+#include <ufunc/detail/engine/loop.hpp>
 #include <ufunc/detail/engine/map.hpp>
 #include <ufunc/detail/engine/scatter.hpp>
 #define UFUNC_DETAIL_ENGINE ::ufunc::detail

@@ -14,6 +14,8 @@ constexpr auto add_to = vectorize([](int a, int& b) { return a + b; });
 constexpr auto count = vectorize([](long total, float x) { return total + (x > 0 ? 1 : 0); });
 
 void functions() {
+  ufunc::for_each(3, same_int);                                  // refused: give for_each a lambda
+  ufunc::for_each({3, 4}, [](int) {});                           // refused: for each of up to 16 extents
   vectorize(same_int)(ints);                                     // refused: write ufunc::vectorize<name>()
   vectorize<&overloaded::member>();                              // refused: member function from a lambda
   vectorize<same_int>(ints);                                     // refused: ufunc::vectorize<f>()(a)

@@ -12,6 +12,9 @@ leaves print_operation(const Instruction& instruction, llvm::ArrayRef<leaves> op
 // For a call to an intrinsic or to the C library. One that returns nothing gives a single expression.
 leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments);
 
+// For an atomic access. A store gives a statement. `name` is that of the result's first leaf.
+leaves print_atomic(const Instruction& instruction, llvm::ArrayRef<leaves> operands, const std::string& name);
+
 leaves print_load(const llvm::LoadInst& load, const std::string& address);
 // Statements.
 leaves print_store(const llvm::StoreInst& store, const leaves& value, const std::string& address);

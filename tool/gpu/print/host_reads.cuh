@@ -18,6 +18,8 @@ UFUNC_INLINE bool is_local(pointer address) {
 
 UFUNC_INLINE pointer as_global(pointer address) { return ufunc_kernels::in_global_memory(address); }
 
+UFUNC_INLINE void fence() { __threadfence(); }
+
 UFUNC_INLINE bool holds(const mapping& range, u64 address) { return address - range.host < range.bytes; }
 
 // The last mapping that starts no later than the address, if there is one.

@@ -179,9 +179,9 @@ leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments
       x.push_back(argument.empty() ? "" : argument[argument.size() == 1 ? 0 : index]);
     return x;
   };
-  if (call.arg_empty()) throw unknown_construct{fmt::format("the intrinsic '{}'", callee_name(&call).str())};
   if (StringRef name = callee_name(&call); name.consume_front(prelude_prefix))
     return {call_text(name, lane(0))};
+  if (call.arg_empty()) throw unknown_construct{fmt::format("the intrinsic '{}'", callee_name(&call).str())};
   if (const auto* memory = dyn_cast<llvm::MemIntrinsic>(&call)) return {memory_call(*memory, lane(0))};
   if (!isa<llvm::IntrinsicInst>(call) && math_function_of(call) == nullptr)
     return {print_call(call, lane(0))};

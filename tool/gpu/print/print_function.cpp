@@ -266,6 +266,10 @@ class function_printer {
     if (instruction.isTerminator()) return print_terminator(instruction);
     if (const auto* call = dyn_cast<CallBase>(&instruction)) return print_call(*call);
     const std::vector<leaves> given = operands(instruction.operands());
+    if (instruction.isAtomic()) {
+      const leaves& names = names_[&instruction];
+      return define(instruction, print_atomic(instruction, given, names.empty() ? "" : names[0]));
+    }
     if (const auto* load = dyn_cast<llvm::LoadInst>(&instruction))
       return define(*load, print_load(*load, given[0][0]));
     if (const auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
@@ -311,6 +315,8 @@ std::optional<refusal> why_unprintable(Instruction& instruction) {
       operands.push_back(stand_ins_for(operand->getType()));
     if (call != nullptr) {
       if (isa<llvm::IntrinsicInst>(call) || is_output(*call)) print_library_call(*call, operands);
+    } else if (instruction.isAtomic()) {
+      print_atomic(instruction, operands, {});
     } else if (const auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
       print_load(*load, {});
     } else if (const auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {

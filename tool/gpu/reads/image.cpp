@@ -33,10 +33,10 @@ void image_builder::choose_mapped_regions() {
   for (int index = 0; index < regions_.size(); ++index) {
     region& memory = regions_[index];
     if (!memory.is_read_directly || index == region_table::state || is_kernel_constant(index)) continue;
-    if (memory.is_table()) {
+    if (!memory.is_table()) memory.read_begin = llvm::alignDown(memory.read_begin, memory.alignment);
+    if (memory.is_table() || memory.write_unit != 0) {
       mapped_.insert(index);
     } else {
-      memory.read_begin = llvm::alignDown(memory.read_begin, memory.alignment);
       objects.emplace_back(memory.read_end - memory.read_begin, index);
     }
   }
@@ -49,7 +49,7 @@ void image_builder::choose_mapped_regions() {
 }
 
 GlobalVariable* image_builder::piece(int index, part which, std::uint64_t bytes, std::uint64_t alignment) {
-  constexpr std::array names{"copy", "mapping", "hint", "address", "links"};
+  constexpr std::array names{"copy", "mapping", "hint", "start", "address", "links"};
   GlobalVariable*& made = pieces_[{index, which}];
   if (made != nullptr) return made;
   made = new GlobalVariable(
@@ -85,6 +85,9 @@ GlobalVariable* image_builder::mapping_of(int index) {
 GlobalVariable* image_builder::hint_of(int index) {
   return piece(index, part::hint, sizeof(ufunc_kernels::mapping), 8);
 }
+GlobalVariable* image_builder::start_of(int index) {
+  return piece(index, part::start, sizeof(ufunc_kernels::mapping), 8);
+}
 GlobalVariable* image_builder::address_of(int index) { return piece(index, part::address, 8, 8); }
 GlobalVariable* image_builder::links() {
   return piece(region_table::state, part::links, sizeof(ufunc_kernels::links), 8);
@@ -98,13 +101,17 @@ std::int32_t image_builder::add_capture(int index, lowered_site& lowered) {
                                 .is_looked_up = memory.is_looked_up,
                                 .holds_elements = memory.holds_elements,
                                 .is_sole_target = memory.is_sole_target,
-                                .alignment = static_cast<std::uint8_t>(memory.alignment),
+                                .alignment = static_cast<std::uint8_t>(
+                                    memory.is_pointee() ? memory.alignment : memory.used_alignment),
+                                .write_unit = static_cast<std::uint8_t>(memory.write_unit),
                                 .parent = add_capture(memory.parent, lowered),
                                 .pointer_offset = memory.pointer_offset,
                                 .extent_offset = memory.extent_offset,
                                 .bytes = memory.bytes,
                                 .read_begin = std::min(memory.read_begin, memory.read_end),
-                                .read_end = memory.read_end},
+                                .read_end = memory.read_end,
+                                .write_begin = std::min(memory.write_begin, memory.write_end),
+                                .write_end = memory.write_end},
                        .name = memory.name};
   if (memory.symbol != nullptr && memory.symbol->getName().starts_with("_ZZ")) {
     GlobalVariable* guard = module_.getNamedGlobal(("_ZGV" + memory.symbol->getName().drop_front(2)).str());
@@ -139,8 +146,8 @@ image_offsets image_builder::lay_out(lowered_site& lowered) {
     size = at + symbol->getValueType()->getArrayNumElements();
     const auto capture = static_cast<std::size_t>(add_capture(index, lowered));
     detail::capture& form = lowered.captures[capture].form;
-    const std::array places{&form.copy_at, &form.mapping_at, &form.hint_at, &form.address_at,
-                            &lowered.links_at};
+    const std::array places{&form.copy_at,  &form.mapping_at, &form.hint_at,
+                            &form.start_at, &form.address_at, &lowered.links_at};
     *places[static_cast<std::size_t>(which)] = at;
   }
   int pointees = 0;

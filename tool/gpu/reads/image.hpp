@@ -24,6 +24,7 @@ class image_builder {
   Constant* copy_of(int index);
   GlobalVariable* mapping_of(int index);
   GlobalVariable* hint_of(int index);
+  GlobalVariable* start_of(int index);
   GlobalVariable* address_of(int index);
   GlobalVariable* links();
   // Whether a global is one of those.
@@ -33,7 +34,7 @@ class image_builder {
   image_offsets lay_out(lowered_site& lowered);
 
  private:
-  enum class part : std::uint8_t { copy, mapping, hint, address, links };
+  enum class part : std::uint8_t { copy, mapping, hint, start, address, links };
 
   void choose_mapped_regions();
   bool is_kernel_constant(int index);

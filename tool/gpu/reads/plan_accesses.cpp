@@ -28,6 +28,11 @@ llvm::SmallVector<access, 2> accesses_of(Instruction& instruction) {
              .alignment = llvm::getLoadStoreAlignment(&instruction),
              .writes = writes}};
   }
+  if (auto* update = dyn_cast<llvm::AtomicRMWInst>(&instruction))
+    return {{update, 0, nullptr, layout.getTypeStoreSize(update->getType()), update->getAlign(), true}};
+  if (auto* swap = dyn_cast<llvm::AtomicCmpXchgInst>(&instruction))
+    return {
+        {swap, 0, nullptr, layout.getTypeStoreSize(swap->getOperand(1)->getType()), swap->getAlign(), true}};
   llvm::SmallVector<access, 2> found;
   auto* call = dyn_cast<CallBase>(&instruction);
   if (auto* memory = dyn_cast<llvm::MemIntrinsic>(&instruction)) {
@@ -59,6 +64,14 @@ void sort_targets(pointer_flow& flow, access& next) {
   }
   // Nothing but a null pointer has no target.
   if (targets.empty()) next.hosts.push_back({flow.regions().beyond(no_region)});
+}
+
+// Leaves the targets that a kernel can write. Returns whether those are all.
+bool keep_writable_targets(region_table& regions, access& write) {
+  const std::size_t count = write.hosts.size();
+  llvm::erase_if(write.hosts,
+                 [&](const target& place) { return !regions.can_be_written(place.region, *write.at); });
+  return write.hosts.size() == count;
 }
 
 // A stop that is not an error does not end the loop, since the element will be run again or finished on the
@@ -118,13 +131,14 @@ class access_planner {
 
   void plan(access& next) {
     sort_targets(flow_, next);
-    const bool is_sure = flow_.targets_of(next.address()).is_sure;
+    bool has_all_targets = !next.writes || keep_writable_targets(regions_, next);
+    // An atomic instruction would fault on the element's own memory.
+    if (next.writes && next.at->isAtomic() && std::exchange(next.may_be_own, false)) has_all_targets = false;
+    const bool is_sure = has_all_targets && flow_.targets_of(next.address()).is_sure;
     next.alignment = std::min(next.alignment, llvm::Align(16));
-    if (next.hosts.empty() || next.writes) {
-      next.way =
-          next.hosts.empty() && is_sure ? route::direct : (next.may_be_own ? route::checked : route::refused);
-      next.is_expected = next.hosts.empty();
-      next.hosts.clear();
+    if (next.hosts.empty()) {
+      next.way = is_sure ? route::direct : (next.may_be_own ? route::checked : route::refused);
+      next.is_expected = has_all_targets;
       return;
     }
     if (next.hosts.size() == 1) regions_[next.hosts[0].region].is_sole_target = true;
@@ -132,9 +146,10 @@ class access_planner {
     const bool has_one_object = is_sure && !next.may_be_own && next.hosts.size() == 1;
     if (has_one_object && !next.hosts[0].at.is_exact() && !is_inside(next, next.hosts[0]))
       bound_offsets(next);
-    next.is_expected =
-        llvm::all_of(next.hosts, [&](const target& place) { return is_expected(next, place); });
-    if (!next.is_expected || next.hosts.size() > most_checked_regions) {
+    next.is_expected = has_all_targets && llvm::all_of(next.hosts, [&](const target& place) {
+                         return is_expected(next, place);
+                       });
+    if (!next.writes && (!next.is_expected || next.hosts.size() > most_checked_regions)) {
       next.way = is_string ? route::refused : route::looked_up;
       for (const target& place : next.hosts) regions_[place.region].is_looked_up |= !is_string;
       return;
@@ -150,6 +165,12 @@ class access_planner {
           memory.read_end, is_part ? static_cast<std::uint64_t>(place.at.last) + next.bytes : memory.bytes);
     }
     settle_alignment(next, is_sure);
+    for (const target& place : next.hosts) {
+      region& memory = regions_[place.region];
+      memory.used_alignment =
+          std::max(memory.used_alignment, std::min(next.alignment.value(), memory.alignment));
+      if (next.writes) note_write(next, place, is_sure);
+    }
     if (next.way == route::checked && !next.may_be_own && next.hosts.size() == 1) hoist_check(next);
   }
 
@@ -180,6 +201,24 @@ class access_planner {
     });
   }
 
+  void note_write(const access& write, const target& place, bool is_sure) {
+    region& memory = regions_[place.region];
+    const std::uint64_t unit =
+        write.length != nullptr ? 1 : llvm::MinAlign(write.alignment.value(), write.bytes | 8);
+    memory.write_unit = memory.write_unit == 0 ? unit : std::min(memory.write_unit, unit);
+    array_member part{0, memory.bytes};
+    if (is_sure && is_inside(write, place)) {
+      part = {static_cast<std::uint64_t>(place.at.first),
+              static_cast<std::uint64_t>(place.at.last - place.at.first) + write.bytes};
+    } else if (is_sure && memory.is_object() && memory.layout != nullptr) {
+      for (const array_member& array : memory.layout->arrays) {
+        if (array.holds(place.at.first) && array.holds(place.at.first + place.at.stride)) part = array;
+      }
+    }
+    memory.write_begin = std::min(memory.write_begin, part.offset);
+    memory.write_end = std::max(memory.write_end, part.offset + part.bytes);
+  }
+
   // Uses the range of the index, as in `table[i % 8]`.
   void bound_offsets(access& next) {
     if (!regions_[next.hosts[0].region].is_object()) return;
@@ -202,7 +241,8 @@ class access_planner {
 
   // A copy is only as aligned as its type, and a misaligned load would be fatal to the GPU.
   void settle_alignment(access& next, bool is_sure) {
-    llvm::Align provable = next.alignment;
+    const llvm::Align claimed = next.alignment;
+    llvm::Align provable = claimed;
     bool is_exact = true;
     for (const target& place : next.hosts) {
       next.alignment = std::min(next.alignment, llvm::Align(regions_[place.region].alignment));
@@ -213,6 +253,12 @@ class access_planner {
     if (next.way == route::proven || (is_sure && is_exact))
       next.alignment = std::min(next.alignment, provable);
     next.checks_alignment = next.alignment > (is_sure ? provable : llvm::Align(1));
+    // An atomic access cannot be made in pieces.
+    if (next.at->isAtomic() && next.alignment < claimed) {
+      next.alignment = claimed;
+      next.checks_alignment = true;
+      next.way = route::checked;
+    }
   }
 
   // Only if every trip makes the access and the loop cannot end early, so that the check fails no sooner than
@@ -278,7 +324,10 @@ int host_region_written(pointer_flow& flow, Instruction& instruction) {
   for (access& next : accesses_of(instruction)) {
     if (!next.writes || flow.targets_of(next.address()).empty()) continue;
     sort_targets(flow, next);
-    if (!next.may_be_own) return next.hosts[0].region;
+    if (next.may_be_own) continue;
+    const int region = next.hosts[0].region;
+    keep_writable_targets(flow.regions(), next);
+    if (next.hosts.empty()) return region;
   }
   return no_region;
 }

@@ -11,7 +11,7 @@ struct access {
     proven,   // it is proved to be inside one object, of which the GPU has a copy
     checked,  // it should be in the element's own memory or in one of a few copies, and the kernel tests each
     looked_up,  // the kernel searches the snapshot for it
-    refused,    // it writes the host's memory, or prints a string that would have to be looked up
+    refused,  // it writes the host's memory unlike a loop, or prints a string that would have to be looked up
   };
 
   Instruction* at = nullptr;
@@ -41,7 +41,8 @@ struct access {
 // dominate others are first. Loops must have preheaders.
 std::vector<access> plan_accesses(pointer_flow& flow);
 
-// If the instruction's write can only be to the host's memory, a region that it may write. Else no_region.
+// If the instruction can only write host memory that a kernel cannot, a region that it may write. Else
+// no_region.
 int host_region_written(pointer_flow& flow, Instruction& instruction);
 
 }  // namespace ufunc::tool

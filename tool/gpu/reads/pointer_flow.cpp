@@ -141,14 +141,14 @@ target_set pointer_flow::word_at(const target& place, const Instruction& load, b
   return found.unsure();
 }
 
-target_set pointer_flow::loaded_by(llvm::LoadInst& load) {
-  const target_set places = targets_of(load.getPointerOperand());
-  const std::int64_t bytes = stored_bytes(load, load.getType());
+target_set pointer_flow::loaded_by(Instruction& load, Type* type) {
+  const target_set places = targets_of(load.getOperand(0));
+  const std::int64_t bytes = stored_bytes(load, type);
   target_set found;
   found.is_sure = places.is_sure && bytes == pointer_bytes;
   for (const target& place : places) {
     for (std::int64_t at = 0; at + pointer_bytes <= std::min(bytes, most_traced_bytes); at += pointer_bytes)
-      found.add(word_at({place.region, place.at.plus(at)}, load, has_pointer(load.getType())));
+      found.add(word_at({place.region, place.at.plus(at)}, load, has_pointer(type)));
   }
   return found;
 }
@@ -276,8 +276,12 @@ void pointer_flow::visit(Instruction& instruction) {
   if (auto* step = dyn_cast<llvm::GetElementPtrInst>(&instruction)) return visit_step(*step);
   if (isa<llvm::BinaryOperator>(instruction)) return visit_arithmetic(instruction);
   target_set found;
-  if (auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
-    found = loaded_by(*load);
+  if (isa<llvm::LoadInst>(instruction)) {
+    found = loaded_by(instruction, instruction.getType());
+  } else if (Value* address = address_written_by(instruction)) {
+    Value* value = instruction.getOperand(instruction.getNumOperands() - 1);
+    store_to(targets_of(address), pointer_bytes, targets_of(value));
+    found = loaded_by(instruction, value->getType()).unsure();
   } else {
     for (Value* operand : instruction.operands()) found.add(targets_of(operand));
   }

@@ -42,7 +42,7 @@ class pointer_flow {
   void settle();
   void merge(cell& into, const target_set& more, bool widens = false);
   target_set word_at(const target& place, const Instruction& load, bool is_pointer);
-  target_set loaded_by(llvm::LoadInst& load);
+  target_set loaded_by(Instruction& load, Type* type);
   void store_to(const target_set& places, std::int64_t bytes, const target_set& values);
   void visit(Instruction& instruction);
   void visit_step(llvm::GetElementPtrInst& step);

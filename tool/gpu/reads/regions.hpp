@@ -49,6 +49,10 @@ struct region {
   bool is_sole_target = false;  // of some access
   std::uint64_t read_begin = ~std::uint64_t{0};
   std::uint64_t read_end = 0;
+  std::uint64_t used_alignment = 1;
+  std::uint64_t write_unit = 0;  // as in detail::capture
+  std::uint64_t write_begin = ~std::uint64_t{0};
+  std::uint64_t write_end = 0;
 
   bool is_own() const { return what <= kind::span_items; }
   bool is_table() const { return what == kind::capture && detail::is_table(form); }
@@ -68,6 +72,8 @@ class region_table {
   region& operator[](int index) { return regions_[static_cast<std::size_t>(index)]; }
   int size() const { return static_cast<int>(regions_.size()); }
 
+  const site_facts& facts() const { return facts_; }
+
   int add(region made);
   // Of a global, a function, an alloca or a call that allocates.
   int of(Value& symbol);
@@ -82,6 +88,8 @@ class region_table {
   int root_of(int index);
   // Whether the runtime can tell, before the launch, where all pointers to it start from.
   bool has_known_start(int index);
+  // Whether the site is a loop, and a kernel can make that instruction's write to the region.
+  bool can_be_written(int index, const Instruction& write);
   int beyond(int promise);
   int unknown();
 
@@ -102,6 +110,9 @@ class region_table {
 
 // The one that starts at the offset, or null.
 const pointer_field* field_at(const object_layout& layout, std::int64_t offset);
+
+// Whether the nearest frame that is not the system's is an exported library's.
+bool is_in_imported_code(const site_facts& facts, const Instruction& instruction);
 
 inline bool is_guard(const Value& symbol) { return symbol.getName().starts_with("_ZGVZ"); }
 

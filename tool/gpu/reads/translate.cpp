@@ -36,8 +36,11 @@ struct indexed_address {
 void redirect(const access& which, Value* address) {
   which.at->setOperand(which.operand, address);
   if (auto* load = dyn_cast<llvm::LoadInst>(which.at)) load->setAlignment(which.alignment);
-  if (auto* copy = dyn_cast<llvm::MemTransferInst>(which.at); copy != nullptr && !which.writes)
-    copy->setSourceAlignment(which.alignment);
+  if (auto* store = dyn_cast<llvm::StoreInst>(which.at)) store->setAlignment(which.alignment);
+  if (auto* copy = dyn_cast<llvm::MemIntrinsic>(which.at)) {
+    which.writes ? copy->setDestAlignment(which.alignment)
+                 : cast<llvm::MemTransferInst>(copy)->setSourceAlignment(which.alignment);
+  }
 }
 
 // The function's own checks go before the instruction at which the builder stands.
@@ -63,10 +66,11 @@ class function_translator {
     Value* found = nullptr;
     if (leader.way == access::route::proven) {
       found = in_copy(leader.hosts[0].region, leader.address());
-      if (leader.hosts[0].at.is_exact() && regions_[leader.hosts[0].region].what == region::kind::capture)
+      const region& memory = regions_[leader.hosts[0].region];
+      if (leader.hosts[0].at.is_exact() && memory.what == region::kind::capture && memory.write_unit == 0)
         fixed_pointers_.insert(leader.at);
     } else if (leader.way == access::route::checked) {
-      found = leader.before_loop != nullptr ? check_whole_loop(group) : check(group);
+      found = leader.before_loop != nullptr ? check_whole_loop(group) : check_index(group);
     } else if (leader.length != nullptr || leader.bytes > ufunc_kernels::snapshot_margin_bytes) {
       return copy_in_pieces(leader);
     } else {
@@ -148,14 +152,14 @@ class function_translator {
       return stop_unless(b_, is_fine, stop_kind::needs_cpu, "it wrote to the host's memory");
     const std::string name = quoted_name(which);
     stop_unless(b_, is_fine, stop_kind::strayed,
-                name.empty() ? "it followed a stray pointer" : "it read outside " + name,
+                name.empty() ? "it followed a stray pointer"
+                             : fmt::format("it {} outside {}", which.writes ? "wrote" : "read", name),
                 {image_.links(), address});
   }
 
   // Only if the start is the very pointer that the runtime has read for the region.
   std::optional<indexed_address> as_indexed(const access& which) {
-    if (which.may_be_own || which.hosts.size() != 1 || !regions_[which.hosts[0].region].is_pointee())
-      return std::nullopt;
+    if (which.may_be_own || which.hosts.size() != 1) return std::nullopt;
     scaled_indices indices;
     llvm::APInt offset(64, 0);
     Value* start = which.address();
@@ -166,7 +170,8 @@ class function_translator {
     }
     if (indices.empty()) indices.insert({b_.getInt64(0), llvm::APInt(64, which.alignment.value())});
     const auto& [index, scale] = indices.front();
-    const bool is_plain = indices.size() == 1 && scale.isIntN(31) && !scale.isZero() && offset.isIntN(31) &&
+    const bool is_plain = indices.size() == 1 && scale.isIntN(31) && !scale.isZero() &&
+                          offset.isSignedIntN(31) &&
                           llvm::isAligned(which.alignment, scale.getZExtValue() | offset.getZExtValue());
     if (!is_plain || !fixed_pointers_.contains(start)) return std::nullopt;
     return indexed_address{start, index, scale.getZExtValue(), offset.getZExtValue()};
@@ -191,6 +196,36 @@ class function_translator {
     if (leader.length != nullptr) is_fine = b_.CreateOr(is_fine, b_.CreateIsNull(length));
     stray_unless(is_fine, leader, address);
     return found;
+  }
+
+  // A thread of a for_each has one position, so the parts of a check that are the same for all are not spread
+  // over many elements. The runtime has worked those out for an index from the table's own start.
+  Value* check_index(const access_group& group) {
+    const access& leader = *group.leader;
+    const std::optional<indexed_address> parts =
+        regions_.facts().is_loop() && leader.length == nullptr ? as_indexed(leader) : std::nullopt;
+    if (!parts || !regions_[leader.hosts[0].region].is_table() ||
+        flow_.targets_of(parts->start).targets[0].at != offsets{} ||
+        leader.alignment > regions_[leader.hosts[0].region].alignment)
+      return check(group);
+    const auto scale = static_cast<std::int64_t>(parts->scale);
+    const auto offset = static_cast<std::int64_t>(parts->offset);
+    const std::int64_t first = llvm::divideFloorSigned(offset + group.begin, scale);
+    const std::int64_t last = llvm::divideFloorSigned(offset + group.end - 1, scale);
+    Value* const from_start = image_.start_of(leader.hosts[0].region);
+    Value* limit = b_.CreateUDiv(word(from_start, offsetof(mapping, bytes)), b_.getInt64(parts->scale));
+    if (last != first) {
+      limit = b_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, limit,
+                                       b_.getInt64(static_cast<std::uint64_t>(last - first)));
+    }
+    Value* const index = b_.CreateSExt(parts->index, b_.getInt64Ty());
+    Value* const start = b_.CreateIntToPtr(word(from_start, offsetof(mapping, shift)), b_.getPtrTy());
+    Value* const near = byte_offset(
+        b_, b_.CreatePtrAdd(start, b_.CreateMul(index, b_.getInt64(parts->scale))), parts->offset);
+    BasicBlock* const before = b_.GetInsertBlock();
+    branch_unless(
+        b_.CreateICmpULT(b_.CreateAdd(index, b_.getInt64(static_cast<std::uint64_t>(first))), limit), leader);
+    return as_global(join(leader, near, before, check(group)));
   }
 
   Value* check_whole_loop(const access_group& group) {
@@ -271,7 +306,9 @@ class function_translator {
     Value* const address = which.address();
     BasicBlock* const before = b_.GetInsertBlock();
     Value* const alignment = b_.getInt32(static_cast<std::uint32_t>(which.alignment.value()));
-    if (const std::optional<indexed_address> parts = as_indexed(which)) {
+    if (const std::optional<indexed_address> parts = as_indexed(which);
+        parts && regions_[which.hosts[0].region].is_pointee() &&
+        static_cast<std::int64_t>(parts->offset) >= 0) {
       const auto [is_near, near] = index_from_start(which, *parts);
       branch_unless(is_near, which);
       Value* far = call_prelude(b_, "look_up_item", b_.getPtrTy(),

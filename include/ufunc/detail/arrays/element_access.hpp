@@ -17,7 +17,8 @@ enum class reach : std::uint8_t { host, anywhere };
 
 class host_copies {
  public:
-  explicit host_copies(stream_handle stream) : stream_(stream) {}
+  explicit host_copies(stream_handle stream, bool may_be_written = false)
+      : stream_(stream), may_be_written_(may_be_written) {}
   host_copies(const host_copies&) = delete;
   host_copies& operator=(const host_copies&) = delete;
   ~host_copies() {
@@ -27,11 +28,12 @@ class host_copies {
   bool is_empty() const { return newest_.load(std::memory_order_relaxed) == nullptr; }
 
   // Where the copy has the array's first element. The strides stay as they are. A pointer to a slice may be
-  // used to read its neighbours, so all of the storage is copied for it.
+  // used to read its neighbours, so all of the storage is copied for it. Likewise, slices that may be written
+  // must share their copy.
   std::byte* find_or_make(const layout& array, std::size_t item_bytes, reach wanted) {
     if (element_count(array.extents) == 0) return nullptr;
     byte_range range = bytes_spanned(array, static_cast<std::int64_t>(item_bytes));
-    if (wanted == reach::anywhere && array.owner != nullptr && array.owner->bytes != 0) {
+    if ((wanted == reach::anywhere || may_be_written_) && array.owner != nullptr && array.owner->bytes != 0) {
       range.low = bytes_between(array.data, array.owner->data);
       range.high = range.low + static_cast<std::int64_t>(array.owner->bytes);
     }
@@ -52,6 +54,24 @@ class host_copies {
                   ": the function ran on the CPU and wrote to a captured array that is in GPU memory, which "
                   "is left unchanged; pass the array as `out`, or to a T& parameter");
     }
+  }
+
+  [[gnu::cold, gnu::noinline]] void write_back(const char* name) const {
+    const entry* const newest = newest_.load(std::memory_order_acquire);
+    std::vector<const entry*> changed;
+    for (const entry* next = newest; next != nullptr; next = next->older) {
+      if (hash_of(next->copy) == next->hash) continue;
+      changed.push_back(next);
+      for (const entry* other = newest; other != nullptr; other = other->older) {
+        if (other == next || !share_bytes(next->original, 1, other->original, 1, quick_search)) continue;
+        fail<error>(
+            name,
+            ": the loop ran on the CPU and wrote to GPU memory of which it had two copies, so that memory "
+            "is left unchanged; capture one view of another library's memory, and make no ufunc call on "
+            "the GPU inside the loop");
+      }
+    }
+    for (const entry* next : changed) copy_layout(next->copy, next->original, 1, stream_);
   }
 
  private:
@@ -98,6 +118,7 @@ class host_copies {
   }
 
   stream_handle stream_;
+  bool may_be_written_;
   // The call's threads read the list without a lock. They add to it under `making_`.
   std::atomic<const entry*> newest_{nullptr};
   std::atomic<int> generation_{0};
@@ -112,6 +133,15 @@ template <class Work>
   const current_call_scope scope(&copies);
   work();
   if (!copies.is_empty()) copies.check_unchanged(name);
+}
+
+// The same for a loop, which may also write any array. If it throws, those in GPU memory stay as they were.
+template <class Work>
+void with_written_arrays(const char* name, stream_handle stream, const Work& work) {
+  host_copies copies(stream, true);
+  const current_call_scope scope(&copies);
+  work();
+  if (!copies.is_empty()) copies.write_back(name);
 }
 
 inline bool is_inside_function() { return copies_of_current_call != nullptr; }

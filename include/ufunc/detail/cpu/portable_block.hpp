@@ -15,6 +15,21 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
+template <class Body>
+concept body_of_loop = requires { &Body::run_after; };
+
+// The compiler then sees that the last coordinate counts up, and that no write changes the others.
+template <body_of_loop Body, std::size_t... Slot>
+[[gnu::always_inline]] inline void portable_loop(const void* state, void* const* locals, std::int64_t count,
+                                                 bool* /*stored*/, std::index_sequence<Slot...> /*slots*/) {
+  std::int64_t first[] = {*static_cast<const std::int64_t*>(locals[Slot])...};
+  void* const own[] = {&first[Slot]...};
+#if !defined(__clang__) && !defined(__CUDACC__)
+#pragma GCC ivdep
+#endif
+  for (std::int64_t steps = 0; steps < count; ++steps) Body::run_after(state, own, steps);
+}
+
 template <class Body, std::size_t... Slot>
 [[gnu::always_inline]] inline void portable_loop(const void* state, [[maybe_unused]] void* const* locals,
                                                  std::int64_t count, bool* stored,
@@ -70,7 +85,12 @@ inline void run_one_by_one(body_function function, std::span<const slot> slots, 
 
 template <class Body>
 void portable_trap_block(const void* state, void* const* locals, std::int64_t count, bool* stored) {
-  run_one_by_one(&Body::run, Body::slots, state, locals, count, stored);
+  if constexpr (body_of_loop<Body>) {
+    const volatile auto run = &Body::run_after;
+    for (std::int64_t steps = 0; steps < count; ++steps) run(state, locals, steps);
+  } else {
+    run_one_by_one(&Body::run, Body::slots, state, locals, count, stored);
+  }
 }
 
 // Nothing is known of the function's work, so the estimate is 0 and the loop measures it instead.

@@ -121,6 +121,17 @@ struct changes_itself : any_result {
                 "ufunc: the function may run on many threads at once, so it must not change itself: remove "
                 "`mutable`, or make operator() const");
 };
+template <class Function>
+struct loop_over_pointer : any_result {
+  static_assert(is_right<Function>,
+                "ufunc: a function pointer hides the function from the compiler; give for_each a lambda that "
+                "calls it");
+};
+template <std::size_t Extents>
+struct loop_parameters : any_result {
+  static_assert(is_right<loop_parameters>,
+                "ufunc: the function of for_each takes one integer, by value, for each of up to 16 extents");
+};
 template <class Where>
 struct returns_nothing : any_result {
   static_assert(is_right<Where>, "ufunc: the function returns nothing, but a value is needed; return one");

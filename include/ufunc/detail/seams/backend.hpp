@@ -78,6 +78,8 @@ struct job {
   bool only_check = false;
   // Scatter: fails likewise, but applies the other updates as it goes.
   bool checks_rows = false;
+  // A loop: the call has to wait, and to bring them back.
+  bool writes_host_tables = false;
 
   // Elements may stop and be run again, so the call has to wait for its kernels.
   bool may_repeat = false;
@@ -93,7 +95,7 @@ struct job {
   bool resumes_elements() const {
     const site& description = *code->description;
     if (description.kind == family::scatter) return !only_check;
-    return description.kind == family::map && !description.writes_spans();
+    return description.kind == family::map && !description.writes_as_it_goes();
   }
 };
 

@@ -15,6 +15,7 @@ inline constexpr int isa_count = 3;
 // aligned as the slot says. A written array is disjoint from every other or is exactly one that is read. An
 // element's result never depends on its position. A masked body sets `stored[i]` for every element and leaves
 // the locals of the unselected alone; for other bodies `stored` is null. May throw what the body throws.
+// A loop's block is given only its first element's locals, and counts up the last coordinate itself.
 using block_function = void (*)(const void* state, void* const* locals, std::int64_t count, bool* stored);
 
 inline constexpr std::int64_t row_bytes_limit = 1 << 30;
@@ -28,7 +29,7 @@ struct block {
   bool has_math = false;        // some body of its site calls our math functions, or is strict code
   // These two may be null. The first needs all the elements to have the same spans. The second has vectors
   // along the spans, which must be shorter than `row_bytes_limit`; it is faster than `run` from
-  // `least_row_items` on.
+  // `least_row_items` on. A loop has no spans, and its first needs every ufunc::array to be on the host.
   block_function run_shared = nullptr;
   block_function run_rows = nullptr;
   std::int32_t least_row_items = 0;
@@ -110,19 +111,23 @@ struct capture {
   bool is_looked_up = false;    // kernels may search the snapshot for it, or for memory around it
   bool holds_elements = false;  // of a ufunc::array, which a function can read from the CPU wherever it lives
   bool is_sole_target = false;  // some load can lead nowhere else
-  std::uint8_t alignment = 1;   // that a pointee must have, for its mapping to be of use
+  std::uint8_t alignment = 1;   // that kernels need of a pointee, or of memory that they use as it lies
+  std::uint8_t write_unit = 0;  // a loop writes it in aligned pieces of this many bytes; 0 if it does not
   std::int32_t parent = no_capture;
   std::int32_t guard = no_capture;       // of a function-local static, which is absent until that is set
   std::int32_t promise = no_capture;     // the capture that is the frozen function through which it is read
   std::uint32_t copy_at = not_in_image;  // the place of its bytes from `read_begin` to `read_end`
   std::uint32_t mapping_at = not_in_image;  // the place of its mapping; a pointee's counts from its start
   std::uint32_t hint_at = not_in_image;     // the place of the snapshot's mapping that holds its start
+  std::uint32_t start_at = not_in_image;    // the place of a table's mapping, counted from its pointer
   std::uint32_t address_at = not_in_image;  // the place of its host address
   std::uint64_t pointer_offset = 0;         // in the parent
   std::uint64_t extent_offset = 0;          // in the parent: a vector's end pointer or a span's count
   std::uint64_t bytes = 0;                  // of the object, or of one item of a vector, span or array
   std::uint64_t read_begin = 0;             // of the part of an object that kernels need
   std::uint64_t read_end = 0;
+  std::uint64_t write_begin = 0;  // of the part of an object that a loop is expected to write
+  std::uint64_t write_end = 0;
   const void* address = nullptr;  // of a global or a guard
 };
 

@@ -122,6 +122,8 @@ enum class algebra : std::uint8_t {
   integer_sum,      // a scatter's update is `target += value`, wrapping
   floating_sum,     // likewise, in the target's own type
   located_extreme,  // argmin or argmax of plain numbers, whose leaves are those and their positions
+  // A for_each. It is a map whose slots are the coordinates, and whose body writes what it captures.
+  loop,
 };
 
 struct site {
@@ -137,6 +139,10 @@ struct site {
     }
     return false;
   }
+
+  constexpr bool is_loop() const { return known == algebra::loop; }
+  // Whether an element that stops may have changed something already.
+  constexpr bool writes_as_it_goes() const { return is_loop() || writes_spans(); }
 
   // Of a fold.
   constexpr const slot& accumulator() const { return bodies[1].slots[0]; }

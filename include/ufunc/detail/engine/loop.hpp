@@ -1,0 +1,183 @@
+// A for_each, from its extents to its end. Its body writes as it goes, so an element that stops on the GPU
+// cannot be run again alone. The whole loop starts again, from what the memory held before it.
+#pragma once
+
+#include <ufunc/detail/engine/unfinished.hpp>
+
+#include <optional>
+
+namespace ufunc::detail {
+
+// Runs the positions from `begin` to `end`, in row-major order.
+inline void run_positions(const block& code, const void* state, const shape& extents, std::int64_t begin,
+                          std::int64_t end) {
+  const std::size_t last = extents.size() - 1;
+  std::array<std::int64_t, max_axes> coordinates;
+  std::array<void*, max_axes> locals;
+  std::int64_t rest = begin;
+  for (std::size_t axis = last + 1; axis-- > 0; rest /= extents[axis]) {
+    coordinates[axis] = rest % extents[axis];
+    locals[axis] = &coordinates[axis];
+  }
+  while (begin < end) {
+    const std::int64_t count = smaller(end - begin, extents[last] - coordinates[last]);
+    code.run(state, locals.data(), count, nullptr);
+    begin += count;
+    coordinates[last] = 0;
+    for (std::size_t axis = last; axis-- > 0 && ++coordinates[axis] == extents[axis];) coordinates[axis] = 0;
+  }
+}
+
+// The captures show every array that a body can reach, unless it follows pointers or has cold paths.
+inline bool has_only_host_arrays(const record& code, const capture_list& captures) {
+  if (code.gpu == nullptr) return gpu_backend() == nullptr;
+  for (const found_capture& next : captures) {
+    if (next.device != on_host || (next.form->kind == capture_kind::guard && !is_initialised(next)))
+      return false;
+  }
+  return !code.gpu->traits.looks_up && !code.gpu->traits.needs_cpu;
+}
+
+inline void loop_on_cpu(const call& work, const placement& chosen, const shape& extents) {
+  // The estimate leaves out the memory that the body moves.
+  constexpr std::size_t usual_bytes = 16;
+  block code = chosen_block(work.code);
+  if (code.run_shared != nullptr && has_only_host_arrays(work.code, chosen.captures))
+    code.run = code.run_shared;
+  with_written_arrays(work.code.name, work.settings.stream, [&] {
+    share_work(
+        workload_of(code, usual_bytes, element_count(extents)),
+        [&](std::int64_t begin, std::int64_t end) { run_positions(code, work.state, extents, begin, end); });
+  });
+}
+
+// The bytes of a capture that the loop is expected to write, or else that kernels read, as a 1-D layout.
+inline layout bytes_of_capture(const found_capture& which, bool are_written) {
+  const capture& form = *which.form;
+  const std::uint64_t begin = are_written ? form.write_begin : form.read_begin;
+  const std::uint64_t end = are_written ? form.write_end : form.read_end;
+  layout bytes = is_table(form.kind) ? row_major(which.address, {which.bytes}, 1)
+                                     : row_major(which.address + begin, {end - begin}, 1);
+  bytes.device = which.device;
+  return bytes;
+}
+
+inline bool is_written(const found_capture& which) {
+  return which.address != nullptr && which.form->write_unit != 0;
+}
+
+// Empty if kernels can write what this call has captured.
+inline std::string why_kernels_cannot_write(const capture_list& captures) {
+  for (const found_capture& written : captures) {
+    if (!is_written(written)) continue;
+    for (const found_capture& other : captures) {
+      const capture& form = *other.form;
+      if (other.address == nullptr || form.kind == capture_kind::state || form.kind == capture_kind::pointee)
+        continue;
+      if (form.mapping_at != not_in_image &&
+          reinterpret_cast<std::uintptr_t>(other.address) % form.alignment != 0)
+        return message("'", other.name, "' is not aligned for its type");
+      // Kernels read such an object from a copy of its own.
+      if (form.copy_at == not_in_image ||
+          !share_bytes(bytes_of_capture(written, true), 1, bytes_of_capture(other, false), 1, quick_search))
+        continue;
+      return message("'", other.name, "' is a reference into '", written.name,
+                     "', which is written; read it as an element of that, or capture it by value");
+    }
+  }
+  return {};
+}
+
+// What the tables in GPU memory held before the loop. The host's keep theirs until it has ended.
+class resident_backups {
+ public:
+  resident_backups(const capture_list& captures, stream_handle stream) : stream_(stream) {
+    for (const found_capture& next : captures) {
+      if (!is_written(next) || next.device == on_host) continue;
+      const layout home = bytes_of_capture(next, is_table(next.form->kind));
+      copies_.emplace_back(home, copied_to(home, 1, next.device, stream));
+    }
+  }
+
+  void restore() const {
+    for (const auto& [home, copy] : copies_) copy_layout(copy, home, 1, stream_);
+  }
+
+ private:
+  stream_handle stream_;
+  std::vector<std::pair<layout, layout>> copies_;
+};
+
+inline outcome loop_on_gpu(const call& work, const placement& chosen, const shape& extents) {
+  axis_order order;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) order.push_back(static_cast<std::int64_t>(axis));
+  plan loops;
+  make_plan_in_order(loops, work.arguments, extents, order);
+  job task = job_for(work, chosen, loops, chosen.device);
+  task.can_restart = task.may_repeat;
+  std::optional<resident_backups> backups;
+  if (task.may_repeat) {
+    task.restore = [](void* context) { static_cast<const resident_backups*>(context)->restore(); };
+    task.restore_context = &backups.emplace(chosen.captures, work.settings.stream);
+  }
+  for (const found_capture& next : chosen.captures)
+    task.writes_host_tables |= is_written(next) && next.device == on_host;
+  return run_to_the_end(work, chosen, task, [&](const outcome& /*left*/) {
+    const elements_errno_scope scope;
+    loop_on_cpu(work, chosen, extents);
+  });
+}
+
+// Only the CPU has an exception to give. If the GPU has left no trace, the whole loop runs there, since a
+// position may throw because of what others have done.
+[[gnu::cold]] inline void repeat_failed_loop(const call& work, const placement& chosen, const shape& extents,
+                                             const outcome& ended) {
+  bool has_left_traces = false;
+  for (const found_capture& next : chosen.captures)
+    has_left_traces |= is_written(next) && next.device != on_host;
+  const std::int64_t count = element_count(extents);
+  if (!has_left_traces && ended.where->kind == stop_kind::thrown && can_run_on_cpu(chosen, ended))
+    return finish_on_cpu(work, ended, count, count, [&] { loop_on_cpu(work, chosen, extents); });
+  shape coordinates = extents;
+  std::int64_t rest = ended.element;
+  for (std::size_t axis = extents.size(); axis-- > 0; rest /= extents[axis])
+    coordinates[axis] = rest % extents[axis];
+  // Its writes to arrays in GPU memory go to copies, which are dropped.
+  raise_failure(work, chosen, ended, coordinates, extents, [&] {
+    host_copies copies(work.settings.stream, true);
+    const current_call_scope scope(&copies);
+    run_positions(chosen_block(work.code), work.state, extents, ended.element, ended.element + 1);
+  });
+}
+
+inline void loop_over(call& work, const shape& extents) {
+  const std::int64_t count = checked_size("for_each", extents, 1);
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    work.arguments[axis] = {.array = row_major(nullptr, extents, 0),
+                            .form = work.description().bodies[0].slots[axis]};
+    work.arguments[axis].array.stride_bytes[axis] = 1;
+  }
+  const placement chosen = choose_place(work, count, 0);
+  note_run(work, chosen, extents);
+  if (count == 0) return;
+  if (const std::string why = chosen.device != on_host ? why_kernels_cannot_write(chosen.captures) : "";
+      !why.empty()) {
+    if (!can_run_on_cpu(chosen, {})) fail<error>(work.code.name, ": cannot run on the GPU, because ", why);
+    // The record of a run takes one address to mean one text.
+    last_run_record.detail_source = nullptr;
+    note_run(work, without_kernel(why.c_str()), extents);
+    last_run_record.detail_source = nullptr;
+    return loop_on_cpu(work, chosen, extents);
+  }
+  run_where_chosen(work, chosen, extents, [&](int device) {
+    if (device == on_host) return loop_on_cpu(work, chosen, extents);
+    const outcome ended = loop_on_gpu(work, chosen, extents);
+    if (ended.where != nullptr) repeat_failed_loop(work, chosen, extents, ended);
+  });
+}
+
+inline void run_loop(call& work, const shape& extents) {
+  as_one_call(work, [&] { loop_over(work, extents); });
+}
+
+}  // namespace ufunc::detail
