@@ -16,5 +16,6 @@
 #include <ufunc/makers.hpp>
 #include <ufunc/options.hpp>
 #include <ufunc/philox.hpp>
+#include <ufunc/take.hpp>
 #include <ufunc/vectorize.hpp>
 #include <ufunc/view.hpp>

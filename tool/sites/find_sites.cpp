@@ -96,6 +96,7 @@ std::string ready_made_name(const Function& function) {
     return owner.contains("located_extreme") ? "argmax" : "maximum";
   if (owner.ends_with("extreme_function<false>"))
     return owner.contains("located_extreme") ? "argmin" : "minimum";
+  if (owner.contains("detail::take_function")) return "take";
   for (const char* known : {"add", "multiply", "copy", "cast"}) {
     if (owner.contains(fmt::format("ufunc::detail::{}_function", known)) && !owner.contains("children<"))
       return known;

@@ -37,6 +37,7 @@ void methods() {
   add.at(ints, {0}, 0.5);                 // refused: floating-point | result
   add.at(ints, {0});                      // refused: number of operands | given 1, wanted 2
   add.at(ints, {0}, 1, where(bits));      // refused: does not apply
+  ufunc::take(ints, bits);                // refused: use ufunc::compress
 }
 
 void erased_calls() {

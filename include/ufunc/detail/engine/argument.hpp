@@ -43,6 +43,17 @@ struct argument {
                  ", shape ", which.array.extents);
 }
 
+inline void check_alignment(const char* name, const argument& which) {
+  auto bits = reinterpret_cast<std::uintptr_t>(which.array.data);
+  for (std::size_t axis = 0; axis < which.array.rank(); ++axis) {
+    if (which.array.extents[axis] == 0) return;
+    if (which.array.extents[axis] > 1) bits |= static_cast<std::uintptr_t>(which.array.stride_bytes[axis]);
+  }
+  if ((bits & (which.form.alignment - 1)) == 0) return;
+  fail<error>(name, ": the elements of ", describe(which), ", are not aligned to the ", which.form.alignment,
+              " bytes that their type needs; copy them into aligned memory");
+}
+
 // A fixed-size span keeps its length in core_shape[0].
 inline void check_inner_axes(const char* name, const argument& which) {
   const bool is_span = which.form.kind == slot_kind::span;

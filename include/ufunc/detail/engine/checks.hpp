@@ -9,17 +9,6 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline bool is_written_memory(const argument& which) { return which.form.is_written() && which.has_memory(); }
 
-inline void check_alignment(const char* name, const argument& which) {
-  auto bits = reinterpret_cast<std::uintptr_t>(which.array.data);
-  for (std::size_t axis = 0; axis < which.array.rank(); ++axis) {
-    if (which.array.extents[axis] == 0) return;
-    if (which.array.extents[axis] > 1) bits |= static_cast<std::uintptr_t>(which.array.stride_bytes[axis]);
-  }
-  if ((bits & (which.form.alignment - 1)) == 0) return;
-  fail<error>(name, ": the elements of ", describe(which), ", are not aligned to the ", which.form.alignment,
-              " bytes that their type needs; copy them into aligned memory");
-}
-
 inline void check_written_shape(const char* name, const argument& which, const shape& extents) {
   if (!is_written_memory(which)) return;
   if (which.inner_rank() > 0) check_inner_axes(name, which);

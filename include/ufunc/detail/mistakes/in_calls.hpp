@@ -168,6 +168,25 @@ struct locate_check {
   }
 };
 
+struct take_check {
+  template <class Source, class Indices, class... Options>
+  static auto of(type_list<Source, Indices> /*operands*/, type_list<Options...> /*options*/) {
+    using in_arguments =
+        first_of<checked_options<option::out | option::axis | option::on | option::stream, Options...>,
+                 decltype(check_model<Source>()),
+                 decltype(check_operand<mistake::indices, any_parameter, Indices>())>;
+    if constexpr (!std::is_void_v<in_arguments>) {
+      return in_arguments{};
+    } else if constexpr (!std::is_integral_v<item_of<Indices>> || std::is_same_v<item_of<Indices>, bool> ||
+                         (varying<Indices> && !shaped<Indices>)) {
+      return first_of<decltype(check_meant_as_array<mistake::indices, std::remove_const_t<Indices>>()),
+                      mistake::not_taken_indices<item_of<Indices>>*>{};
+    } else {
+      return checked_outputs<std::tuple<item_of<Source>>, Options...>();
+    }
+  }
+};
+
 // Guards what `at` needs of its target and its indices, whatever its function is.
 template <class Target, class Indices>
 auto check_target_and_indices() {

@@ -236,6 +236,12 @@ struct not_indices : any_result {
                 "function with where and out");
 };
 template <class Given>
+struct not_taken_indices : any_result {
+  static_assert(is_right<Given>,
+                "ufunc: take needs an array of integers, or one; convert them with ufunc::cast<T>, or for a "
+                "mask use ufunc::compress");
+};
+template <class Given>
 struct written_values : any_result {
   static_assert(is_right<Given>,
                 "ufunc: `at` can only read its values, one element at a time; take each parameter after the "
