@@ -85,7 +85,7 @@ class vectorized {
     using mistake = detail::mistake_in_method<fold_check<detail::family::reduce>,
                                               detail::operands_are<Operand>, Options...>;
     if constexpr (std::is_void_v<mistake>) {
-      return detail::fold_call<detail::family::reduce>(function_, operand, {}, options...);
+      return detail::reduce_call(function_, operand, options...);
     } else {
       return mistake{};
     }

@@ -141,6 +141,16 @@ auto fold_call(const Function& function, Operand& operand, segment_offsets offse
   }
 }
 
+template <class Function, class Operand, class... Options>
+auto reduce_call(const Function& function, Operand& operand, Options&... options) {
+  if constexpr (has_narrow_forms<std::remove_const_t<Operand>>) {
+    return use_narrowest_form(operand, read_options(options...).where,
+                              [&](const auto& form) { return reduce_call(function, form, options...); });
+  } else {
+    return fold_call<family::reduce>(function, operand, {}, options...);
+  }
+}
+
 // As std::int64_t.
 template <class Offsets, class... Options>
 layout offsets_layout(Offsets& offsets, Options&... options) {

@@ -32,6 +32,11 @@ struct lazy_call {
   std::tuple<Operands...> operands;
 };
 
+// Specialised as true for a lazy call that may do with fewer slots, if some of its arrays are the same.
+// `use_narrowest_form(call, place, use)` then gives `use` a lazy call with the same value.
+template <class Operand>
+inline constexpr bool has_narrow_forms = false;
+
 template <class T>
 inline constexpr bool is_bit_vector = false;
 template <class Allocator>

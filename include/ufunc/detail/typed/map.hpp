@@ -162,10 +162,16 @@ inline constexpr unsigned map_options = option::out | option::where | option::on
 template <class Function, class... Operands, class... Options>
 auto map_with(const call_settings& settings, const Function& function,
               const std::tuple<Operands&...>& operands, Options&... options) {
-  const auto bind_root = [&](auto& list) {
-    return std::apply([&](auto&... each) { return bind_call<true>(function, list, each...); }, operands);
-  };
-  return map_call<keeps_tuples<Function>>(settings, bind_root, nullptr, options...);
+  if constexpr (sizeof...(Operands) == 1 && (has_narrow_forms<std::remove_const_t<Operands>> && ...)) {
+    return use_narrowest_form(std::get<0>(operands), settings.where, [&](const auto& form) {
+      return map_with(settings, function, std::tie(form), options...);
+    });
+  } else {
+    const auto bind_root = [&](auto& list) {
+      return std::apply([&](auto&... each) { return bind_call<true>(function, list, each...); }, operands);
+    };
+    return map_call<keeps_tuples<Function>>(settings, bind_root, nullptr, options...);
+  }
 }
 
 template <class Function, class Left, class Right, class... Options>
