@@ -8,3 +8,7 @@ if(TARGET ufuncc)
   target_compile_options(test_strict_floats PRIVATE -frounding-math -ftrapping-math)
 endif()
 ufunc_add_test(calls_header_only HEADER_ONLY SOURCES ${sources})
+ufunc_add_test(expressions SOURCES expressions.cpp take.cpp)
+ufunc_add_test(notation HEADER_ONLY SOURCES notation.cpp)
+# g++ notes that it once passed a struct with a complex member in another way.
+target_compile_options(test_notation PRIVATE -Wno-psabi)
