@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/mistakes/in_loops.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 inline namespace UFUNC_DETAIL_MODE {
 
 // Calls `function(i)` for each `i` from 0 to `count` - 1. The options are `on` and `stream`.
@@ -46,4 +46,4 @@ auto for_each(const Shape& extents, const Function& function, const Options&... 
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

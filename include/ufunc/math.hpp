@@ -8,7 +8,7 @@
 #include <ufunc/detail/expressions/operators.hpp>
 #include <ufunc/ufunc.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 
 namespace detail {
 
@@ -174,4 +174,4 @@ using ufunc::any;
 using ufunc::count_nonzero;
 }  // namespace detail
 
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -8,7 +8,7 @@
 
 #include <initializer_list>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 inline namespace UFUNC_DETAIL_MODE {
 
 // The result has the shape of `source`, with the shape of `indices` in the place of one axis: the first,
@@ -27,4 +27,4 @@ auto take(Source&& source, Indices&& indices, Options&&... options) {
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // A copy is aligned as its original is, up to this.
@@ -97,4 +97,4 @@ void written_copies::write_back(device_port& port) const {
   }
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

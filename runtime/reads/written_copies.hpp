@@ -7,7 +7,7 @@
 
 #include "snapshot.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 class written_copies {
  public:
@@ -44,4 +44,4 @@ class written_copies {
   std::size_t write_unit_ = 8;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -4,7 +4,6 @@
 #include "../ir/passes.hpp"
 #include "lane_analysis.hpp"
 
-#include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/PostOrderIterator.h>
 
 namespace ufunc::tool::cpu {
@@ -59,7 +58,7 @@ class adjacency_finder {
   }
 
   std::optional<progression> change_of_address(llvm::GetElementPtrInst& address) const {
-    llvm::MapVector<Value*, llvm::APInt> indices;
+    scaled_indices indices;
     llvm::APInt offset(64, 0);
     if (!address.collectOffset(function_.getParent()->getDataLayout(), 64, indices, offset))
       return std::nullopt;

@@ -54,7 +54,7 @@ void keep_writes_to_globals(Module& module) {
 // This gives a copy of the body for arrays that are all on the host, or null if it uses none.
 Function* for_host_arrays(Function& entry) {
   const auto asks_for_copy = [](const CallBase* call) {
-    return call->getCalledFunction() != nullptr && is_host_copy_of(*call->getCalledFunction());
+    return call->getCalledFunction() != nullptr && finds_host_copy(*call->getCalledFunction());
   };
   if (llvm::none_of(all_of_kind<CallBase>(entry), asks_for_copy)) return nullptr;
   llvm::ValueToValueMapTy unused;

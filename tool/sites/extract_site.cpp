@@ -11,13 +11,9 @@
 namespace ufunc::tool {
 namespace {
 
-// These are in element_access.hpp.
+// It is in element_access.hpp.
 bool asks_if_inside_function(const llvm::GlobalValue& symbol) {
   return untagged(symbol.getName()) == "_ZN5ufunc6detail18is_inside_functionEv";
-}
-
-bool finds_host_copy(const llvm::GlobalValue& symbol) {
-  return untagged(symbol.getName()).starts_with("_ZN5ufunc6detail12host_copy_ofE");
 }
 
 StringRef features_of(const Function& function) {
@@ -216,7 +212,9 @@ class site_extractor {
 
 }  // namespace
 
-bool is_host_copy_of(const llvm::GlobalValue& symbol) { return symbol.getName() == host_copy_of; }
+bool finds_host_copy(const llvm::GlobalValue& symbol) {
+  return untagged(symbol.getName()).starts_with("_ZN5ufunc6detail12host_copy_ofE");
+}
 
 // A weak definition may lose to another at link time, so it is not known.
 bool has_known_definition(const llvm::GlobalValue& symbol) {

@@ -14,7 +14,7 @@ std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, c
                                      llvm::ValueToValueMapTy& copies);
 
 // Whether it is host_copy_of, which gives a function on the CPU the elements of an array on a GPU.
-bool is_host_copy_of(const llvm::GlobalValue& symbol);
+bool finds_host_copy(const llvm::GlobalValue& symbol);
 
 // Whether a site may take a copy of the symbol's code or contents.
 bool has_known_definition(const llvm::GlobalValue& symbol);

@@ -3,7 +3,6 @@
 
 #include "../../ir/passes.hpp"
 
-#include <llvm/ADT/MapVector.h>
 #include <llvm/IR/PatternMatch.h>
 
 namespace ufunc::tool {
@@ -11,7 +10,7 @@ namespace {
 
 // Null if the address has no index, or several.
 Value* with_one_index(ir_builder& b, Value* address, const llvm::DataLayout& layout) {
-  llvm::MapVector<Value*, llvm::APInt> indices;
+  scaled_indices indices;
   llvm::APInt offset(64, 0);
   Value* start = address;
   for (; isa<llvm::GEPOperator>(start); start = cast<llvm::GEPOperator>(start)->getPointerOperand()) {

@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // An array whose elements after the indexed axis lie next to each other.
 struct source_rows {
@@ -59,4 +59,4 @@ void take_rows_on_cpu(const source_rows& source, std::span<const Index> indices,
              take_range);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

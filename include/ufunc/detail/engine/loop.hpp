@@ -6,7 +6,7 @@
 
 #include <optional>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Runs the positions from `begin` to `end`, in row-major order.
 inline void run_positions(const block& code, const void* state, const shape& extents, std::int64_t begin,
@@ -180,4 +180,4 @@ inline void run_loop(call& work, const shape& extents) {
   as_one_call(work, [&] { loop_over(work, extents); });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-namespace ufunc::detail::operation {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::operation {
 
 // Unsigned, and at least as wide as int, so that arithmetic in it wraps.
 template <class T>
@@ -264,4 +264,4 @@ struct select : rule::but_for<rule::common, 1> {
   }
 };
 
-}  // namespace ufunc::detail::operation
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::operation

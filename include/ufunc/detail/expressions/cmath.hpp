@@ -5,7 +5,7 @@
 
 #include <climits>
 
-namespace ufunc::detail::operation {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::operation {
 
 // Undoes `widened` for a function's result.
 template <class... Operands, class Result>
@@ -117,4 +117,4 @@ struct part_of : rule::unchanged {
   }
 };
 
-}  // namespace ufunc::detail::operation
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::operation

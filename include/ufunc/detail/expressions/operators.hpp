@@ -5,7 +5,7 @@
 #include <ufunc/detail/expressions/repeats.hpp>
 #include <ufunc/vectorize.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class A, class B>
 concept operator_operands =
@@ -109,4 +109,4 @@ UFUNC_DETAIL_ASSIGNMENT(<<=, <<, shift<true>) UFUNC_DETAIL_ASSIGNMENT(>>=, >>, s
 #undef UFUNC_DETAIL_COMPARISON
 #undef UFUNC_DETAIL_ASSIGNMENT
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

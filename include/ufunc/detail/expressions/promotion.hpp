@@ -5,7 +5,7 @@
 
 #include <complex>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class T>
 concept complex_number = is_a<T, std::complex>;
@@ -173,4 +173,4 @@ struct with_degrees : but_for<floating, (1U << Count) - 1> {
 };
 
 }  // namespace rule
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -14,7 +14,7 @@
 
 #include <bit>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // This leaves a call room for its output, a mask and two more arrays.
 inline constexpr std::size_t most_formula_slots = max_operands - 4;
@@ -366,4 +366,4 @@ auto use_narrowest_form(const formula<Term>& whole, place where, const Use& use)
   return use_form_from<mentions_of<Term>::form_after(0)>(bound, widest, use);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/expressions/arithmetic.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Converts each operand to its entry in `Types`, and applies the operation.
 template <class Operation, class... Types>
@@ -141,4 +141,4 @@ auto make_formula(Operands&&... operands) {
       std::forward<Operands>(operands)...);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 #include <ufunc/detail/mistakes/in_calls.hpp>
 #include <ufunc/detail/typed/loop.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Guards `loop_call`.
 template <std::size_t Rank, class Function, class... Options>
@@ -23,4 +23,4 @@ auto check_loop() {
 template <std::size_t Rank, class Function, class... Options>
 using mistake_in_loop = mistake_in<decltype(check_loop<Rank, Function, Options...>())>;
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

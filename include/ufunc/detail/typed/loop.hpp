@@ -4,7 +4,7 @@
 #include <ufunc/detail/engine.hpp>
 #include <ufunc/detail/typed/call_options.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Function>
 struct loop_state {
@@ -85,4 +85,4 @@ void loop_call(const shape& extents, const Function& function, const Options&...
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/typed/expression.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Stands for the item of a coordinate, which is in no memory.
 struct coordinate_item {};
@@ -41,4 +41,4 @@ constexpr bool has_cores(const std::array<slot, Size>& slots) {
   return false;
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -11,7 +11,7 @@
 #include <ufunc/detail/typed/node_items.hpp>
 #include <ufunc/makers.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct indexed_axis {
   shape extents;  // of the whole source
@@ -348,4 +348,4 @@ auto take_call(const call_settings& given, Source& source, Indices& indices, Opt
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail
