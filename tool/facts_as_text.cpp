@@ -65,7 +65,8 @@ void describe(llvm::yaml::IO& io, object_layout& layout) {
 }
 
 void describe(llvm::yaml::IO& io, global_facts& global) {
-  map_fields(io, {"symbol", "layout", "is_frozen"}, global.symbol, global.layout, global.is_frozen);
+  map_fields(io, {"symbol", "layout", "is_frozen", "is_others"}, global.symbol, global.layout,
+             global.is_frozen, global.is_others);
 }
 
 void describe(llvm::yaml::IO& io, call_target& target) {

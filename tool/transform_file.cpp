@@ -8,6 +8,7 @@
 #include "ir/passes.hpp"
 #include "isolate_closures.hpp"
 #include "report.hpp"
+#include \"sites/ignored_atomics.hpp\"
 #include "sites/site_module.hpp"
 #include "units/embed_unit.hpp"
 #include "units/make_unit.hpp"
@@ -62,6 +63,7 @@ class file_transformer {
       // As marks on the code, these choices also reach a link that builds the site again.
       if (rest_.is_debug_build) next.runs.front()->addFnAttr(debug_attribute);
       if (chosen_.reproducible) next.runs.front()->addFnAttr(reproducible_attribute);
+      printer_.print(find_ignored_atomics(next, facts_));
       sites_.push_back(take_site(next, facts_, finder, steps_));
       sites_.back().needs_debug_blocks = rest_.is_debug_build;
     }

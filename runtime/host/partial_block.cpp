@@ -36,9 +36,10 @@ class turn {
  public:
   // A function may make a call that comes to its own site again.
   turn(void* lock, bool is_exclusive)
-      : lock_(lock != turn_held ? static_cast<pthread_rwlock_t*>(lock) : nullptr), outer_(turn_held) {
+      : lock_(lock != ufunc_turn_held ? static_cast<pthread_rwlock_t*>(lock) : nullptr),
+        outer_(ufunc_turn_held) {
     if (lock_ == nullptr) return;
-    turn_held = lock;
+    ufunc_turn_held = lock;
     // Most turns are far shorter than a sleep and a wake-up.
     for (int tries = 0; tries < 200; ++tries) {
       if ((is_exclusive ? pthread_rwlock_trywrlock(lock_) : pthread_rwlock_tryrdlock(lock_)) == 0) return;
@@ -49,7 +50,7 @@ class turn {
   turn(const turn&) = delete;
   turn& operator=(const turn&) = delete;
   ~turn() {
-    turn_held = outer_;
+    ufunc_turn_held = outer_;
     if (lock_ != nullptr) pthread_rwlock_unlock(lock_);
   }
 

@@ -182,7 +182,10 @@ class round_runner {
              (group == kernels::strayed ||
               port_.classify(reinterpret_cast<const void*>(at)).ordinal != port_.ordinal());
     });
-    if (wild == addresses.end() && can_repeat()) return false;
+    // The CPU would make a loop's stray write. Only a pointer from data() may rightly leave its table.
+    const bool is_wrong = group == kernels::strayed && work_.code->description->is_loop() &&
+                          !work_.code->gpu->traits.leaves_spans;
+    if (wild == addresses.end() && can_repeat() && !is_wrong) return false;
     fail(stops.first[group]);
     result_.cause = wild != addresses.end() ? "where there is no memory that it may read"
                                             : "which the GPU has no copy of";

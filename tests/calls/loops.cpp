@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 using namespace ufunc::test;
 using std::int64_t;
@@ -184,12 +185,15 @@ TEST_EVERYWHERE("atomics hand out slots, and guard a lock") {
   vector<int> locks(64);
   vector<int64_t> guarded(64);
   int next = 0;
+  // Its nodes are missing at first, so positions stop while they hold their locks.
+  std::map<int, int> same;
+  for (int key = 0; key < count; ++key) same[key] = key;
   const auto body = [&] UFUNC(int i) {
     order[static_cast<size_t>(std::atomic_ref(next)++)] = i;
     const auto bin = static_cast<size_t>(i % 64);
     while (std::atomic_ref(locks[bin]).exchange(1, std::memory_order_acquire) != 0) {
     }
-    guarded[bin] += i;
+    guarded[bin] += same.find(i)->second;
     std::atomic_ref(locks[bin]).store(0, std::memory_order_release);
   };
   for_each(count, body, here.on());
@@ -239,6 +243,33 @@ TEST_EVERYWHERE("an exception that depends on other positions keeps its type") {
   used = 0;
   CHECK_FAILS(std::length_error, "full", for_each(101, body, here.on()));
   CHECK_FAILS(ufunc::shape_error, "cannot count to 32768", for_each(32'769, body, here.on()));
+}
+
+TEST_EVERYWHERE("a loop writes a function object's mutable members") {
+  struct counter {
+    mutable int calls = 0;
+    void operator()(int64_t /*i*/) const { ++std::atomic_ref(calls); }
+  };
+  const counter counting;
+  for_each(1000, counting, here.on());
+  CHECK(counting.calls == 1000);
+}
+
+TEST_EVERYWHERE("loops on the CPU that share an array keep each other's writes") {
+  auto grid = ufunc::zeros<int>({2, 50}, here.where);
+  const auto fill_row = [&](int64_t row) {
+    for_each(49, [&](int64_t column) { grid(row, column + 1) += 1; }, ufunc::on(ufunc::cpu));
+  };
+  const auto nested = [&](int64_t row) {
+    grid(row, 0) = 3;
+    fill_row(row);
+  };
+  for_each(2, nested, ufunc::on(ufunc::cpu));
+  std::thread other(fill_row, 0);
+  fill_row(1);
+  other.join();
+  CHECK(ufunc::copy(grid, here.on()).to_vector() ==
+        tabulate(100, [](size_t at) { return at % 50 == 0 ? 3 : 2; }));
 }
 
 TEST_EVERYWHERE("a write outside a table is an error on the GPU, and changes nothing") {

@@ -8,6 +8,6 @@ void run(double* raw, std::vector<std::vector<int>>& rows, std::vector<double>& 
     rows[i][0] = 1;  // error: for_each cannot tell which memory this writes
   });
   ufunc::for_each(3, [&] UFUNC(std::size_t i) {
-    sum += values[i];  // warning: the positions that come here all update 'sum'
+    sum += values[i];  // warning: the positions that come here all update the same bytes of 'sum'
   });
 }

@@ -137,3 +137,19 @@ TEST_EVERYWHERE("elements take turns at a buffer that the C library writes, and 
 TEST_EVERYWHERE("a variadic logger that is switched off stops no element") {
   check_counting(here, 40, 0, [](int i) { return logged(i); });
 }
+
+TEST_EVERYWHERE("a loop writes through a library, and takes turns at the library's own variables") {
+  std::vector<cursor> cursors(5000);
+  for_each(
+      cursors.size(), [&] UFUNC(std::size_t i) { move_cursor(&cursors[i], static_cast<int>(8 * i)); },
+      here.on());
+  CHECK(last_run().finished_on_cpu == 0);
+  CHECK(tabulate(5000, [&](std::size_t i) { return cursors[i].last / 8; }) == numbers_below(5000));
+
+  const int first = next_ticket() + 1;
+  std::vector<int> tickets(40'000);
+  for_each(tickets.size(), [&](std::size_t i) { tickets[i] = i % 4 == 0 ? next_ticket() : -1; }, here.on());
+  std::erase(tickets, -1);
+  std::ranges::sort(tickets);
+  CHECK(tickets == tabulate(10'000, [&](std::size_t k) { return first + static_cast<int>(k); }));
+}

@@ -7,6 +7,7 @@
 #include "../sites/system_symbols.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 
 namespace ufunc::tool::cpu {
 namespace {
@@ -136,13 +137,20 @@ bool effects::has_effect(Instruction& instruction) {
   });
 }
 
+bool effects::is_in_imported_code(const Instruction& instruction) const {
+  for (const llvm::DILocation* frame = instruction.getDebugLoc(); frame != nullptr;
+       frame = frame->getInlinedAt()) {
+    if (!facts_.is_library(frame->getFilename())) return facts_.is_imported(frame->getFilename());
+  }
+  return false;
+}
+
 void effects::note_write(Instruction& instruction, Value* address, shared_writes& written) {
-  // The positions of a loop keep apart in all but a library's own variables.
-  const bool is_imported = is_in_imported_code(facts_, instruction);
-  if (facts_.is_loop() && !is_imported) return;
   const auto note_root = [&](const Value* root) {
     const auto* variable = llvm::dyn_cast_or_null<GlobalVariable>(root);
-    if (variable != nullptr && is_writable_global(*variable)) written.globals.insert(variable);
+    if (variable != nullptr && is_writable_global(*variable) &&
+        !facts_.lets_positions_write(variable->getName()))
+      written.globals.insert(variable);
   };
   // The flow knows nothing of a function that only the system calls.
   note_root(llvm::getUnderlyingObject(address));
@@ -150,7 +158,8 @@ void effects::note_write(Instruction& instruction, Value* address, shared_writes
   for (const target& place : flow_.targets_of(address)) {
     const int root = flow_.regions().root_of(place.region);
     note_root(flow_.regions()[root].symbol);
-    written.has_captures |= root == region_table::state && is_imported && !facts_.is_loop();
+    written.has_captures |=
+        root == region_table::state && !facts_.is_loop() && is_in_imported_code(instruction);
   }
 }
 

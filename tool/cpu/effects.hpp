@@ -33,6 +33,7 @@ class effects {
   shared_writes writes_of(Function& entry);
 
  private:
+  bool is_in_imported_code(const Instruction& instruction) const;
   void note_write(Instruction& instruction, Value* address, shared_writes& written);
 
   const site_facts& facts_;

@@ -227,6 +227,16 @@ bool ast_facts::makes_closure(const llvm::Function& function) {
          (is_made_from_closure(declared->getReturnType()) || holds_lambda(declared->getBody()));
 }
 
+bool ast_facts::has_openmp() {
+  return compiler_.getLangOpts().OpenMP != 0 && !compiler_.getLangOpts().OpenMPSimd;
+}
+
+std::string_view ast_facts::text_of(std::string_view file) {
+  const clang::OptionalFileEntryRef entry = compiler_.getFileManager().getOptionalFileRef(file);
+  const clang::SourceManager& sources = compiler_.getSourceManager();
+  return entry ? sources.getBufferDataOrNone(sources.translateFile(*entry)).value_or("") : "";
+}
+
 bool ast_facts::is_library(std::string_view file) {
   if (const auto known = libraries_.find(file); known != libraries_.end()) return known->second;
   const clang::OptionalFileEntryRef entry = compiler_.getFileManager().getOptionalFileRef(file);

@@ -26,6 +26,8 @@ class ast_facts final : public source_facts {
   int layout_of(const llvm::GlobalVariable& variable) override;
   bool returns_pointer(const llvm::Function& function) override;
   bool makes_closure(const llvm::Function& function) override;
+  bool has_openmp() override;
+  std::string_view text_of(std::string_view file) override;
   bool is_library(std::string_view file) override;
 
  private:

@@ -1,6 +1,8 @@
 // See atomics.hpp.
 #include "atomics.hpp"
 
+#include "../ir/analyses.hpp"
+#include "calls.hpp"
 #include "stops.hpp"
 
 #include <llvm/Analysis/CFG.h>
@@ -54,7 +56,40 @@ bool may_write_shared_memory(Instruction& instruction) {
          !callee_name(&instruction).starts_with("ufunc.");
 }
 
+// A loop that tries a swap again with the value that it has just found waits for nobody.
+bool may_wait(Instruction& instruction) {
+  if (auto* swap = dyn_cast<llvm::AtomicCmpXchgInst>(&instruction)) {
+    const Value* expected = swap->getCompareOperand();
+    return !isa<llvm::PHINode>(isa<llvm::BitCastInst>(expected) ? cast<Instruction>(expected)->getOperand(0)
+                                                                : expected);
+  }
+  if (instruction.isAtomic() || instruction.isVolatile()) return !instruction.use_empty();
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  return call != nullptr && llvm::any_of(functions_called(call->getCalledFunction()), [](Function* callee) {
+           return llvm::any_of(llvm::instructions(*callee),
+                               [](const Instruction& next) { return next.isAtomic(); });
+         });
+}
+
 }  // namespace
+
+bool end_waits_after_stops(llvm::ArrayRef<Function*> functions, GlobalVariable& links) {
+  if (study_calls(functions).can_stop.empty()) return false;
+  llvm::SmallVector<BasicBlock*> latches;
+  for (Function* function : functions) {
+    const function_analyses analyses(*function);
+    for (const llvm::Loop* loop : analyses.loops.getLoopsInPreorder()) {
+      if (llvm::any_of(loop->blocks(), [](BasicBlock* block) { return llvm::any_of(*block, may_wait); }))
+        loop->getLoopLatches(latches);
+    }
+  }
+  for (BasicBlock* latch : latches) {
+    ir_builder b(latch->getTerminator());
+    stop_unless(b, b.CreateNot(call_prelude(b, "has_any_stopped", b.getInt1Ty(), {&links})),
+                detail::stop_kind::needs_cpu, unreported_stop);
+  }
+  return !latches.empty();
+}
 
 void spell_out_float_sums(Module& module) {
   // libstdc++'s take the address, and libc++'s the atomic_ref, which holds nothing else.

@@ -18,4 +18,8 @@ bool lower_own_atomics(pointer_flow& flow);
 // only if one position may pass on to another what it has written.
 void add_fences(llvm::ArrayRef<Function*> functions);
 
+// A position that stops keeps any lock that it holds. So a position that may be waiting for another ends its
+// own wait once any has stopped, and the loop starts again anyway. Returns whether there are such waits.
+bool end_waits_after_stops(llvm::ArrayRef<Function*> functions, GlobalVariable& links);
+
 }  // namespace ufunc::tool

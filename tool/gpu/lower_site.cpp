@@ -17,6 +17,7 @@
 #include "gather_loads.hpp"
 #include "host_state.hpp"
 #include "indirect_calls.hpp"
+#include "lost_updates.hpp"
 #include "machine_code.hpp"
 #include "print/print_site.hpp"
 #include "reads/table_indices.hpp"

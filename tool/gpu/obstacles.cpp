@@ -185,30 +185,6 @@ bool is_unavoidable(const Instruction& instruction, llvm::ArrayRef<Function*> en
   return is_unavoidable(instruction, entries, seen);
 }
 
-std::optional<refusal> find_lost_update(pointer_flow& flow) {
-  for (Function* function : flow.functions()) {
-    for (auto* store : all_of_kind<llvm::StoreInst>(*function)) {
-      const target_set targets = flow.targets_of(store->getPointerOperand());
-      const auto* change = dyn_cast<llvm::BinaryOperator>(store->getValueOperand());
-      if (store->isAtomic() || change == nullptr || targets.targets.size() != 1) continue;
-      const target& place = targets.targets[0];
-      const auto is_old_value = [&](Value* operand) {
-        return llvm::getLoadStorePointerOperand(operand) == store->getPointerOperand();
-      };
-      if (!place.at.is_exact() || !flow.regions()[place.region].is_object() ||
-          !flow.regions().can_be_written(place.region, *store) ||
-          llvm::none_of(change->operands(), is_old_value))
-        continue;
-      return refusal{
-          store,
-          fmt::format("the positions that come here all update '{}', so they lose one another's updates",
-                      flow.regions()[place.region].name),
-          "update it through std::atomic_ref, or use reduce for a total"};
-    }
-  }
-  return std::nullopt;
-}
-
 std::vector<found_obstacle> find_obstacles(pointer_flow& flow, llvm::ArrayRef<Function*> entries) {
   std::vector<found_obstacle> found;
   for (Function* function : flow.functions()) {

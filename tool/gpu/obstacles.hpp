@@ -15,9 +15,6 @@ struct found_obstacle {
 // In the order of the functions, and of their instructions.
 std::vector<found_obstacle> find_obstacles(pointer_flow& flow, llvm::ArrayRef<Function*> entries);
 
-// In a loop, a plain update of one variable, such as the sum of an OpenMP reduction.
-std::optional<refusal> find_lost_update(pointer_flow& flow);
-
 // Whether one of the entries has to pass the instruction before it can return.
 bool is_unavoidable(const Instruction& instruction, llvm::ArrayRef<Function*> entries);
 

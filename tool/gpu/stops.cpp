@@ -77,6 +77,12 @@ std::vector<lowered_stop> number_stops(llvm::ArrayRef<Function*> functions, cons
   for (Function* function : functions) {
     for (auto* call : all_of_kind<CallBase>(*function)) {
       if (callee_name(call) != stop_marker) continue;
+      if (text_of_stop(*call) == unreported_stop) {
+        // The printer makes this the status of an element that is skipped.
+        call->setArgOperand(0, Constant::getAllOnesValue(call->getArgOperand(0)->getType()));
+        call->setArgOperand(1, Constant::getNullValue(call->getArgOperand(1)->getType()));
+        continue;
+      }
       lowered_stop stop{kind_of_stop(*call), sources.users_location(*call), text_of_stop(*call).str(), {}};
       const auto [entry, is_new] = known.try_emplace(
           {stop.kind, text_of_stop(*call), stop.location.file, stop.location.line}, stops.size());

@@ -34,6 +34,9 @@ void stop_unless(ir_builder& b, Value* condition, detail::stop_kind kind, String
                  noted_address noted = {});
 
 // Until the stops are numbered.
+// The text of a stop that only ends the element, because another has reported one.
+inline constexpr llvm::StringLiteral unreported_stop = "unreported";
+
 detail::stop_kind kind_of_stop(const CallBase& marker);
 StringRef text_of_stop(const CallBase& marker);
 

@@ -171,7 +171,10 @@ class unit_merger {
         copy->setName(fmt::format("{}{}{}", original->getName().str(), renaming_mark, place_of(unit)));
       copies_[original] = copy;
     }
-    for (const auto& [symbol, original] : original_of_) copies_[symbol] = copies_.lookup(original);
+    for (const auto& [symbol, original] : original_of_) {
+      copies_[symbol] = copies_.lookup(original);
+      if (&unit_of(*symbol) == &home_) merged_.named_at_home.insert(copies_[symbol]->getName());
+    }
     for (GlobalValue* original : originals_) {
       if (!has_known_definition(*original) || (in_doubt_.contains(original) && &unit_of(*original) != &home_))
         continue;

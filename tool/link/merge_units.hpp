@@ -29,6 +29,7 @@ class merged_code final : public file_facts {
   std::vector<object_layout> layouts;
   llvm::StringMap<int> global_layouts;
   llvm::StringSet<> pointer_returners;
+  llvm::StringSet<> named_at_home;
   llvm::StringSet<> library_files;
   llvm::StringSet<> own_files;  // the others of the user's own units
 
@@ -38,6 +39,9 @@ class merged_code final : public file_facts {
   }
   bool returns_pointer(const Function& function) override {
     return pointer_returners.contains(function.getName());
+  }
+  bool is_others(const GlobalVariable& variable) override {
+    return !named_at_home.contains(variable.getName());
   }
   bool is_library(std::string_view file) override { return library_files.contains(file); }
   bool is_imported(std::string_view file) override { return !is_library(file) && !own_files.contains(file); }

@@ -110,7 +110,8 @@ class site_extractor {
       if (auto* variable = dyn_cast<GlobalVariable>(symbol);
           variable != nullptr && !has_known_definition(*variable)) {
         facts_.globals.push_back({variable->getName().str(), layouts_.add(file_.layout_of(*variable)),
-                                  keeps_promises_ && !unfrozen.contains(variable)});
+                                  keeps_promises_ && !unfrozen.contains(variable),
+                                  file_.is_others(*variable)});
       }
       const auto* original = dyn_cast<Function>(symbol);
       if (original == nullptr || !has_known_definition(*original)) continue;

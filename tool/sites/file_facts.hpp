@@ -24,6 +24,8 @@ class file_facts {
   virtual bool is_library(std::string_view file) = 0;
   // Whether it is a source of an exported library, as opposed to one of the program's own.
   virtual bool is_imported(std::string_view /*file*/) { return false; }
+  // Whether only exported code names it, and not the file that has the sites.
+  virtual bool is_others(const llvm::GlobalVariable& /*variable*/) { return false; }
 
  protected:
   ~file_facts() = default;
@@ -36,6 +38,9 @@ class source_facts : public file_facts {
   virtual int state_of(const llvm::Function& record_of) = 0;
   // Whether the function holds a lambda expression, or returns a type that is made from one.
   virtual bool makes_closure(const llvm::Function& function) = 0;
+  virtual bool has_openmp() = 0;
+  // Empty if the file, named as the line tables name it, is not one that was read.
+  virtual std::string_view text_of(std::string_view file) = 0;
 
  protected:
   ~source_facts() = default;

@@ -51,6 +51,7 @@ struct global_facts {
   std::string symbol;
   int layout = no_layout;  // if its type is complete
   bool is_frozen = false;  // only frozen functions reach it
+  bool is_others = false;  // only exported code names it
 };
 
 // A function that a call through a pointer may reach.
@@ -92,6 +93,12 @@ struct site_facts {
 
   const object_layout& layout(int index) const { return layouts[static_cast<std::size_t>(index)]; }
   bool is_loop() const { return known == detail::algebra::loop; }
+  // The user promises that a loop's positions keep apart, but knows nothing of a library's own variables.
+  bool lets_positions_write(std::string_view global) const {
+    return is_loop() && std::ranges::none_of(globals, [&](const global_facts& next) {
+             return next.is_others && next.symbol == global;
+           });
+  }
   bool is_library(std::string_view file) const { return std::ranges::binary_search(library_files, file); }
   bool is_imported(std::string_view file) const { return std::ranges::binary_search(imported_files, file); }
 };

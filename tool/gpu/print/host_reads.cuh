@@ -20,6 +20,14 @@ UFUNC_INLINE pointer as_global(pointer address) { return ufunc_kernels::in_globa
 
 UFUNC_INLINE void fence() { __threadfence(); }
 
+UFUNC_INLINE bool has_any_stopped(pointer to) {
+  const volatile ufunc_kernels::stop_board* const board = reinterpret_cast<const links*>(to)->board;
+  u64 any = 0;
+#pragma unroll
+  for (int group = 0; group < int(ufunc_kernels::stop_group_count); ++group) any |= board->first[group];
+  return any != 0;
+}
+
 UFUNC_INLINE bool holds(const mapping& range, u64 address) { return address - range.host < range.bytes; }
 
 // The last mapping that starts no later than the address, if there is one.

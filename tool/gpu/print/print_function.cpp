@@ -240,7 +240,7 @@ class function_printer {
     const Function& callee = *call.getCalledFunction();
     if (callee.getName() == stop_marker) {
       return statement(fmt::format("thread.status = {};",
-                                   2 + cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue()));
+                                   2 + cast<llvm::ConstantInt>(call.getArgOperand(0))->getSExtValue()));
     }
     if (callee.getName() == is_general_marker) return define(call, {"thread.is_general"});
     if (callee.getName() == address_marker) body_ += "    if (thread.is_general)\n  ";

@@ -69,8 +69,7 @@ void sort_targets(pointer_flow& flow, access& next) {
 // Leaves the targets that a kernel can write. Returns whether those are all.
 bool keep_writable_targets(region_table& regions, access& write) {
   const std::size_t count = write.hosts.size();
-  llvm::erase_if(write.hosts,
-                 [&](const target& place) { return !regions.can_be_written(place.region, *write.at); });
+  llvm::erase_if(write.hosts, [&](const target& place) { return !regions.can_be_written(place.region); });
   return write.hosts.size() == count;
 }
 

@@ -2,9 +2,6 @@
 #include "regions.hpp"
 
 #include "../../ir/symbol_names.hpp"
-#include "../../sites/system_symbols.hpp"
-
-#include <llvm/IR/DebugInfoMetadata.h>
 
 namespace ufunc::tool {
 namespace {
@@ -39,14 +36,6 @@ const pointer_field* field_at(const object_layout& layout, std::int64_t offset) 
   const auto found =
       std::ranges::find(layout.pointers, static_cast<std::uint64_t>(offset), &pointer_field::offset);
   return found == layout.pointers.end() ? nullptr : &*found;
-}
-
-bool is_in_imported_code(const site_facts& facts, const Instruction& instruction) {
-  for (const llvm::DILocation* frame = instruction.getDebugLoc(); frame != nullptr;
-       frame = frame->getInlinedAt()) {
-    if (!facts.is_library(frame->getFilename())) return facts.is_imported(frame->getFilename());
-  }
-  return false;
 }
 
 region_table::region_table(const site_facts& facts) : facts_(facts) {
@@ -165,14 +154,13 @@ bool region_table::has_known_start(int index) {
          (memory.parent == no_region || has_known_start(memory.parent));
 }
 
-// The user has promised that the positions keep apart. A library has promised nothing of its own variables.
-bool region_table::can_be_written(int index, const Instruction& write) {
+bool region_table::can_be_written(int index) {
   const region& memory = (*this)[index];
   if (!facts_.is_loop() || index == state || memory.what != region::kind::capture ||
       (!memory.is_table() && !memory.is_object()))
     return false;
   const llvm::GlobalValue* global = (*this)[root_of(index)].symbol;
-  return global == nullptr || (!is_system_symbol(global->getName()) && !is_in_imported_code(facts_, write));
+  return global == nullptr || facts_.lets_positions_write(global->getName());
 }
 
 int region_table::beyond(int promise) {

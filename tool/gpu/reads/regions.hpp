@@ -88,8 +88,8 @@ class region_table {
   int root_of(int index);
   // Whether the runtime can tell, before the launch, where all pointers to it start from.
   bool has_known_start(int index);
-  // Whether the site is a loop, and a kernel can make that instruction's write to the region.
-  bool can_be_written(int index, const Instruction& write);
+  // Whether the site is a loop, and its kernel can write the region.
+  bool can_be_written(int index);
   int beyond(int promise);
   int unknown();
 
@@ -110,9 +110,6 @@ class region_table {
 
 // The one that starts at the offset, or null.
 const pointer_field* field_at(const object_layout& layout, std::int64_t offset);
-
-// Whether the nearest frame that is not the system's is an exported library's.
-bool is_in_imported_code(const site_facts& facts, const Instruction& instruction);
 
 inline bool is_guard(const Value& symbol) { return symbol.getName().starts_with("_ZGVZ"); }
 

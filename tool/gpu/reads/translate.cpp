@@ -2,6 +2,7 @@
 #include "translate.hpp"
 
 #include "../../ir/passes.hpp"
+#include "../atomics.hpp"
 #include "../calls.hpp"
 #include "../output.hpp"
 #include "../stops.hpp"
@@ -505,6 +506,8 @@ image_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> e
     }
   }
   hold_back_output(flow.functions(), entries, *image.links());
+  // The call must then wait for its kernel, and undo the writes that have left a lock held.
+  if (facts.is_loop()) lowered.traits.needs_cpu |= end_waits_after_stops(flow.functions(), *image.links());
   for (Function* function : flow.functions()) {
     compare_addresses_quickly(*function);
     run_passes(*function, has_checks.contains(function)

@@ -27,6 +27,8 @@ class host_copies {
 
   bool is_empty() const { return newest_.load(std::memory_order_relaxed) == nullptr; }
 
+  bool may_be_written() const { return may_be_written_; }
+
   // Where the copy has the array's first element. The strides stay as they are. A pointer to a slice may be
   // used to read its neighbours, so all of the storage is copied for it. Likewise, slices that may be written
   // must share their copy.
@@ -60,7 +62,7 @@ class host_copies {
     const entry* const newest = newest_.load(std::memory_order_acquire);
     std::vector<const entry*> changed;
     for (const entry* next = newest; next != nullptr; next = next->older) {
-      if (hash_of(next->copy) == next->hash) continue;
+      if (bytes_in(next->copy) == bytes_in(next->before)) continue;
       changed.push_back(next);
       for (const entry* other = newest; other != nullptr; other = other->older) {
         if (other == next || !share_bytes(next->original, 1, other->original, 1, quick_search)) continue;
@@ -71,7 +73,7 @@ class host_copies {
             "the GPU inside the loop");
       }
     }
-    for (const entry* next : changed) copy_layout(next->copy, next->original, 1, stream_);
+    for (const entry* next : changed) send_changes(*next);
   }
 
  private:
@@ -81,17 +83,38 @@ class host_copies {
     layout original;  // as bytes; it keeps the storage alive, so that no other array gets its address
     layout copy;
     std::size_t hash;
+    layout before;  // a second copy, if the first may be written
   };
+
+  // Other threads' loops may have changed other parts of the array since it was copied.
+  void send_changes(const entry& changed) const {
+    const std::string_view before = bytes_in(changed.before);
+    const std::string_view after = bytes_in(changed.copy);
+    std::size_t begin = 0;
+    std::size_t end = after.size();
+    while (before[begin] == after[begin]) ++begin;
+    while (before[end - 1] == after[end - 1]) --end;
+    layout part = changed.original;
+    part.data += begin;
+    part.extents[0] = static_cast<std::int64_t>(end - begin);
+    static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&sending);
+    const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> held(&sending, pthread_mutex_unlock);
+    const layout merged = copied_to(part, 1, on_host, stream_);
+    for (std::size_t at = begin; at < end; ++at)
+      merged.data[at - begin] = before[at] != after[at] ? changed.copy.data[at] : merged.data[at - begin];
+    copy_layout(merged, part, 1, stream_);
+  }
 
   [[gnu::cold, gnu::noinline]] void delete_entries() {
     for (const entry* next = newest_.load(std::memory_order_acquire); next != nullptr;)
       delete std::exchange(next, next->older);
   }
 
-  static std::size_t hash_of(const layout& bytes) {
-    return std::hash<std::string_view>{}(
-        {reinterpret_cast<const char*>(bytes.data), static_cast<std::size_t>(bytes.extents[0])});
+  static std::string_view bytes_in(const layout& bytes) {
+    return {reinterpret_cast<const char*>(bytes.data), static_cast<std::size_t>(bytes.extents[0])};
   }
+  static std::size_t hash_of(const layout& bytes) { return std::hash<std::string_view>{}(bytes_in(bytes)); }
 
   const entry* find(const std::byte* low, std::int64_t bytes) const {
     const int generation = generation_.load(std::memory_order_relaxed);
@@ -112,7 +135,11 @@ class host_copies {
     original.owner = array.owner;
     const layout copy = copied_to(original, 1, on_host, stream_);
     const auto* made = new entry{newest_.load(std::memory_order_relaxed),
-                                 generation_.load(std::memory_order_relaxed), original, copy, hash_of(copy)};
+                                 generation_.load(std::memory_order_relaxed),
+                                 original,
+                                 copy,
+                                 may_be_written_ ? 0 : hash_of(copy),
+                                 may_be_written_ ? copied_to(copy, 1, on_host, nullptr) : layout{}};
     newest_.store(made, std::memory_order_release);
     return *made;
   }
@@ -138,6 +165,7 @@ template <class Work>
 // The same for a loop, which may also write any array. If it throws, those in GPU memory stay as they were.
 template <class Work>
 void with_written_arrays(const char* name, stream_handle stream, const Work& work) {
+  if (copies_of_current_call != nullptr && copies_of_current_call->may_be_written()) return work();
   host_copies copies(stream, true);
   const current_call_scope scope(&copies);
   work();

@@ -12,8 +12,11 @@ class host_copies;
 
 [[gnu::visibility("default")]] inline thread_local constinit host_copies* copies_of_current_call = nullptr;
 
-// The lock of the site whose elements this thread alone may run just now, since they write globals.
-[[gnu::visibility("default")]] inline thread_local constinit void* turn_held = nullptr;
+// The lock of the site whose elements this thread alone may run just now, since they write globals. A site's
+// code may be linked with the runtime of another ABI, so the name has no tag.
+extern "C" {
+[[gnu::visibility("default")]] inline thread_local constinit void* ufunc_turn_held = nullptr;
+}
 
 // What a plain loop would leave in errno, while a GPU's driver may be changing the real one.
 inline thread_local constinit int errno_of_elements = 0;

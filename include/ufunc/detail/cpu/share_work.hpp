@@ -24,7 +24,7 @@ inline std::int64_t clock_cycles() {
 
 inline int threads_worth(double cycles) {
   // Other threads might wait for the very turn that this one holds.
-  if (cycles < 2 * cycles_worth_a_thread || turn_held != nullptr) return 1;
+  if (cycles < 2 * cycles_worth_a_thread || ufunc_turn_held != nullptr) return 1;
   const double useful = cycles / cycles_worth_a_thread;
   return useful < thread_count() ? static_cast<int>(useful) : thread_count();
 }

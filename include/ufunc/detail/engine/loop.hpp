@@ -59,6 +59,8 @@ inline layout bytes_of_capture(const found_capture& which, bool are_written) {
   layout bytes = is_table(form.kind) ? row_major(which.address, {which.bytes}, 1)
                                      : row_major(which.address + begin, {end - begin}, 1);
   bytes.device = which.device;
+  // A copy then follows the array's other streams. The capture keeps the storage alive.
+  bytes.owner = {std::shared_ptr<storage>(), which.owner};
   return bytes;
 }
 
@@ -135,6 +137,7 @@ inline outcome loop_on_gpu(const call& work, const placement& chosen, const shap
   bool has_left_traces = false;
   for (const found_capture& next : chosen.captures)
     has_left_traces |= is_written(next) && next.device != on_host;
+  has_left_traces &= !may_repeat(*work.code.gpu, chosen.captures);
   const std::int64_t count = element_count(extents);
   if (!has_left_traces && ended.where->kind == stop_kind::thrown && can_run_on_cpu(chosen, ended))
     return finish_on_cpu(work, ended, count, count, [&] { loop_on_cpu(work, chosen, extents); });
@@ -177,7 +180,13 @@ inline void loop_over(call& work, const shape& extents) {
 }
 
 inline void run_loop(call& work, const shape& extents) {
-  as_one_call(work, [&] { loop_over(work, extents); });
+  host_copies* const outer = copies_of_current_call;
+  as_one_call(work, [&] {
+    // A loop inside a loop must write the same copies of arrays.
+    const current_call_scope scope(outer != nullptr && outer->may_be_written() ? outer
+                                                                               : copies_of_current_call);
+    loop_over(work, extents);
+  });
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -6,9 +6,10 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
+// A copy of the function would take the writes to its mutable members.
 template <class Function>
 struct loop_state {
-  held<Function> function;
+  const Function& function;
 };
 
 template <std::size_t>
