@@ -45,6 +45,7 @@ struct policy {
   int scan_side_bits = 7;
   int scan_chain_bits = 6;  // a chain keeps up with memory if this many tiles lie side by side
   int segment_warps = 128;
+  int lone_chains = 24;  // from this many folds in order on, neighbouring lines get a thread each, not a warp
 
   // Scatter.
   int private_sum_bytes = 24576;

@@ -44,6 +44,7 @@ struct axis_option {
   shape axes;
 };
 struct keepdims_option {};
+struct in_order_option {};
 struct fast_math_option {};
 struct frozen_option {};
 struct no_simd_option {};
@@ -80,6 +81,9 @@ constexpr detail::axis_option axis(Axes... axes) {
 constexpr detail::axis_option axis(const shape& axes) { return {axes}; }
 
 inline constexpr detail::keepdims_option keepdims{};
+
+// Gives a fold or `at` the result of a serial loop from first to last. The function need not be associative.
+inline constexpr detail::in_order_option in_order{};
 
 // Tags, which follow vectorize's function in any order.
 

@@ -34,6 +34,7 @@ std::string policy_in_words(std::span<const int> architectures) {
   add_row("scan_side_bits", &policy::scan_side_bits);
   add_row("scan_chain_bits", &policy::scan_chain_bits);
   add_row("segment_warps", &policy::segment_warps);
+  add_row("lone_chains", &policy::lone_chains);
   add_row("private_sum_bytes", &policy::private_sum_bytes);
   add_row("grouping_blocks", &policy::grouping_blocks);
   const auto add_rate = [&](const char* name, double cost_policy::* rate) {

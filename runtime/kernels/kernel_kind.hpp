@@ -23,14 +23,15 @@ enum class kernel_kind : std::uint8_t {
   dense_scan,
   across_scan,
   segments,
-  scatter
+  scatter,
+  ordered_fold
 };
 
 // A kernel's name is its site's kernel prefix and then this.
 constexpr const char* kernel_suffix(kernel_kind kind) {
   constexpr std::array suffixes{"_flat",          "_strided",      "_shifted", "_rows", "_reduce",
                                 "_linear_reduce", "_dense_reduce", "_pairs",   "_scan", "_dense_scan",
-                                "_across_scan",   "_segments",     "_scatter"};
+                                "_across_scan",   "_segments",     "_scatter", "_ordered_fold"};
   return suffixes[static_cast<std::size_t>(kind)];
 }
 

@@ -158,6 +158,23 @@ constexpr unsigned pairs_run(const site& description, float operations) {
   return std::bit_floor(static_cast<unsigned>(std::clamp(1600 / (operations + 1), 1.0F, 16.0F)));
 }
 
+// How the kernels for `in_order` take a chain of values. See ordered_fold.cuh.
+struct chain_work {
+  unsigned alone = 1;     // the values that a thread loads at a time for its own chain
+  unsigned together = 0;  // and for one that its warp shares; 0 if they are too large for shared memory
+};
+
+constexpr chain_work chain_work_of(unsigned loaded_bytes, unsigned shared_bytes, float operations) {
+  const unsigned bytes = std::max({loaded_bytes, shared_bytes, 1U});
+  const unsigned most = std::min(64 / bytes, static_cast<unsigned>(400 / (operations + 1)));
+  const unsigned alone = std::bit_floor(std::clamp(most, 1U, 8U));
+  return {alone, shared_bytes > 160 ? 0 : std::min(alone, 4U)};
+}
+
+constexpr chain_work fold_chain_work(const site& description, float operations) {
+  return chain_work_of(staged_bytes(description), description.accumulator().item_bytes, operations);
+}
+
 // How a block groups the updates of `at` by target. See grouped_updates.cuh.
 struct grouping_work {
   unsigned updates = 1;      // that a thread has at a time

@@ -38,6 +38,8 @@ constexpr std::string_view parameters_text =
 #include "runtime/kernels/scan.cuh.inc"
 , segments_text =
 #include "runtime/kernels/segments.cuh.inc"
+, ordered_fold_text =
+#include "runtime/kernels/ordered_fold.cuh.inc"
 , grouped_updates_text =
 #include "runtime/kernels/grouped_updates.cuh.inc"
 , scatter_text =
@@ -52,6 +54,11 @@ std::string form_text(const slot& form) {
                      kinds[static_cast<std::size_t>(form.kind)], !is_memory || form.is_read(),
                      is_memory && form.is_written(), form.local_bytes(), form.item_bytes,
                      is_memory ? form.alignment : 8, form.core_rank, fmt::join(form.core_shape, ", "));
+}
+
+std::string chain_facts(chain_work work) {
+  return fmt::format("  static constexpr int chain_alone = {}, chain_together = {};\n", work.alone,
+                     work.together);
 }
 
 std::string family_facts(const kernel_request& request) {
@@ -86,10 +93,12 @@ std::string family_facts(const kernel_request& request) {
   }
   const thread_work each = fold_work_of(description, request.operations).each;
   return fmt::format(
-      "{}  static constexpr int fold_lanes = {}, fold_groups = {}, pairs_run = {};\n"
+      "{}{}  static constexpr bool is_scan = {};\n  static constexpr int fold_lanes = {}, fold_groups = {}, "
+      "pairs_run = {};\n"
       "  static constexpr bool is_linear = false, is_dense = false, is_across = false, has_adjacent_runs = "
       "false;\n",
-      of_value, each.lanes, each.groups, pairs_run(description, request.operations));
+      of_value, chain_facts(fold_chain_work(description, request.operations)),
+      description.kind == family::scan, each.lanes, each.groups, pairs_run(description, request.operations));
 }
 
 std::string facts_text(const kernel_request& request) {
@@ -125,6 +134,7 @@ std::string kernel_text(const kernel_request& request, kernel_kind kind) {
   unsigned blocks =
       least_resident_blocks(request.description, request.operations, request.is_large && request.has_calls);
   if (kind == kernel_kind::rows) blocks = 1;
+  if (kind == kernel_kind::ordered_fold) blocks = 0;
   // Left alone, the compiler would spare registers by making a stencil's loads one after another.
   if (kind == kernel_kind::shifted) blocks = 4;
   return fmt::format(
@@ -134,14 +144,16 @@ std::string kernel_text(const kernel_request& request, kernel_kind kind) {
 
 }  // namespace
 
-std::string skeleton_source(const std::set<family>& families) {
+std::string skeleton_source(const std::set<family>& families, const std::set<algebra>& algebras) {
+  const bool has_order = algebras.contains(algebra::in_order) || algebras.contains(algebra::either_order);
   std::string text = std::string(parameters_text) + std::string(locals_text);
   if (families.contains(family::map)) text.append(map_text).append(stencil_text).append(rows_text);
   if (families.upper_bound(family::map) != families.end()) text += fold_text;
   if (families.contains(family::reduce) || families.contains(family::scan)) text += tile_text;
   if (families.contains(family::reduce)) text.append(reduce_text).append(pairs_text);
   if (families.contains(family::scan)) text += scan_text;
-  if (families.contains(family::segments)) text += segments_text;
+  if (families.contains(family::segments) || has_order) text += segments_text;
+  if (has_order) text += ordered_fold_text;
   if (families.contains(family::scatter)) text.append(grouped_updates_text).append(scatter_text);
   return text;
 }
@@ -163,6 +175,10 @@ std::string kernel_source(const kernel_request& request) {
   const auto add = [&](kernel_kind kind, bool is_wanted = true) {
     if (is_wanted) text += kernel_text(request, kind);
   };
+  if (is_fold(description.kind))
+    add(kernel_kind::ordered_fold,
+        keeps_order(description.known) || description.known == algebra::either_order);
+  if (keeps_order(description.known)) return text;
   switch (description.kind) {
     case family::map:
       add(kernel_kind::flat, has_flat_kernel(description) && !request.is_large);

@@ -29,8 +29,8 @@ struct kernel_request {
   std::string_view name;
 };
 
-// The text that the sites of these families share.
-std::string skeleton_source(const std::set<family>& families);
+// The text that the sites of these families and algebras share.
+std::string skeleton_source(const std::set<family>& families, const std::set<algebra>& algebras = {});
 
 // A member function `form(k)`, which gives each slot's slot_form.
 std::string forms_source(std::span<const slot> slots);

@@ -249,8 +249,14 @@ struct segments_parameters {
   u8* carry_out;
   u8* wanted[most_segment_levels];  // a flag for each block that lies inside a segment
   u8* blocks[most_segment_levels];  // by block and line
+  // For a fold in order, which has no offsets unless it is segmented.
+  i32 start_at;
+  u64 longest_alone;  // a thread's whole warp helps it with a longer chain
   operand_layout<i64> operands[Operands];
 };
+
+template <int Operands>
+using ordered_fold_parameters = segments_parameters<Operands>;
 
 // Those who want it take a ticket, and have their turns in order. It starts as zeros.
 struct ticket_lock {

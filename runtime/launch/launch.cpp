@@ -16,6 +16,7 @@ kernels::fold_space fold_space_of(const job& work, const launch_inputs& inputs) 
 }
 
 void launch_job(launch_queue& queue, const job& work, const launch_inputs& inputs) {
+  if (work.in_order && is_fold(work.code->description->kind)) return launch_segments(queue, work, inputs);
   switch (work.code->description->kind) {
     case family::map: return launch_map(queue, *work.code->description, *work.code->gpu, *work.loops, inputs);
     case family::reduce: return launch_reduce(queue, work, inputs);

@@ -1,5 +1,6 @@
 // Launches a segmented fold: marks the blocks that lie inside segments, folds them level by level, and then
-// folds the segments.
+// folds the segments. A fold in order is one launch of the same kind, in which a whole line may be the
+// segment.
 #include "arguments.hpp"
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
@@ -41,7 +42,35 @@ class segments_launcher {
            tasks_a_warp(count_ * p_.space.lines));
   }
 
+  void fold_in_order() {
+    const site& description = *work_.code->description;
+    const chain_work chain = fold_chain_work(description, work_.code->gpu->operations);
+    const kernels::u64 segments = std::max<kernels::u64>(count_, 1);
+    const kernels::u64 tasks = segments * p_.space.lines;
+    const bool are_many = std::cmp_greater_equal(tasks, over_gpu(queue_, queue_.tuning().lone_chains));
+    const bool keep_alone = chain.together == 0 || (are_many && are_lines_neighbours());
+    p_.start_at = work_.in_order.start_at;
+    p_.longest_alone = keep_alone ? ~kernels::u64{0} : kernels::warp_threads;
+    const bool are_short = (p_.window_end - p_.window_begin) / segments <= p_.longest_alone;
+    launch(kernels::segment_phase::fold_segments, 0, first_, tasks,
+           are_short && are_many ? kernels::warp_threads : tasks_a_warp(tasks),
+           std::size_t{chain.together} * kernels::block_threads * description.accumulator().item_bytes);
+  }
+
  private:
+  // Whether threads that take neighbouring lines read memory more densely than a warp would along one line.
+  bool are_lines_neighbours() const {
+    const plan& loops = *work_.loops;
+    std::int64_t lead = 0;
+    for (int k = 0; k + 1 < loops.operand_count && work_.kept_rank > 0; ++k) {
+      if (slot_of_operand(*work_.code->description, k).kind != slot_kind::memory) continue;
+      const axis_values& strides = loops.operands[static_cast<std::size_t>(k)].stride_bytes;
+      lead += magnitude(strides[static_cast<std::size_t>(loops.rank - 1)]) -
+              magnitude(strides[static_cast<std::size_t>(work_.kept_rank - 1)]);
+    }
+    return lead >= 0;
+  }
+
   // Fewer than a full warp's worth, if there would be too few warps to fill a GPU.
   kernels::u32 tasks_a_warp(kernels::u64 tasks) const {
     const auto warps = static_cast<kernels::u64>(over_gpu(queue_, queue_.tuning().segment_warps));
@@ -75,7 +104,7 @@ class segments_launcher {
   }
 
   void launch(kernels::segment_phase phase, int level, kernels::u64 first, kernels::u64 tasks,
-              kernels::u32 each) {
+              kernels::u32 each, std::size_t shared_bytes = 0) {
     p_.phase = phase;
     p_.level = level;
     p_.first_segment = first;
@@ -84,7 +113,9 @@ class segments_launcher {
     const std::int64_t blocks =
         divide_up(static_cast<std::int64_t>(tasks),
                   std::int64_t{each} * (kernels::block_threads / kernels::warp_threads));
-    launch_kernel(queue_, *work_.code->gpu, kernel_kind::segments, blocks, 0, inputs_, p_);
+    launch_kernel(queue_, *work_.code->gpu,
+                  work_.in_order ? kernel_kind::ordered_fold : kernel_kind::segments, blocks, shared_bytes,
+                  inputs_, p_);
   }
 
   launch_queue& queue_;
@@ -100,7 +131,7 @@ class segments_launcher {
 void launch_segments(launch_queue& queue, const job& work, const launch_inputs& inputs) {
   segments_launcher launcher(queue, work, inputs);
   if (work.only_check) return launcher.check();
-  launcher.fold();
+  work.in_order ? launcher.fold_in_order() : launcher.fold();
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

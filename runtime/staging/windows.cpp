@@ -96,7 +96,12 @@ class window_runner {
           window.carry_in = window.carry_out;
           continue;
         }
+        if (work_.in_order && index + 1 == parts.count()) {
+          run_window(part, {.carry_in = window.carry_in, .whole_length = length()});
+          continue;
+        }
         const packed_box packed = launch_window(part, window);
+        if (work_.in_order) window.carry_in = window.carry_out;
         if (index + 1 < parts.count()) continue;
         launch_inputs inputs = inputs_;
         inputs.first_element = lines.first_element;

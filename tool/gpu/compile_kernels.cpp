@@ -32,14 +32,16 @@ constexpr const char* math_builtins =
 
 std::string program_of(std::span<const lowered_site> lowered, std::span<const std::size_t> chosen) {
   std::set<detail::family> families;
+  std::set<detail::algebra> algebras;
   std::string kernels;
   bool uses_own_math = false;
   for (const std::size_t index : chosen) {
     families.insert(lowered[index].kind);
+    algebras.insert(lowered[index].known);
     kernels += lowered[index].cuda;
     uses_own_math |= lowered[index].uses_own_math;
   }
-  return cuda::skeleton_source(families) + cuda_prelude() +
+  return cuda::skeleton_source(families, algebras) + cuda_prelude() +
          (uses_own_math ? math_builtins + math_library_source() : "") + kernels;
 }
 

@@ -201,8 +201,7 @@ class site_lowering {
   void translate() {
     if (facts_.kind == detail::family::scatter && facts_.known == detail::algebra::unknown)
       site_.facts.known = algebra_of_update(*site_.entries.front(), facts_.bodies.front().slots.front());
-    lowered_.traits.is_sum =
-        facts_.kind == detail::family::scatter && facts_.known != detail::algebra::unknown;
+    lowered_.traits.is_sum = allows_atomic_sum(facts_.known);
     for (Function* function : flow_->functions()) fuse_multiply_adds(*function);
     for (Function* entry : site_.entries) lowered_.operations += estimate_work(*entry, plain_cost).cost;
     lowered_.unstaged_operands = observed_span_operands();
@@ -282,6 +281,7 @@ lowered_site lower_site(std::string_view site_bitcode, const std::string& name_s
   lowered_site lowered;
   lowered.name = site.facts.name;
   lowered.kind = site.facts.kind;
+  lowered.known = site.facts.known;
   lowered.name_space = site.keeps_lines ? as_identifier(site.facts.name) + "_" + name_space : name_space;
   try {
     site_lowering(site, sources, lowered).run(steps);

@@ -53,6 +53,7 @@ struct lowered_site {
   std::optional<problem> refusal;  // why there is no kernel; if it is set, nothing below is
   std::string name;                // of the user's function
   detail::family kind = detail::family::map;
+  detail::algebra known = detail::algebra::unknown;
   std::string cuda;  // the bodies and the kernels; they follow the skeletons and the prelude
   std::string name_space;
   std::vector<lowered_stop> stops;

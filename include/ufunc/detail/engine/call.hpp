@@ -31,6 +31,12 @@ struct call {
   bool numpy_rules = false;
 
   bool has_lazy_indices = false;  // for `at`
+  serial_order in_order{};
+
+  // For the cost model: what an element costs beside its bodies, and how many can run at once, if not all.
+  float extra_cycles = 0;
+  float extra_gpu_operations = 0;
+  std::int64_t most_at_once = 0;
 
   const site& description() const { return *code.description; }
 };

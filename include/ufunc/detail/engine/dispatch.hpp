@@ -85,6 +85,7 @@ inline job job_for(const call& work, const placement& chosen, plan& loops, int d
            .loops = &loops,
            .device = device,
            .stream = work.settings.stream};
+  task.in_order = work.in_order;
   task.may_repeat = device != on_host && may_repeat(*work.code.gpu, chosen.captures);
   if (chosen.why == cause::gpu_is_faster)
     task.most_fetched_bytes = chosen.cpu_seconds * gpu_backend()->costs().bus_bytes_a_second;

@@ -1,6 +1,7 @@
 // Reductions, scans and segmented folds, from their arguments to their end.
 #pragma once
 
+#include <ufunc/detail/cpu/ordered_fold_loop.hpp>
 #include <ufunc/detail/cpu/reduce_loop.hpp>
 #include <ufunc/detail/cpu/scan_loop.hpp>
 #include <ufunc/detail/cpu/segments_loop.hpp>
@@ -169,6 +170,8 @@ inline void fold_elements(call& work, const char* method, const fold_shape& fold
   const std::int64_t elements = element_count(fold.extents);
   check_written_shape(method, output, fold.result);
   check_memory(work);
+  if (work.in_order && elements > 0)
+    work.most_at_once = work.description().kind == family::scan ? elements / fold.length : results;
   const placement chosen = choose_place(work, elements, results);
   const bool does_nothing = elements == 0 || results == 0;
   const segment_bounds bounds = bounds_on(work, does_nothing ? on_host : chosen.device);
@@ -210,7 +213,8 @@ inline void fold_elements(call& work, const char* method, const fold_shape& fold
 }
 
 inline void run_fold(call& work, const char* method, const fold_shape& fold, cpu_fold on_cpu) {
-  as_one_call(work, [&] { fold_elements(work, method, fold, on_cpu); });
+  as_one_call(work,
+              [&] { fold_elements(work, method, fold, work.in_order ? fold_in_order_on_cpu : on_cpu); });
 }
 
 inline void run_reduce(call& work) {

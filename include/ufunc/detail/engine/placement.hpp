@@ -62,11 +62,11 @@ inline bool has_host_pointee(const capture_list& captures) {
 // `elements` is how often the function runs, and `results` the size of a new result.
 inline call_size size_of_call(const call& work, std::int64_t elements, std::int64_t results) {
   call_size size;
-  double cycles = 0;
+  double cycles = work.extra_cycles;
   for (std::size_t k = 0; k < static_cast<std::size_t>(gpu_body_count(work.description().kind)); ++k) {
     cycles += static_cast<double>(chosen_block(work.code, k).cycles);
   }
-  double operations = work.code.gpu->operations;
+  double operations = work.code.gpu->operations + work.extra_gpu_operations;
   for (const argument& next : work.arguments) {
     if (next.form.kind == slot_kind::coordinate) continue;
     double items = next.missing == pending::new_result ? static_cast<double>(results) : 1;
@@ -80,6 +80,9 @@ inline call_size size_of_call(const call& work, std::int64_t elements, std::int6
   }
   size.cycles = cycles * static_cast<double>(elements);
   size.gpu_operations = operations * static_cast<double>(elements);
+  constexpr double threads_to_fill_gpu = 50'000;
+  if (work.most_at_once > 0)
+    size.gpu_operations *= clamped(threads_to_fill_gpu / static_cast<double>(work.most_at_once), 1, 1e9);
   return size;
 }
 

@@ -60,6 +60,16 @@ struct element_run {
 };
 using element_runs = std::vector<element_run>;
 
+// What a fold or `at` needs to give the result of a serial loop.
+struct serial_order {
+  // Null if the order is free. For a fold, a record of the same state whose body 3 is the running fold. For
+  // `at`, the argsort of 32-bit rows.
+  const record* helper = nullptr;
+  std::int32_t start_at = -1;  // the place in the state of the accumulator from which each fold starts, if any
+
+  explicit operator bool() const { return helper != nullptr; }
+};
+
 // Operands may be on the host; those on a GPU are on `device`.
 struct job {
   const record* code;
@@ -78,6 +88,7 @@ struct job {
   bool only_check = false;
   // Scatter: fails likewise, but applies the other updates as it goes.
   bool checks_rows = false;
+  serial_order in_order{};
 
   // Elements may stop and be run again, so the call has to wait for its kernels.
   bool may_repeat = false;
@@ -92,6 +103,7 @@ struct job {
   // Whether an element that stops has changed nothing, so that it can be run again alone.
   bool resumes_elements() const {
     const site& description = *code->description;
+    if (in_order || description.known == algebra::compress) return false;
     if (description.kind == family::scatter) return !only_check;
     return description.kind == family::map && !description.writes_spans();
   }

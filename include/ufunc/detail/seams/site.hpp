@@ -122,7 +122,23 @@ enum class algebra : std::uint8_t {
   integer_sum,      // a scatter's update is `target += value`, wrapping
   floating_sum,     // likewise, in the target's own type
   located_extreme,  // argmin or argmax of plain numbers, whose leaves are those and their positions
+  in_order,         // a fold or a scatter that gives a serial loop's result; body 3 of a fold is a scan's
+  sum_in_order,     // the same, of a scatter that only adds
+  either_order,     // a fold that has the kernels for calls with and without `in_order`
+  // These two are maps whose body gives the unsigned key by which an element is ordered.
+  sort,
+  argsort,
+  // A scatter that keeps some elements: 0 is (write Item, value leaves...) and 1 (mask leaves..., write bool).
+  compress,
 };
+
+constexpr bool allows_atomic_sum(algebra known) {
+  return known == algebra::integer_sum || known == algebra::floating_sum;
+}
+constexpr bool keeps_order(algebra known) {
+  return known == algebra::in_order || known == algebra::sum_in_order;
+}
+constexpr bool sorts(algebra known) { return known == algebra::sort || known == algebra::argsort; }
 
 struct site {
   family kind = family::map;

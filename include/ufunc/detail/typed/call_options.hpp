@@ -10,7 +10,8 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 // Bits, so that a method can name those that it takes.
 namespace option {
 inline constexpr unsigned out = 1, where = 2, on = 4, stream = 8, axis = 16, keepdims = 32, initial = 64;
-}
+inline constexpr unsigned in_order = 128;
+}  // namespace option
 
 template <class Argument, class Plain = std::remove_cvref_t<Argument>>
 inline constexpr unsigned option_kind =
@@ -19,7 +20,8 @@ inline constexpr unsigned option_kind =
     (std::is_same_v<Plain, stream_option> ? option::stream : 0) |
     (std::is_same_v<Plain, axis_option> ? option::axis : 0) |
     (std::is_same_v<Plain, keepdims_option> ? option::keepdims : 0) |
-    (is_a<Plain, initial_option> ? option::initial : 0);
+    (is_a<Plain, initial_option> ? option::initial : 0) |
+    (std::is_same_v<Plain, in_order_option> ? option::in_order : 0);
 
 template <unsigned Kind, class First, class... Rest>
 auto& find_option(First& first, Rest&... rest) {

@@ -40,8 +40,11 @@ class erased_calls {
   template <family Kind, class Operand, class... Options>
   static auto fold(const erased_function& function, Operand& operand, segment_offsets offsets,
                    Options&... options) {
-    erased_call given{
-        .kind = Kind, .arguments = {}, .settings = read_options(options...), .offsets = offsets};
+    erased_call given{.kind = Kind,
+                      .arguments = {},
+                      .settings = read_options(options...),
+                      .offsets = offsets,
+                      .is_in_order = has_option<option::in_order, Options...>};
     erased_arguments<3> arguments(given.settings);
     add_whole<Result>(arguments, operand);
     given.is_masked = arguments.add_mask({}, options...);

@@ -58,6 +58,7 @@ struct erased_call {
   bool is_masked = false;  // by an argument of bool, before the outputs
   const void* initial = nullptr;
   segment_offsets offsets{};
+  bool is_in_order = false;
 };
 
 class erased_function {
@@ -111,12 +112,13 @@ class erased_model final : public erased_function {
     using folding = std::conditional_t<is_widened, with_signature<Function, float, float, float>, typed>;
     using state = fold_state<folding, read_leaf<value, Result>, Mask, run_time_initial<value>,
                              std::conditional_t<is_widened, cast_function<Result>, copy_function>>;
-    run_time_initial<value> start{room_for<value>{}.value(), false, false};
+    run_time_initial<value> start{{room_for<value>{}.value(), false}, false, false};
     if constexpr (has_identity<Function> && std::is_constructible_v<value, int>) {
-      ::new (&start) run_time_initial<value>{value(Function::identity), false, true};
+      ::new (&start) run_time_initial<value>{{value(Function::identity), false}, false, true};
     }
     if (given.initial != nullptr)
-      ::new (&start) run_time_initial<value>{*static_cast<const Result*>(given.initial), true, true};
+      ::new (&start) run_time_initial<value>{
+          {*static_cast<const Result*>(given.initial), true}, !given.is_in_order, true};
     const state bound = [&]() -> state {
       if constexpr (is_widened) {
         return {{}, {}, {}, start};
@@ -124,8 +126,8 @@ class erased_model final : public erased_function {
         return {typed_, {}, {}, start};
       }
     }();
-    run_fold_call<Kind, algebra::unknown, output<Result, Result>>(bound, given.arguments, given.settings,
-                                                                  given.offsets);
+    run_fold_call<Kind, algebra::either_order, output<Result, Result>>(bound, given.arguments, given.settings,
+                                                                       given.offsets, given.is_in_order);
   }
 
   void scatter(const erased_call& given) const {

@@ -46,6 +46,28 @@ auto initial_of(const Options&... options) {
   }
 }
 
+template <class Function, class Value, class... Options>
+auto start_of(const Options&... options) {
+  if constexpr (has_option<option::in_order, Options...> && has_option<option::initial, Options...>) {
+    return leading_initial<Value>{{initial_of<Function, Value>(options...), true}};
+  } else {
+    return initial_of<Function, Value>(options...);
+  }
+}
+
+// For serial_order.
+template <class State>
+std::int32_t place_of_start(const State& bound) {
+  if constexpr (is_a<decltype(State::initial), leading_initial> ||
+                is_a<decltype(State::initial), run_time_initial>) {
+    const auto& start = bound.initial.start;
+    if (start.present)
+      return static_cast<std::int32_t>(reinterpret_cast<const char*>(&start) -
+                                       reinterpret_cast<const char*>(&bound));
+  }
+  return -1;
+}
+
 template <family Kind, class... Options>
 inline constexpr bool gives_one_value =
     Kind == family::reduce && !has_option<(option::out | option::axis | option::keepdims), Options...>;
@@ -75,13 +97,15 @@ struct segment_offsets {
 inline namespace UFUNC_DETAIL_MODE {
 
 template <family Kind>
-inline constexpr unsigned fold_options =
-    map_options | option::axis | option::initial | (Kind == family::reduce ? option::keepdims : 0);
+inline constexpr unsigned fold_options = map_options | option::axis | option::initial | option::in_order |
+                                         (Kind == family::reduce ? option::keepdims : 0);
 
 template <family Kind, algebra Known, class Output, class State, class... Batch>
 const record& fold_record() {
-  using for_cpu = std::conditional_t<Kind == family::scan, running_body<State>, pair_body<State>>;
-  constexpr bool may_add = sizeof...(Batch) == 0 && sizeof(typename State::accumulator) <= 64;
+  using for_cpu =
+      std::conditional_t<Kind == family::scan || keeps_order(Known), running_body<State>, pair_body<State>>;
+  constexpr bool may_add =
+      sizeof...(Batch) == 0 && !keeps_order(Known) && sizeof(typename State::accumulator) <= 64;
   if constexpr (may_add && Kind == family::segments) {
     return fold_record<Kind, Known, Output, State, segments_body<State>>();
   } else if constexpr (may_add && Known == algebra::located_extreme) {
@@ -96,7 +120,7 @@ const record& fold_record() {
 
 template <family Kind, algebra Known, class Output, class State>
 void run_fold_call(const State& bound, std::span<argument> arguments, const call_settings& settings,
-                   segment_offsets offsets) {
+                   segment_offsets offsets, bool is_in_order = keeps_order(Known)) {
   call work{.code = fold_record<Kind, Known, Output, State>(),
             .state = &bound,
             .arguments = arguments,
@@ -105,6 +129,12 @@ void run_fold_call(const State& bound, std::span<argument> arguments, const call
             .is_masked = State::is_masked,
             .offsets = offsets.values,
             .numpy_rules = offsets.numpy_rules};
+  if constexpr (Known == algebra::either_order) {
+    if (is_in_order)
+      work.in_order = {&fold_record<family::scan, Known, Output, State>(), place_of_start(bound)};
+  } else if (is_in_order) {
+    work.in_order = {&work.code, place_of_start(bound)};
+  }
   if constexpr (Kind == family::reduce) UFUNC_DETAIL_ENGINE::run_reduce(work);
   if constexpr (Kind == family::scan) UFUNC_DETAIL_ENGINE::run_scan(work);
   if constexpr (Kind == family::segments) UFUNC_DETAIL_ENGINE::run_segments(work);
@@ -118,7 +148,7 @@ auto fold_call(const Function& function, Operand& operand, segment_offsets offse
                                      cast_function<item_of<Operand>>, Project>;
   using state = fold_state<Function, node_for<value, Operand>,
                            decltype(bind_mask(std::declval<argument_list&>(), options...)),
-                           decltype(initial_of<Function, value>(options...)), project>;
+                           decltype(start_of<Function, value>(options...)), project>;
   static_assert(state::leaf_slots.size() < max_operands,
                 "ufunc: a call takes at most 32 arrays, its output included");
   using result = std::invoke_result_t<project, const value&>;
@@ -129,11 +159,12 @@ auto fold_call(const Function& function, Operand& operand, segment_offsets offse
   std::array<argument, state::leaf_slots.size() + 1> arguments;
   argument_list list(arguments, "lazy");
   const state bound{function, detail::bind<value>(operand, list), bind_mask(list, options...),
-                    initial_of<Function, value>(options...)};
+                    start_of<Function, value>(options...)};
   room_for<result> variable;
   auto written = bind_fold_output<result, to_variable>(list, variable.bytes, options...);
-  run_fold_call<Kind, is_plain ? algebra::plain_elements : Known, decltype(written)>(
-      bound, arguments, read_options(options...), offsets);
+  constexpr algebra in_any_order = is_plain ? algebra::plain_elements : Known;
+  run_fold_call<Kind, has_option<option::in_order, Options...> ? algebra::in_order : in_any_order,
+                decltype(written)>(bound, arguments, read_options(options...), offsets);
   if constexpr (to_variable) {
     return result(variable.value());
   } else if constexpr (!has_option<option::out, Options...>) {

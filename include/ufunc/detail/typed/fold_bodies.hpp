@@ -7,19 +7,26 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct no_initial {};
 
-// For a site that serves calls with and without an initial value.
-template <class Value>
-struct run_time_initial {
-  Value value;
-  bool comes_first;
-  bool stands_for_nothing;
-};
-
 // With `where`, a part of a fold may hold nothing.
 template <class Value>
 struct maybe {
   Value value;
   bool present;
+};
+
+// A fold in order starts from this, so it is not applied at the end. It serves as an accumulator with and
+// without `where`.
+template <class Value>
+struct leading_initial {
+  maybe<Value> start;
+};
+
+// For a site that serves calls with and without an initial value, in order or not.
+template <class Value>
+struct run_time_initial {
+  maybe<Value> start;
+  bool is_applied_at_end;
+  bool stands_for_nothing;
 };
 
 // `Project` turns the folded value into the result.
@@ -73,8 +80,10 @@ struct fold_state {
 
   value with_start(const value& folded, [[maybe_unused]] bool present) const {
     if constexpr (is_a<Initial, run_time_initial>) {
-      if (!present) return initial.value;
-      return initial.comes_first ? convert<value>(function(initial.value, folded)) : folded;
+      if (!present) return initial.start.value;
+      return initial.is_applied_at_end ? convert<value>(function(initial.start.value, folded)) : folded;
+    } else if constexpr (is_a<Initial, leading_initial>) {
+      return present ? folded : initial.start.value;
     } else if constexpr (has_initial) {
       return present ? convert<value>(function(initial, folded)) : initial;
     } else if constexpr (folds_nothing) {

@@ -1,0 +1,92 @@
+// `in_order`, against serial loops of functions that are not associative.
+#include <support/sides.hpp>
+
+#include <optional>
+
+using namespace ufunc::test;
+using std::int64_t;
+using std::uint32_t;
+using std::vector;
+using ufunc::axis;
+using ufunc::in_order;
+using ufunc::initial;
+using ufunc::shape_error;
+
+namespace {
+
+// Any other order or grouping of the operands gives another result.
+constexpr auto mix = [] UFUNC(uint32_t a, uint32_t b) { return (a ^ a >> 15) * 0x2c1b3c6dU + b; };
+constexpr auto mixer = ufunc::vectorize(mix);
+
+// The running fold of each line of a row-major table. `axis_of_line` is 0 for its columns.
+template <class T, class Function>
+vector<T> running_folds(vector<T> table, int64_t width, int axis_of_line, const Function& function,
+                        std::optional<T> start = {}) {
+  const auto step = static_cast<std::size_t>(axis_of_line == 0 ? width : 1);
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    const bool is_first = axis_of_line == 0 ? i < step : i % static_cast<std::size_t>(width) == 0;
+    if (!is_first || start) table[i] = function(is_first ? *start : table[i - step], table[i]);
+  }
+  return table;
+}
+
+template <class T>
+vector<T> last_of_lines(const vector<T>& table, int64_t width, int axis_of_line) {
+  const auto size = static_cast<std::size_t>(width);
+  if (axis_of_line == 0) return {table.end() - width, table.end()};
+  return tabulate(std::ssize(table) / width, [&](std::size_t row) { return table[row * size + size - 1]; });
+}
+
+}  // namespace
+
+TEST_EVERYWHERE("folds in order go from first to last along either axis, after the initial value") {
+  for (const auto [height, width] :
+       {std::array<int64_t, 2>{1, 1}, {1, 1500}, {3, 129}, {70, 33}, {300, 5}, {130, here.many() / 500}}) {
+    const auto values = random_values<uint32_t>(height * width, 0, 4e9);
+    const auto table = here.put(ufunc::view(values).reshape({height, width}));
+    for (const int along : {0, 1}) {
+      INFO(height, " by ", width, ", axis ", along);
+      const auto running = running_folds(values, width, along, mix);
+      const auto started = running_folds<uint32_t>(values, width, along, mix, 7);
+      CHECK(mixer.reduce(table, axis(along), in_order).to_vector() == last_of_lines(running, width, along));
+      CHECK(mixer.accumulate(table, axis(along), initial(7), in_order).to_vector() == started);
+    }
+    const auto by_columns = table.transpose().to_vector();
+    CHECK(mixer.reduce(table.transpose(), in_order) == running_folds(by_columns, 1, 0, mix).back());
+  }
+}
+
+TEST_EVERYWHERE("a sum in order rounds as a loop does, and leaves out what `where` says") {
+  // On a real GPU these come from the host in several windows.
+  const auto values = random_values<float>(here.is_real_gpu() ? 9'000'001 : here.many() / 8, -1, 2);
+  const auto mask = tabulate(std::ssize(values), [&](std::size_t i) { return char{values[i] > -0.5F}; });
+  float sum = 0.25F;
+  for (std::size_t i = 0; i < values.size(); ++i) sum = mask[i] != 0 ? sum + values[i] : sum;
+  CHECK(ufunc::add.reduce(values, ufunc::where(mask), initial(0.25F), in_order) == sum);
+  const vector<char> nothing(values.size());
+  CHECK(ufunc::add.reduce(values, ufunc::where(nothing), initial(0.25F), in_order) == 0.25F);
+}
+
+TEST_EVERYWHERE("segments in order may be empty, short or long") {
+  const auto lengths = random_values<double>(150, 0, 1);
+  vector<int64_t> offsets{2};
+  for (const double length : lengths)
+    offsets.push_back(offsets.back() + static_cast<int64_t>(std::pow(300, length * length)) - 1);
+  for (const int64_t width : {1, 40}) {
+    const auto values = random_values<uint32_t>((offsets.back() + 1) * width, 0, 4e9);
+    const auto expected = tabulate(std::ssize(lengths) * width, [&](std::size_t i) {
+      const auto [segment, column] = std::div(static_cast<int64_t>(i), width);
+      uint32_t folded = 7;
+      for (int64_t row = offsets[segment]; row < offsets[segment + 1]; ++row)
+        folded = mix(folded, values[row * width + column]);
+      return folded;
+    });
+    const auto table = here.put(ufunc::view(values).reshape({-1, width}));
+    CHECK(mixer.reduce_segments(table, here.put(offsets), initial(7), in_order).to_vector() == expected);
+  }
+  const auto few = here.put<uint32_t>({1, 2, 3, 4});
+  CHECK(mixer.reduceat(few, {1, 0, 3}, initial(7), in_order).to_vector() ==
+        vector{mix(7, 2), mix(mix(mix(7, 1), 2), 3), mix(7, 4)});
+  CHECK_FAILS(shape_error, "must not fall",
+              mixer.reduce_segments(few, here.put<int64_t>({0, 3, 2}), initial(7), in_order));
+}
