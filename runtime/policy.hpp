@@ -50,6 +50,14 @@ struct policy {
   // Scatter.
   int private_sum_bytes = 24576;
   int grouping_blocks = 4;
+  int ordered_batch_bits = 25;  // of the indices that `at` in order sorts at a time
+  int ordered_band_bits = 31;   // of the rows that it tells apart in one sort
+
+  // Sorts.
+  int counted_line_items = 64;   // the longest line that is sorted by counting
+  int packed_line_items = 1024;  // and that shares a block with others
+  int digit_count_blocks = 8;
+  int narrow_position_bits = 32;  // longer lines carry their positions in two words
 };
 
 // Those that differ. Any other is treated as the nearest older one.

@@ -99,6 +99,7 @@ outcome run_job(device& gpu, const job& work) {
                   slot_of_operand(*work.code->description, k).is_written());
   }
   port.will_read(work.segments.owner, work.segments.device != on_host ? work.segments.offsets : nullptr);
+  port.will_read(work.marks, nullptr);
   return run_rounds(port, work);
 }
 

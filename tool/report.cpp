@@ -62,7 +62,7 @@ std::string in_one_line(const problem& refusal) {
 
 message remark_on(const site_facts& site, std::string_view text) {
   return {fmt::format("{}: remark: {}{}: {}\n", position_of(site.location), site.name,
-                      detail::method_of(site.kind), text)};
+                      detail::method_of(site.kind, site.known), text)};
 }
 
 message report_of(const site_facts& site, const lowered_site& lowered, const built_blocks& blocks,

@@ -15,5 +15,6 @@
 #include <ufunc/makers.hpp>
 #include <ufunc/options.hpp>
 #include <ufunc/philox.hpp>
+#include <ufunc/sorting.hpp>
 #include <ufunc/vectorize.hpp>
 #include <ufunc/view.hpp>

@@ -1,4 +1,5 @@
 // The headers' engine, built once and optimised, for the files that ufuncc compiles.
+#include <ufunc/detail/engine/compress.hpp>
 #include <ufunc/detail/engine/folds.hpp>
 #include <ufunc/detail/engine/map.hpp>
 #include <ufunc/detail/engine/scatter.hpp>
@@ -13,6 +14,7 @@ void run_reduce(call& work) { detail::run_reduce(work); }
 void run_scan(call& work) { detail::run_scan(work); }
 void run_segments(call& work) { detail::run_segments(work); }
 void run_scatter(call& work) { detail::run_scatter(work); }
+void run_compress(call& work) { detail::run_compress(work); }
 
 bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
                    place where) {

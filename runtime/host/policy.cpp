@@ -37,6 +37,12 @@ std::string policy_in_words(std::span<const int> architectures) {
   add_row("lone_chains", &policy::lone_chains);
   add_row("private_sum_bytes", &policy::private_sum_bytes);
   add_row("grouping_blocks", &policy::grouping_blocks);
+  add_row("ordered_batch_bits", &policy::ordered_batch_bits);
+  add_row("ordered_band_bits", &policy::ordered_band_bits);
+  add_row("counted_line_items", &policy::counted_line_items);
+  add_row("packed_line_items", &policy::packed_line_items);
+  add_row("digit_count_blocks", &policy::digit_count_blocks);
+  add_row("narrow_position_bits", &policy::narrow_position_bits);
   const auto add_rate = [&](const char* name, double cost_policy::* rate) {
     text += fmt::format("{:24}{:>10.5g}\n", name, cost_policy{}.*rate);
   };

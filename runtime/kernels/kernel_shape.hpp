@@ -142,11 +142,15 @@ constexpr unsigned staged_bytes(const slot& form) {
                                : (bytes + vector_bytes - 1) / vector_bytes * vector_bytes;
 }
 
-constexpr unsigned staged_bytes(const site& description) {
+// The room of the operands from `first` to `end`.
+constexpr unsigned staged_bytes(const site& description, int first, int end) {
   unsigned bytes = 0;
-  for (int k = 0; k + 1 < operand_count_of(description); ++k)
-    bytes += staged_bytes(slot_of_operand(description, k));
+  for (int k = first; k < end; ++k) bytes += staged_bytes(slot_of_operand(description, k));
   return bytes;
+}
+
+constexpr unsigned staged_bytes(const site& description) {
+  return staged_bytes(description, 0, operand_count_of(description) - 1);
 }
 
 // The positions that a thread of that kernel folds between two visits to its stack, or 0 if there is none.
@@ -175,6 +179,51 @@ constexpr chain_work fold_chain_work(const site& description, float operations) 
   return chain_work_of(staged_bytes(description), description.accumulator().item_bytes, operations);
 }
 
+constexpr unsigned update_value_bytes(const site& description) {
+  return staged_bytes(description, 1, description.bodies[0].slot_count);
+}
+
+constexpr chain_work update_chain_work(const site& description, float operations) {
+  return chain_work_of(update_value_bytes(description) + 4, update_value_bytes(description), operations);
+}
+
+// What a thread of `compress` has on its way from memory at a time.
+struct compress_work {
+  thread_work dense_mask;  // no lanes, if the mask is too heavy for that to pay
+  unsigned strided_mask = 1;
+  unsigned values = 1;
+};
+
+constexpr compress_work compress_work_of(const site& description, float operations) {
+  const unsigned mask_bytes = std::max(
+      staged_bytes(description, description.bodies[0].slot_count, operand_count_of(description)), 1U);
+  const unsigned lanes = mask_bytes <= 2 ? 16 : 8;
+  const unsigned groups = std::clamp(std::bit_floor(64 / (lanes * mask_bytes)), 1U, 2U);
+  return {{mask_bytes <= 24 && operations <= 60 ? lanes : 0, groups},
+          chain_work_of(mask_bytes, 0, operations).alone,
+          chain_work_of(update_value_bytes(description), 0, operations).alone};
+}
+
+// A tile of a sort of long lines. It must fit in the 48 KiB of shared memory that need no opt-in.
+struct sort_tile {
+  unsigned threads = ufunc_kernels::block_threads;
+  unsigned items = 1;  // of a thread
+  unsigned resident_blocks = 1;
+  unsigned shared_bytes = 0;
+
+  constexpr unsigned size() const { return threads * items; }
+};
+
+constexpr sort_tile sort_tile_of(const site& description) {
+  const unsigned bytes = description.bodies[0].slots[0].item_bytes;
+  const bool gives_positions = description.known == algebra::argsort;
+  sort_tile tile{.items = bytes <= 4 ? (gives_positions ? 24U : 32U) : 128 / bytes,
+                 .resident_blocks = gives_positions ? 3U : 4U};
+  tile.shared_bytes = (tile.threads / 8 + 8) * ufunc_kernels::digit_values + 112 +
+                      tile.size() * std::max(bytes, gives_positions ? 4U : 1U);
+  return tile;
+}
+
 // How a block groups the updates of `at` by target. See grouped_updates.cuh.
 struct grouping_work {
   unsigned updates = 1;      // that a thread has at a time
@@ -182,9 +231,7 @@ struct grouping_work {
 };
 
 constexpr grouping_work grouping_work_of(const site& description) {
-  unsigned bytes = 0;
-  for (int k = 1; k < description.bodies[0].slot_count; ++k)
-    bytes += staged_bytes(description.bodies[0].slots[k]);
+  const unsigned bytes = update_value_bytes(description);
   constexpr unsigned room = 96;
   if (bytes > room) return {8, 0};
   return {std::min(8U, std::bit_floor(room / std::max(bytes, 1U))), bytes};

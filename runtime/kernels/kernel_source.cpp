@@ -44,6 +44,18 @@ constexpr std::string_view parameters_text =
 #include "runtime/kernels/grouped_updates.cuh.inc"
 , scatter_text =
 #include "runtime/kernels/scatter.cuh.inc"
+, ordered_scatter_text =
+#include "runtime/kernels/ordered_scatter.cuh.inc"
+, block_sums_text =
+#include "runtime/kernels/block_sums.cuh.inc"
+, compress_text =
+#include "runtime/kernels/compress.cuh.inc"
+, sort_digits_text =
+#include "runtime/kernels/sort_digits.cuh.inc"
+, sort_short_lines_text =
+#include "runtime/kernels/sort_short_lines.cuh.inc"
+, sort_long_lines_text =
+#include "runtime/kernels/sort_long_lines.cuh.inc"
 ;
 // clang-format on
 
@@ -61,8 +73,23 @@ std::string chain_facts(chain_work work) {
                      work.together);
 }
 
+std::string sort_facts(const site& description) {
+  const sort_tile tile = sort_tile_of(description);
+  return fmt::format(
+      "  static constexpr bool gives_positions = {};\n"
+      "  static constexpr int tile_threads = {}, tile_items = {}, tile_bytes = {}, tiles_at_once = 4;\n",
+      description.known == algebra::argsort, tile.threads, tile.items, tile.shared_bytes);
+}
+
+std::string compress_facts(const compress_work& work) {
+  return fmt::format(
+      "  static constexpr int mark_lanes = {}, mark_groups = {}, strided_marks = {}, pick_lanes = {};\n",
+      work.dense_mask.lanes, work.dense_mask.groups, work.strided_mask, work.values);
+}
+
 std::string family_facts(const kernel_request& request) {
   const site& description = request.description;
+  if (sorts(description.known)) return sort_facts(description);
   if (description.kind == family::map) {
     const thread_work flat = flat_work(description, request.operations);
     const thread_work strided = strided_work(description, request.operations, request.can_resume);
@@ -79,26 +106,34 @@ std::string family_facts(const kernel_request& request) {
   const std::string of_value = fmt::format("  static constexpr int value_bytes = {}, value_alignment = {};\n",
                                            value.item_bytes, value.alignment);
   if (description.kind == family::scatter) {
+    const std::string of_slots = fmt::format("{}  static constexpr int first_index = {};\n", of_value,
+                                             description.bodies[0].slot_count);
+    if (keeps_order(description.known))
+      return of_slots + chain_facts(update_chain_work(description, request.operations));
+    if (description.known == algebra::compress)
+      return of_slots + compress_facts(compress_work_of(description, request.operations));
     const bool is_wide = value.item_bytes == 8;
     const grouping_work grouping = grouping_work_of(description);
     const char* integer = is_wide ? "u64" : "u32";
     const char* floating = is_wide ? "double" : "float";
     return fmt::format(
-        "{}  static constexpr int first_index = {};\n  static constexpr bool is_sum = {};\n"
+        "{}  static constexpr bool is_sum = {};\n"
         "  using sum_type = {};\n  static constexpr int grouped_updates = {}, grouped_bytes = {}, "
         "unrolled_updates = {};\n",
-        of_value, description.bodies[0].slot_count, description.known != algebra::unknown,
+        of_slots, allows_atomic_sum(description.known),
         description.known == algebra::floating_sum ? floating : integer, grouping.updates,
         grouping.value_bytes, request.operations <= 60 ? 8 : 1);
   }
   const thread_work each = fold_work_of(description, request.operations).each;
   return fmt::format(
-      "{}{}  static constexpr bool is_scan = {};\n  static constexpr int fold_lanes = {}, fold_groups = {}, "
+      "{}{}  static constexpr bool is_reduction = {}, is_scan = {};\n  static constexpr int fold_lanes = {}, "
+      "fold_groups = {}, "
       "pairs_run = {};\n"
       "  static constexpr bool is_linear = false, is_dense = false, is_across = false, has_adjacent_runs = "
       "false;\n",
       of_value, chain_facts(fold_chain_work(description, request.operations)),
-      description.kind == family::scan, each.lanes, each.groups, pairs_run(description, request.operations));
+      description.kind == family::reduce, description.kind == family::scan, each.lanes, each.groups,
+      pairs_run(description, request.operations));
 }
 
 std::string facts_text(const kernel_request& request) {
@@ -137,9 +172,24 @@ std::string kernel_text(const kernel_request& request, kernel_kind kind) {
   if (kind == kernel_kind::ordered_fold) blocks = 0;
   // Left alone, the compiler would spare registers by making a stencil's loads one after another.
   if (kind == kernel_kind::shifted) blocks = 4;
-  return fmt::format(
-      "UFUNC_KERNEL({}, {}, {}, {})\n", request.name, kernel_suffix(kind) + 1,
-      kind == kernel_kind::rows ? ufunc_kernels::most_team_threads : ufunc_kernels::block_threads, blocks);
+  unsigned threads =
+      kind == kernel_kind::rows ? ufunc_kernels::most_team_threads : ufunc_kernels::block_threads;
+  if (kind == kernel_kind::sort_in_block) blocks = 4;
+  if (kind == kernel_kind::move_by_digit) {
+    threads = sort_tile_of(request.description).threads;
+    blocks = sort_tile_of(request.description).resident_blocks;
+  }
+  return fmt::format("UFUNC_KERNEL({}, {}, {}, {})\n", request.name, kernel_suffix(kind) + 1, threads,
+                     blocks);
+}
+
+// Those that take the place of the family's usual ones.
+std::vector<kernel_kind> own_kernels_of(const site& description) {
+  using enum kernel_kind;
+  if (keeps_order(description.known)) return {is_fold(description.kind) ? ordered_fold : ordered_scatter};
+  if (description.known == algebra::compress) return {mark, pick};
+  if (sorts(description.known)) return {sort_by_counting, sort_in_block, count_digits, move_by_digit};
+  return {};
 }
 
 }  // namespace
@@ -155,6 +205,12 @@ std::string skeleton_source(const std::set<family>& families, const std::set<alg
   if (families.contains(family::segments) || has_order) text += segments_text;
   if (has_order) text += ordered_fold_text;
   if (families.contains(family::scatter)) text.append(grouped_updates_text).append(scatter_text);
+  if (families.contains(family::scatter) && std::ranges::any_of(algebras, keeps_order))
+    text += ordered_scatter_text;
+  const bool has_sort = std::ranges::any_of(algebras, sorts);
+  if (has_sort || algebras.contains(algebra::compress)) text += block_sums_text;
+  if (algebras.contains(algebra::compress)) text += compress_text;
+  if (has_sort) text.append(sort_digits_text).append(sort_short_lines_text).append(sort_long_lines_text);
   return text;
 }
 
@@ -175,10 +231,10 @@ std::string kernel_source(const kernel_request& request) {
   const auto add = [&](kernel_kind kind, bool is_wanted = true) {
     if (is_wanted) text += kernel_text(request, kind);
   };
-  if (is_fold(description.kind))
-    add(kernel_kind::ordered_fold,
-        keeps_order(description.known) || description.known == algebra::either_order);
-  if (keeps_order(description.known)) return text;
+  const std::vector<kernel_kind> own = own_kernels_of(description);
+  for (const kernel_kind kind : own) add(kind);
+  if (!own.empty()) return text;
+  add(kernel_kind::ordered_fold, description.known == algebra::either_order);
   switch (description.kind) {
     case family::map:
       add(kernel_kind::flat, has_flat_kernel(description) && !request.is_large);

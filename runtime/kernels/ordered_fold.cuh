@@ -26,24 +26,51 @@ struct chain_folder : segment_folder<Site> {
     return so_far;
   }
 
+  UFUNC_DEVICE i64 stride_of(int operand) const { return p.operands[operand].stride_bytes[p.space.rank - 1]; }
+
+  UFUNC_DEVICE void locate_line(u64 line, offset_list& offsets) const {
+#pragma unroll
+    for (i64& offset : offsets) offset = 0;
+    add_offsets<0, Site::operand_count>(p, 0, p.space.kept_rank, line, offsets);
+  }
+
   // Loads the leaves at `first`, `first + step` and so on, as far as they are before `end`.
   template <int Count>
   UFUNC_DEVICE void load(typename base::template leaves<Count>& inputs, const offset_list& of_line, u64 first,
                          u32 step, u64 end) const {
+    const auto load_each = [&](const auto& offset_of) {
 #pragma unroll
-    for (int k = 0; k < Count; ++k) {
-      if (first + k * step >= end) continue;
-      offset_list offsets = {};
-      add_offsets<0, base::leaf_count>(p, p.space.kept_rank, p.space.rank, first + k * step, offsets);
-      inputs.for_each(
-          [&](auto& slot, int leaf) { slot.load(k, p.operands[leaf], of_line[leaf] + offsets[leaf]); });
+      for (int k = 0; k < Count; ++k) {
+        if (first + k * step >= end) continue;
+        inputs.for_each([&](auto& slot, int leaf) {
+          slot.load(k, p.operands[leaf], of_line[leaf] + offset_of(k, leaf));
+        });
+      }
+    };
+    if (!Site::is_reduction || p.space.rank == p.space.kept_rank + 1) {
+      return load_each(
+          [&](int k, int leaf) { return i64(first) * stride_of(leaf) + k * step * stride_of(leaf); });
     }
+    // A reduction over several axes is rare, so its divisions are not worth unrolling.
+    offset_list offsets[Count] = {};
+#pragma unroll 1
+    for (int k = 0; k < Count; ++k)
+      add_offsets<0, base::leaf_count>(p, p.space.kept_rank, p.space.rank, first + k * step, offsets[k]);
+    load_each([&](int k, int leaf) { return offsets[k][leaf]; });
+  }
+
+  UFUNC_DEVICE void write_running(const value& total, const offset_list& of_line, u64 line,
+                                  u64 position) const {
+    constexpr int output = base::leaf_count;
+    typename base::template outputs<1> result;
+    if (this->finish(total, true, result.lane(0), line, position))
+      result.store(0, p.operands[output], of_line[output] + i64(position) * stride_of(output));
   }
 
   UFUNC_DEVICE void fold_alone(u64 line, range own, running& so_far) const {
     constexpr int each = Site::chain_alone;
     offset_list of_line;
-    this->template locate<0, base::leaf_count>(line, 0, of_line);
+    locate_line(line, of_line);
 #pragma unroll 1
     for (u64 first = own.begin; first < own.end; first += each) {
       typename base::template leaves<each> inputs;
@@ -53,7 +80,7 @@ struct chain_folder : segment_folder<Site> {
         if (first + k >= own.end) continue;
         const value next = this->template element<each>(inputs, k, line, first + k);
         so_far = {so_far.is_present ? this->combine(so_far.total, next, line, first + k) : next, true};
-        if (Site::is_scan) this->write_result(so_far.total, true, line, first + k);
+        if (Site::is_scan) write_running(so_far.total, of_line, line, first + k);
       }
     }
   }
@@ -65,7 +92,7 @@ struct chain_folder : segment_folder<Site> {
     const u32 lane = threadIdx.x % warp_threads;
     value* const handed = reinterpret_cast<value*>(shared_memory()) + threadIdx.x / warp_threads * batch;
     offset_list of_line;
-    this->template locate<0, base::leaf_count>(line, 0, of_line);
+    locate_line(line, of_line);
     typename base::template leaves<each> inputs;
     load<each>(inputs, of_line, chain.begin + lane, warp_threads, chain.end);
 #pragma unroll 1
@@ -91,7 +118,7 @@ struct chain_folder : segment_folder<Site> {
       __syncwarp();
 #pragma unroll 1
       for (u32 at = lane; Site::is_scan && at < count; at += warp_threads)
-        this->write_result(handed[at], true, line, first + at);
+        write_running(handed[at], of_line, line, first + at);
     }
   }
 };

@@ -294,6 +294,89 @@ struct scatter_parameters {
   operand_layout<i64> operands[Operands];
 };
 
+// A launch takes a batch of the indices, and of their rows those that lie in one band of the target.
+template <int Operands>
+struct ordered_scatter_parameters {
+  fold_space space;  // the axes of the indices are kept
+  i64 row_stride_bytes;
+  i64 row_count;
+  bool reports_bad_rows;
+  bool shares_long_runs;
+  u64 first_index;
+  u64 first_row;
+  u32 index_count;
+  u32 band_rows;  // which also stands for any row outside the band
+  u32* rows;      // from `first_row`; null if the indices are only checked
+  const u32*
+      numbers;  // from `first_index`, in the order of the sorted rows; null if the rows are to be found
+  u32 indices_a_thread;
+  divider<u64> columns;
+  operand_layout<i64> operands[Operands];
+};
+
+// A thread of `compress` has a word of marks.
+constexpr u32 marks_tile = 32 * block_threads;
+constexpr u32 most_count_levels = 4;
+
+template <int Operands>
+struct compress_parameters {
+  fold_space space;  // with no kept axis
+  u32* marks;
+  u64* counts[most_count_levels + 1];  // of the marks in 1, 256, 65536, ... tiles
+  u32 levels;                          // the number of the one that has just the total
+  u32 dense_tiles;                     // the first so many can load the mask's leaves as vectors
+  operand_layout<i64> operands[Operands];
+};
+
+template <int Operands>
+using mark_parameters = compress_parameters<Operands>;
+template <int Operands>
+using pick_parameters = compress_parameters<Operands>;
+
+constexpr u32 digit_values = block_threads;
+constexpr u32 counted_block_items = 1024;
+constexpr u32 most_block_items = 8192;
+constexpr u32 block_sort_bytes = 4 * (8 * digit_values + 8) + 4 * most_block_items;
+
+// In a sort, the lines are dense and lie end to end. A position is one or two 32-bit words.
+struct short_sort_space {
+  const u8* source;
+  u8* sorted;  // may be null in an argsort
+  u32* positions;
+  u32 result_words;
+  u32 block_items;  // a multiple of the length
+  u64 items;
+  divider<u32> length;
+};
+
+struct long_sort_space {
+  const u8* source;
+  u8* items[2];  // the first of each pair takes the result
+  u32* positions[2];
+  u32 position_words;  // between passes
+  u32 result_words;
+  bool keeps_items;  // in an argsort
+  u64 length;
+  u32 line_parts;  // for counting
+  u32 part_items;
+  u32 line_tiles;
+  u32 digit;
+  // These start as zeros.
+  u32* varying_digits;
+  u32* tickets;  // by digit
+  u64* counts;   // by line, digit and value
+  u64* reports;  // by tile and value
+};
+
+template <int>
+using sort_by_counting_parameters = short_sort_space;
+template <int>
+using sort_in_block_parameters = short_sort_space;
+template <int>
+using count_digits_parameters = long_sort_space;
+template <int>
+using move_by_digit_parameters = long_sort_space;
+
 }  // namespace ufunc_kernels
 
 #endif

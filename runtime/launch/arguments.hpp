@@ -96,6 +96,9 @@ void launch_reduce(launch_queue& queue, const job& work, const launch_inputs& in
 void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inputs);
 void launch_segments(launch_queue& queue, const job& work, const launch_inputs& inputs);
 void launch_scatter(launch_queue& queue, const job& work, const launch_inputs& inputs);
+void launch_ordered_scatter(launch_queue& queue, const job& work, const launch_inputs& inputs);
+void launch_compress(launch_queue& queue, const job& work, const launch_inputs& inputs);
+void launch_sort(launch_queue& queue, const job& work);
 
 kernels::fold_space fold_space_of(const job& work, const launch_inputs& inputs);
 

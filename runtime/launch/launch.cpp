@@ -16,9 +16,13 @@ kernels::fold_space fold_space_of(const job& work, const launch_inputs& inputs) 
 }
 
 void launch_job(launch_queue& queue, const job& work, const launch_inputs& inputs) {
-  if (work.in_order && is_fold(work.code->description->kind)) return launch_segments(queue, work, inputs);
-  switch (work.code->description->kind) {
-    case family::map: return launch_map(queue, *work.code->description, *work.code->gpu, *work.loops, inputs);
+  const site& description = *work.code->description;
+  if (work.in_order)
+    return (is_fold(description.kind) ? launch_segments : launch_ordered_scatter)(queue, work, inputs);
+  if (description.known == algebra::compress) return launch_compress(queue, work, inputs);
+  if (sorts(description.known)) return launch_sort(queue, work);
+  switch (description.kind) {
+    case family::map: return launch_map(queue, description, *work.code->gpu, *work.loops, inputs);
     case family::reduce: return launch_reduce(queue, work, inputs);
     case family::scan: return launch_scan(queue, work, inputs);
     case family::segments: return launch_segments(queue, work, inputs);

@@ -1,6 +1,8 @@
 // `in_order`, against serial loops of functions that are not associative.
+#include <support/printed_backend.hpp>
 #include <support/sides.hpp>
 
+#include <list>
 #include <optional>
 
 using namespace ufunc::test;
@@ -89,4 +91,78 @@ TEST_EVERYWHERE("segments in order may be empty, short or long") {
         vector{mix(7, 2), mix(mix(mix(7, 1), 2), 3), mix(7, 4)});
   CHECK_FAILS(shape_error, "must not fall",
               mixer.reduce_segments(few, here.put<int64_t>({0, 3, 2}), initial(7), in_order));
+}
+
+namespace {
+
+// `indices` and `values` are as the call sees them, in row-major order.
+vector<uint32_t> updated_by_loop(int64_t rows, int64_t width, const vector<int>& indices,
+                                 const vector<uint32_t>& values) {
+  vector<uint32_t> table(static_cast<std::size_t>(rows * width), 1);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    uint32_t& element = table[(indices[i / width] + rows) % rows * width + i % width];
+    element = mix(element, values[i]);
+  }
+  return table;
+}
+
+void check_updates(const side& here, int64_t count, int64_t rows, int64_t width) {
+  INFO(count, " updates of ", rows, " rows of ", width);
+  const auto indices =
+      random_values<int>(count, 0.01 - static_cast<double>(rows), static_cast<double>(rows) - 0.01);
+  const auto values = random_values<uint32_t>(count * width, 0, 4e9, 2);
+  // Memory order is not the order of the updates.
+  const auto given_indices = here.put(indices).reshape({-1, 5}).transpose();
+  const auto given_values = here.put(values).reshape({-1, 5, width}).transpose({1, 0, 2});
+  auto target = ufunc::full<uint32_t>({rows, width}, 1, here.where);
+  mixer.at(target, given_indices, given_values, in_order);
+  CHECK(target.to_vector() ==
+        updated_by_loop(rows, width, given_indices.to_vector(), given_values.to_vector()));
+}
+
+}  // namespace
+
+TEST_EVERYWHERE("`at` in order applies each element's updates in the indices' row-major order") {
+  check_updates(here, 50, 1000, 1);
+  check_updates(here, 2000, 3, 1);
+  check_updates(here, 1000, 20, 3);
+  check_updates(here, 500, 30, 40);
+  check_updates(here, here.many() / 20 * 5, 700, 1);
+  // As if there were too many indices and rows for one sort.
+  const auto tuning = emulator.tuning;
+  emulator.tuning.ordered_batch_bits = 8;
+  emulator.tuning.ordered_band_bits = 3;
+  check_updates(here, 600, 20, 1);
+  emulator.tuning = tuning;
+}
+
+TEST_EVERYWHERE("`at` in order takes host data, and a bad index changes nothing") {
+  // On a real GPU these come from the host in several windows.
+  const int64_t count = here.is_real_gpu() ? 5'000'000 : 3000;
+  auto indices = random_values<int>(count, 0, 50);
+  const auto values = random_values<uint32_t>(count, 0, 4e9, 2);
+  const auto expected = updated_by_loop(50, 1, indices, values);
+  vector<uint32_t> target(50, 1);
+  mixer.at(target, indices, values, in_order);
+  CHECK(target == expected);
+  indices.back() = 50;
+  auto resident = here.put(target);
+  CHECK_FAILS(shape_error, "index 50 is out of range",
+              mixer.at(resident, here.put(indices), here.put(values), in_order));
+  CHECK(resident.to_vector() == expected);
+}
+
+TEST_EVERYWHERE("updates keep their order when a kernel has to stop for the host's memory") {
+  std::list<uint32_t> salts{3, 5, 7};
+  const auto salted = [&salts] UFUNC(uint32_t a, uint32_t b) {
+    return mix(a, b % 16 == 0 ? *std::next(salts.begin(), b / 16 % 3) : b);
+  };
+  const auto indices = random_values<int>(400, 0, 6);
+  const auto values = random_values<uint32_t>(400, 0, 4e9, 2);
+  vector<uint32_t> expected(6);
+  auto target = here.put(expected);
+  for (std::size_t i = 0; i < indices.size(); ++i)
+    expected[indices[i]] = salted(expected[indices[i]], values[i]);
+  ufunc::vectorize(salted).at(target, indices, values, in_order);
+  CHECK(target.to_vector() == expected);
 }

@@ -36,6 +36,8 @@ TEST_EVERYWHERE("a function of R(R, R) has the methods") {
       vector{102, 104});
   CHECK(add.accumulate(table).to_vector() == vector{1, 2, 4, 6});
   CHECK(add.reduce_segments(ufunc::iota(4), {0, 3, 3}).to_vector() == vector{3, 0});
+  CHECK(add.reduce(table, ufunc::initial(100), ufunc::in_order) == 110);
+  CHECK(add.reduce_segments(ufunc::iota(4), {0, 3, 3}, ufunc::in_order).to_vector() == vector{3, 0});
   add.at(table, {1, -1}, 1);
   CHECK(table.to_vector() == vector{1, 2, 5, 6});
 }

@@ -221,6 +221,14 @@ unsigned __ballot_sync(unsigned mask, bool vote) {
          }));
 }
 
+unsigned __match_any_sync(unsigned mask, unsigned value) {
+  return mask & unsigned(on_host::exchange(mask, value, [value](unsigned long long* warp) {
+           unsigned long long lanes = 0;
+           for (int lane = 0; lane < 32; ++lane) lanes |= (warp[lane] == value ? 1ULL : 0) << lane;
+           return lanes;
+         }));
+}
+
 bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
 bool __all_sync(unsigned mask, bool vote) { return !__any_sync(mask, !vote); }
 

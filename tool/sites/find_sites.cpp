@@ -108,7 +108,8 @@ void name_site(found_site& found, file_facts& facts) {
   site_facts& call_site = found.facts;
   llvm::SetVector<Function*> reached;
   reached.insert(found.runs[is_fold(call_site.kind) ? 1 : 0]);
-  call_site.name = "ufunc";
+  call_site.name = call_site.known == detail::algebra::compress ? "compress" : "ufunc";
+  if (sorts(call_site.known)) call_site.name = call_site.known == detail::algebra::sort ? "sort" : "argsort";
   for (std::size_t next = 0; next < reached.size(); ++next) {
     const llvm::DISubprogram* source = reached[next]->getSubprogram();
     if (source == nullptr) continue;

@@ -4,6 +4,7 @@
 
 #include <ufunc/detail/engine/call.hpp>
 #include <ufunc/detail/seams/site_record.hpp>
+#include <ufunc/detail/seams/sort_keys.hpp>
 
 #ifdef UFUNC_DETAIL_PREBUILT_ENGINE
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
@@ -14,11 +15,16 @@ void run_reduce(call& work);
 void run_scan(call& work);
 void run_segments(call& work);
 void run_scatter(call& work);
-}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt
+void run_compress(call& work);
+template <class Bits>
+void run_sort(call& work, number_form form);
+}  // namespace ufunc::detail::prebuilt
 #define UFUNC_DETAIL_ENGINE ::ufunc::detail::prebuilt
 #else
+#include <ufunc/detail/engine/compress.hpp>
 #include <ufunc/detail/engine/folds.hpp>
 #include <ufunc/detail/engine/map.hpp>
 #include <ufunc/detail/engine/scatter.hpp>
+#include <ufunc/detail/engine/sort.hpp>
 #define UFUNC_DETAIL_ENGINE ::ufunc::detail
 #endif

@@ -37,7 +37,8 @@ class call_summary {
   }
 
   site_totals& totals_of(const record& code) {
-    return find_or_add(code.description, code.name, method_of(code.description->kind));
+    return find_or_add(code.description, code.name,
+                       method_of(code.description->kind, code.description->known));
   }
   site_totals& other_copies() { return find_or_add(nullptr, "(copies outside calls)", ""); }
 

@@ -59,7 +59,9 @@ inline void scatter_on_cpu(const job& task) {
   const scatter_tiles tiles(task, true);
   const updater updates(task);
   const double cycles = 2 + static_cast<double>(chosen_block(*task.code).cycles);
-  const bool is_pure = chosen_block(*task.code).is_pure || task.code->description->known != algebra::unknown;
+  const algebra known = task.code->description->known;
+  const bool is_pure =
+      chosen_block(*task.code).is_pure || allows_atomic_sum(known) || known == algebra::sum_in_order;
   const auto threads = static_cast<int>(
       smaller(is_pure ? threads_worth(cycles * static_cast<double>(task.loops->size()) / 4) : 1,
               shared_scatter::most_parts));

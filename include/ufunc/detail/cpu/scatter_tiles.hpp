@@ -24,7 +24,8 @@ class scatter_tiles {
     std::size_t element_bytes = sizeof(std::int64_t);
     for (std::size_t k = first_needed_; k < count_; ++k) element_bytes += form(k).local_bytes();
     const auto capacity = static_cast<std::int64_t>(4096 / element_bytes);
-    tiles_ = make_tiling(*task.loops, capacity >= 32 ? capacity / 32 * 32 : capacity + 1);
+    tiles_ =
+        make_tiling(*task.loops, capacity >= 32 ? capacity / 32 * 32 : capacity + 1, bool{task.in_order});
   }
 
   std::int64_t count() const { return tiles_.count; }

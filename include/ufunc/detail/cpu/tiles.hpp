@@ -31,17 +31,19 @@ inline std::size_t transposed_axis(const plan& loops) {
   return last;
 }
 
-// `capacity` is the most elements in a tile, unless an operand is transposed: then it is 4 times that.
-inline tiling make_tiling(const plan& loops, std::int64_t capacity) {
+// `capacity` is the most elements in a tile, unless an operand is transposed: then it is 4 times that. With
+// `keeps_order` the tiles, and the elements of each, follow the plan's row-major order.
+inline tiling make_tiling(const plan& loops, std::int64_t capacity, bool keeps_order = false) {
   const auto last = static_cast<std::size_t>(loops.rank - 1);
   const std::int64_t width = loops.shape[last];
   tiling tiles;
-  tiles.row_axis = transposed_axis(loops);
+  tiles.row_axis = keeps_order ? last : transposed_axis(loops);
   tiles.columns = smaller(width, capacity);
   if (last > 0 && width < 64 && 2 * width <= capacity) {
     tiles.whole_rows = true;
     tiles.row_axis = last - 1;
-    for (std::size_t axis = last - 1; axis-- > 0 && loops.shape[tiles.row_axis] * width < 64;) {
+    for (std::size_t axis = last - 1;
+         !keeps_order && axis-- > 0 && loops.shape[tiles.row_axis] * width < 64;) {
       if (loops.shape[axis] > loops.shape[tiles.row_axis]) tiles.row_axis = axis;
     }
     tiles.rows = smaller(loops.shape[tiles.row_axis], capacity / width);

@@ -7,10 +7,15 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
-inline void make_results(const call& work, const placement& chosen, const shape& extents,
-                         bool zeroed = false) {
+inline bool has_portable_argument(const call& work) {
   bool portable = work.offsets != nullptr && work.offsets->portable;
   for (const argument& next : work.arguments) portable |= next.array.portable;
+  return portable;
+}
+
+inline void make_results(const call& work, const placement& chosen, const shape& extents,
+                         bool zeroed = false) {
+  const bool portable = has_portable_argument(work);
   for (argument& next : work.arguments) {
     if (next.missing != pending::new_result) continue;
     next.array =

@@ -37,6 +37,8 @@ inline axis_order memory_order(std::span<const argument> arguments, const shape&
   return order;
 }
 
+inline axis_order row_major_order(const shape& extents) { return memory_order({}, extents); }
+
 inline void start_plan(plan& loops, std::span<const argument> arguments) {
   loops.rank = 0;
   loops.operand_count = static_cast<int>(arguments.size());

@@ -67,8 +67,7 @@ inline void map_elements(call& work) {
   task.can_restart = task.may_repeat;
   if (task.may_repeat && !task.resumes_elements()) {
     copies.protect_outputs([](const argument& /*output*/) { return true; }, is_masked);
-    task.restore = [](void* context) { static_cast<const stand_ins*>(context)->restore(); };
-    task.restore_context = &copies;
+    copies.restore_between_rounds(task);
   }
   copies.protect_inputs(&extents);
   const axis_order order = make_plan(loops, work.arguments, extents);

@@ -91,6 +91,11 @@ inline const char* why_no_kernel(const record& code, int device) {
   return code.gpu == nullptr ? code.no_gpu_reason : gpu_backend()->load(*code.gpu, device);
 }
 
+inline const char* why_no_kernel(const call& work, int device) {
+  const char* const reason = why_no_kernel(work.code, device);
+  return reason == nullptr && work.in_order ? why_no_kernel(*work.in_order.helper, device) : reason;
+}
+
 inline chosen_side without_kernel(const char* reason) {
   return {.why = cause::no_kernel, .no_kernel_reason = reason};
 }
@@ -131,7 +136,7 @@ inline chosen_side by_cost(const call& work, call_size size, const capture_list&
     // Staging would wait too; waiting now shows another library's fault while the CPU can still take over.
     work.settings.stream != nullptr ? runtime->wait_for(work.settings.stream)
                                     : runtime->check_for_fault(device);
-    if (const char* reason = why_no_kernel(work.code, device)) return without_kernel(reason);
+    if (const char* reason = why_no_kernel(work, device)) return without_kernel(reason);
   } catch (const out_of_device_memory&) {
     return {.why = cause::gpu_memory_full};
   } catch (const gpu_unavailable&) {
@@ -145,7 +150,7 @@ inline chosen_side by_cost(const call& work, call_size size, const capture_list&
 inline chosen_side on_gpu(const call& work, place which, cause why, const data_location& data) {
   const int device = require_gpu(which);
   const bool is_internal = work.settings.is_internal;
-  const char* reason = why_no_kernel(work.code, device);
+  const char* reason = why_no_kernel(work, device);
   if (reason == nullptr) {
     return {.device = device,
             .why = why,

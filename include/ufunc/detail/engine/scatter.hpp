@@ -76,7 +76,7 @@ inline job make_scatter_job(plan& loops, const call& work, const placement& chos
   layout& target = work.arguments[0].array;
   const layout whole = target;
   target = selected(whole, 0, 0);
-  if (!order) order = memory_order(work.arguments, extents);
+  if (!order) order = work.in_order ? row_major_order(extents) : memory_order(work.arguments, extents);
   make_plan_in_order(loops, work.arguments, extents, *order);
   target = whole;
   job task = job_for(work, chosen, loops, device);
@@ -86,6 +86,7 @@ inline job make_scatter_job(plan& loops, const call& work, const placement& chos
 }
 
 [[gnu::cold]] inline void finish_updates(job task, const outcome& ended) {
+  if (ended.left == outcome::remainder::all) return scatter_on_cpu(task);
   const plan& loops = *task.loops;
   for_each_row_of(loops, ended.for_cpu, [&](const plan& part) {
     task.loops = &part;
@@ -133,6 +134,10 @@ inline void scatter_elements(call& work) {
   const shape index_extents = settle_shape("at", indices);
   const shape extents = shape_of_scatter(work, work.arguments.subspan(1, first_index - 1), index_extents);
   check_memory(work);
+  if (work.in_order) {
+    work.extra_gpu_operations = 200;  // for the sort
+    work.most_at_once = element_count(target.array.extents);
+  }
   const placement chosen = choose_place(work, element_count(extents), 0);
   make_results(work, chosen, extents);
   note_run(work, chosen, extents);
@@ -146,6 +151,10 @@ inline void scatter_elements(call& work) {
   if (element_count(extents) == 0) return;
   // A target on the host gets a stand-in on the GPU anyway.
   if (target.array.device == chosen.device) protect_outputs(work, chosen, copies, true);
+  // In order, an update that stops holds up the later ones, so the call starts again from a copy.
+  const bool restarts = work.in_order && chosen.device != on_host && work.code.gpu->stop_count > 0;
+  if (restarts && target.array.device == chosen.device)
+    copies.protect_outputs([](const argument& /*target*/) { return true; }, true);
   copies.protect_inputs(nullptr);
   append_loop_axes(indices, target.array.rank() - 1);
   plan loops;
@@ -153,8 +162,9 @@ inline void scatter_elements(call& work) {
   outcome ended;
   run_where_chosen(work, chosen, extents, [&](int device) {
     if (target.array.device != device) copies.replace(target, device);
-    const job task = make_scatter_job(loops, work, chosen, extents, device, order);
+    job task = make_scatter_job(loops, work, chosen, extents, device, order);
     if (device == on_host) return scatter_on_cpu(task);
+    if (restarts) copies.restore_between_rounds(task);
     ended = run_to_the_end(work, chosen, task, [&](const outcome& left) {
       with_arguments_on_host(work, [&](const call& moved) {
         const auto host_loops = std::make_unique<plan>();

@@ -94,6 +94,11 @@ class stand_ins {
       copy_layout(home, which->array, which->form.item_bytes, work_.settings.stream);
   }
 
+  void restore_between_rounds(job& task) {
+    task.restore = [](void* context) { static_cast<const stand_ins*>(context)->restore(); };
+    task.restore_context = this;
+  }
+
   void write_back() {
     for (; !homes_.empty(); homes_.pop_back()) {
       auto& [which, home] = homes_.back();

@@ -31,7 +31,7 @@ class watched_call {
   static constexpr int not_placed = on_host - 1;
 
   [[gnu::cold, gnu::noinline]] void begin(const record& code) {
-    const std::string name = message(code.name, method_of(code.description->kind));
+    const std::string name = message(code.name, method_of(code.description->kind, code.description->known));
     call_summary* const summary = call_summary::instance();
     outer_totals_ =
         std::exchange(totals_of_current_call, summary != nullptr ? &summary->totals_of(code) : nullptr);

@@ -186,7 +186,7 @@ struct repeated_option : any_result {
 template <class Given>
 struct option_of_folds : any_result {
   static_assert(is_right<Given>,
-                "ufunc: axis, keepdims and initial are for folds; call reduce, or drop the option");
+                "ufunc: axis, keepdims, initial and in_order are for folds; call reduce, or drop the option");
 };
 template <class Given>
 struct unknown_option : any_result {
@@ -223,6 +223,19 @@ struct not_indices : any_result {
   static_assert(is_right<Given>,
                 "ufunc: indices are integers; convert them with ufunc::cast<T>, or for a mask call the "
                 "function with where and out");
+};
+template <class Given>
+struct not_a_filter : any_result {
+  static_assert(
+      is_right<Given>,
+      "ufunc: the mask comes first, and holds bools or numbers; write ufunc::compress(is_wanted.lazy(a), a)");
+};
+template <class Given>
+struct not_sortable : any_result {
+  static_assert(
+      is_right<Given>,
+      "ufunc: only numbers can be sorted; give ufunc::argsort a key, such as a.field(&T::member) or "
+      "key_of.lazy(a)");
 };
 template <class Given>
 struct written_values : any_result {

@@ -65,12 +65,17 @@ struct serial_order {
   // Null if the order is free. For a fold, a record of the same state whose body 3 is the running fold. For
   // `at`, the argsort of 32-bit rows.
   const record* helper = nullptr;
-  std::int32_t start_at = -1;  // the place in the state of the accumulator from which each fold starts, if any
+  std::int32_t start_at =
+      -1;  // the place in the state of the accumulator from which each fold starts, if any
 
   explicit operator bool() const { return helper != nullptr; }
 };
 
-// Operands may be on the host; those on a GPU are on `device`.
+// The room in which a GPU marks which of `count` positions `compress` keeps. It starts with their number.
+constexpr std::int64_t bytes_for_marks(std::int64_t count) { return count / 8 + count / 1000 + 4096; }
+
+// Operands may be on the host; those on a GPU are on `device`. But those of a sort and of `compress` are all
+// on `device`. A sort's plan has the lines and then the positions, and both of its operands are row-major.
 struct job {
   const record* code;
   const void* state;
@@ -89,6 +94,8 @@ struct job {
   // Scatter: fails likewise, but applies the other updates as it goes.
   bool checks_rows = false;
   serial_order in_order{};
+  // `compress` takes two jobs. The first has none of these, and writes them to its operand 0.
+  storage* marks = nullptr;
 
   // Elements may stop and be run again, so the call has to wait for its kernels.
   bool may_repeat = false;

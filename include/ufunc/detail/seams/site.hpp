@@ -101,12 +101,6 @@ enum class family : std::uint8_t {
 
 constexpr bool is_fold(family kind) { return kind != family::map && kind != family::scatter; }
 
-// What follows the function's name in reports.
-constexpr const char* method_of(family kind) {
-  constexpr std::array methods{"", ".reduce", ".accumulate", ".reduce_segments", ".at"};
-  return methods[static_cast<std::size_t>(kind)];
-}
-
 constexpr int gpu_body_count(family kind) {
   if (kind == family::map) return 1;
   return kind == family::scatter ? 2 : 3;
@@ -128,7 +122,8 @@ enum class algebra : std::uint8_t {
   // These two are maps whose body gives the unsigned key by which an element is ordered.
   sort,
   argsort,
-  // A scatter that keeps some elements: 0 is (write Item, value leaves...) and 1 (mask leaves..., write bool).
+  // A scatter that keeps some elements: 0 is (write Item, value leaves...) and 1 (mask leaves..., write
+  // bool).
   compress,
 };
 
@@ -139,6 +134,13 @@ constexpr bool keeps_order(algebra known) {
   return known == algebra::in_order || known == algebra::sum_in_order;
 }
 constexpr bool sorts(algebra known) { return known == algebra::sort || known == algebra::argsort; }
+
+// What follows the function's name in reports.
+constexpr const char* method_of(family kind, algebra known) {
+  if (known == algebra::compress) return "";
+  constexpr std::array methods{"", ".reduce", ".accumulate", ".reduce_segments", ".at"};
+  return methods[static_cast<std::size_t>(kind)];
+}
 
 struct site {
   family kind = family::map;

@@ -80,7 +80,10 @@ class erased_calls {
     arguments.list().begin(role::indices, 1);
     const auto rows = arguments.temporary([](auto index) { return as_row(index); }, indices);
     add_whole<std::int64_t>(arguments, rows);
-    function.run({.kind = family::scatter, .arguments = arguments.all(), .settings = settings});
+    function.run({.kind = family::scatter,
+                  .arguments = arguments.all(),
+                  .settings = settings,
+                  .order_of_updates = order_of_updates<Options...>()});
   }
 
  private:

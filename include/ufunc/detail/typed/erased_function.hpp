@@ -58,7 +58,8 @@ struct erased_call {
   bool is_masked = false;  // by an argument of bool, before the outputs
   const void* initial = nullptr;
   segment_offsets offsets{};
-  bool is_in_order = false;
+  bool is_in_order = false;  // for a fold
+  serial_order order_of_updates{};
 };
 
 class erased_function {
@@ -134,9 +135,13 @@ class erased_model final : public erased_function {
     using state = scatter_state<typed, Result, children_of<read_leaf<Result, Result>>,
                                 read_leaf<std::int64_t, std::int64_t>>;
     const state bound{typed_, {}, {}};
-    call work{record_of<state, family::scatter, scatter_algebra<Function, Result, Result>(),
-                        update_body<state>, row_body<state>, updates_body<state>>(),
-              &bound, given.arguments, given.settings};
+    constexpr algebra known = scatter_algebra<Function, Result, Result>();
+    call work{.code = given.order_of_updates ? scatter_record<state, in_order_form(known)>()
+                                             : scatter_record<state, known>(),
+              .state = &bound,
+              .arguments = given.arguments,
+              .settings = given.settings,
+              .in_order = given.order_of_updates};
     UFUNC_DETAIL_ENGINE::run_scatter(work);
   }
 

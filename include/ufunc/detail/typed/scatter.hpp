@@ -3,6 +3,7 @@
 
 #include <ufunc/detail/seams/batches.hpp>
 #include <ufunc/detail/typed/ready_made.hpp>
+#include <ufunc/detail/typed/sort.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
@@ -116,9 +117,28 @@ constexpr algebra scatter_algebra() {
   return algebra::unknown;
 }
 
-inline constexpr unsigned scatter_options = option::on | option::stream;
+constexpr algebra in_order_form(algebra known) {
+  return allows_atomic_sum(known) ? algebra::sum_in_order : algebra::in_order;
+}
+
+inline constexpr unsigned scatter_options = option::on | option::stream | option::in_order;
 
 inline namespace UFUNC_DETAIL_MODE {
+
+template <class State, algebra Known>
+const record& scatter_record() {
+  return record_of<State, family::scatter, Known, update_body<State>, row_body<State>, updates_body<State>>();
+}
+
+template <class... Options>
+serial_order order_of_updates() {
+  if constexpr (has_option<option::in_order, Options...>) {
+    using row = std::enable_if_t<sizeof...(Options) != 0, std::uint32_t>;  // dependent, so made only if used
+    return {&sort_record<form_of_number<row>(), algebra::argsort>()};
+  } else {
+    return {};
+  }
+}
 
 template <class Function, class Target, class Indices, class... Values, class... Options>
 void scatter_call(const Function& function, Target& target, Indices& indices,
@@ -134,9 +154,9 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
   using state = scatter_state<Function, element_of<Target>, value_nodes, node_for<any_parameter, Indices>>;
   constexpr std::size_t count = update_body<state>::slots.size() + state::index_node::slots.size();
   static_assert(count <= max_operands, "ufunc: a call takes at most 32 arrays");
+  constexpr algebra known = scatter_algebra<Function, element_of<Target>, Values...>();
   const record& code =
-      record_of<state, family::scatter, scatter_algebra<Function, element_of<Target>, Values...>(),
-                update_body<state>, row_body<state>, updates_body<state>>();
+      scatter_record<state, has_option<option::in_order, Options...> ? in_order_form(known) : known>();
 
   std::array<argument, count> arguments;
   argument_list list(arguments, code.name);
@@ -147,7 +167,8 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
             .state = &bound,
             .arguments = arguments,
             .settings = read_options(options...),
-            .has_lazy_indices = is_a<std::remove_const_t<Indices>, lazy_call>};
+            .has_lazy_indices = is_a<std::remove_const_t<Indices>, lazy_call>,
+            .in_order = order_of_updates<Options...>()};
   UFUNC_DETAIL_ENGINE::run_scatter(work);
 }
 

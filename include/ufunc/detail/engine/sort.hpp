@@ -1,0 +1,81 @@
+// `sort` and `argsort`, from their arguments to their end. Both sides sort dense lines, so an operand that
+// has another layout, or that lies elsewhere, is copied first.
+#pragma once
+
+#include <ufunc/detail/cpu/sort_loop.hpp>
+#include <ufunc/detail/engine/dispatch.hpp>
+
+namespace ufunc::detail {
+
+inline std::size_t axis_of_sort(const call& work) {
+  const shape axes = work.settings.axes != nullptr ? *work.settings.axes : shape{-1};
+  if (axes.size() != 1) fail<shape_error>(work.code.name, ": it takes one axis, not ", axes);
+  return checked_axis(work.code.name, axes[0], work.arguments[0].array.extents);
+}
+
+inline layout with_axis_last(const layout& array, std::size_t last) {
+  shape axes;
+  for (std::size_t axis = 0; axis < array.rank(); ++axis) {
+    if (axis != last) axes.push_back(static_cast<std::int64_t>(axis));
+  }
+  axes.push_back(static_cast<std::int64_t>(last));
+  return transposed(array, axes);
+}
+
+// `on_cpu(dense_lines)` sorts on the host.
+template <class OnCpu>
+void sort_lines_on(int device, const call& work, const placement& chosen, std::size_t axis,
+                   const OnCpu& on_cpu) {
+  const stream_handle stream = work.settings.stream;
+  std::array<argument, 2> sides{work.arguments[0], work.arguments[1]};
+  for (argument& next : sides) {
+    const layout given = with_axis_last(next.array, axis);
+    const std::size_t item_bytes = next.form.item_bytes;
+    const bool suits = given.device == device && is_row_major(given, item_bytes);
+    next.array = suits ? given : allocate(work.code.name, given.extents, item_bytes, device, stream);
+    if (!suits && next.form.is_read()) copy_layout(given, next.array, item_bytes, stream);
+  }
+  const auto& [source, result] = sides;
+  const std::int64_t length = source.array.extents[source.array.rank() - 1];
+  const std::int64_t lines = element_count(source.array.extents) / length;
+  if (device == on_host) {
+    on_cpu(dense_lines{source.array.data, result.array.data, lines, length});
+  } else {
+    plan loops;
+    start_plan(loops, sides);
+    loops.rank = 2;
+    loops.shape = {lines, length};
+    for (std::size_t k = 0; k < sides.size(); ++k)
+      loops.operands[k].stride_bytes = {length * sides[k].form.item_bytes, sides[k].form.item_bytes};
+    gpu_backend()->run(job_for(work, chosen, loops, device));
+  }
+  if (result.array.owner != work.arguments[1].array.owner)
+    copy_layout(result.array, with_axis_last(work.arguments[1].array, axis), result.form.item_bytes, stream);
+}
+
+template <class Bits>
+void sort_elements(call& work, number_form form) {
+  const shape extents = work.arguments[0].array.extents;
+  const std::size_t axis = axis_of_sort(work);
+  const std::int64_t count = element_count(extents);
+  check_memory(work);
+  work.extra_cycles = cycles_to_sort_an_item;
+  work.extra_gpu_operations = 100 * sizeof(Bits);
+  const placement chosen = choose_place(work, count, count);
+  make_results(work, chosen, extents);
+  note_run(work, chosen, extents);
+  if (count == 0) return;
+  const auto on_cpu = [&](const dense_lines& lines) {
+    const key_order<Bits> order(form);
+    work.description().known == algebra::argsort ? argsort_on_cpu(lines, order) : sort_on_cpu(lines, order);
+  };
+  run_where_chosen(work, chosen, extents,
+                   [&](int device) { sort_lines_on(device, work, chosen, axis, on_cpu); });
+}
+
+template <class Bits>
+void run_sort(call& work, number_form form) {
+  as_one_call(work, [&] { sort_elements<Bits>(work, form); });
+}
+
+}  // namespace ufunc::detail

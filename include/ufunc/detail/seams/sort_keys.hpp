@@ -1,0 +1,48 @@
+// The order of a sort. A number's bits give an unsigned key of the same size, so both sides compare only
+// integers: all NaNs have the highest key, and the two zeros share one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+
+namespace ufunc::detail {
+
+__extension__ using widest_unsigned = unsigned __int128;
+
+template <std::size_t Bytes>
+using unsigned_of =
+    std::tuple_element_t<__builtin_ctz(Bytes), std::tuple<std::uint8_t, std::uint16_t, std::uint32_t,
+                                                          std::uint64_t, widest_unsigned>>;
+
+struct number_form {
+  std::uint8_t bytes;
+  bool is_signed;
+  std::uint8_t precision;  // the bits of a floating-point significand; 0 for an integer
+};
+
+template <class Bits>
+class key_order {
+ public:
+  constexpr explicit key_order(number_form form) {
+    // x86's long double has 80 bits, and then padding.
+    const std::size_t bits = form.precision == 64 ? 80 : 8 * sizeof(Bits);
+    if (form.is_signed) sign_ = static_cast<Bits>(Bits{1} << (bits - 1));
+    if (form.precision != 0) infinity_ = static_cast<Bits>(sign_ - (Bits{1} << (form.precision - 1)));
+  }
+
+  constexpr Bits operator()(Bits number) const {
+    if (infinity_ == 0) return number ^ sign_;
+    const auto highest = static_cast<Bits>(sign_ | (sign_ - 1));
+    // With no branches, since signs are hard to predict.
+    const auto negative = static_cast<Bits>(0 - static_cast<Bits>((number & sign_) != 0));
+    const auto key = static_cast<Bits>(((number ^ (negative | sign_)) - negative) & highest);
+    return (number & (sign_ - 1)) > infinity_ ? highest : key;
+  }
+
+ private:
+  Bits sign_ = 0;
+  Bits infinity_ = 0;
+};
+
+}  // namespace ufunc::detail
