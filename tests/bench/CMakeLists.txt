@@ -1,5 +1,5 @@
 # tests/bench/run builds the peers itself, with their own compilers and flags. Here they are only checked.
-foreach(name IN ITEMS gpu objects cpu applied)
+foreach(name IN ITEMS gpu objects cpu applied sorting)
   add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_compile_options(bench_${name} PRIVATE -O2)
   ufunc_compile(bench_${name})
