@@ -5,7 +5,7 @@
 
 #include <ufunc/detail/mistakes/in_sorting.hpp>
 
-namespace ufunc {
+namespace ufunc::inline UFUNC_DETAIL_ABI {
 inline namespace UFUNC_DETAIL_MODE {
 
 // NumPy's a[mask]: the elements whose mask is not zero, in row-major order. The two have one shape.
@@ -56,4 +56,4 @@ auto argsort(Operand&& operand, Options&&... options) {
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI

@@ -5,7 +5,7 @@
 #define UFUNC_DETAIL_PREBUILT_ENGINE
 #include <ufunc/detail/engine.hpp>
 
-namespace ufunc::detail::prebuilt {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 
 template <class Bits>
 void run_sort(call& work, number_form form) {
@@ -18,4 +18,4 @@ template void run_sort<unsigned_of<4>>(call&, number_form);
 template void run_sort<unsigned_of<8>>(call&, number_form);
 template void run_sort<unsigned_of<16>>(call&, number_form);
 
-}  // namespace ufunc::detail::prebuilt
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt

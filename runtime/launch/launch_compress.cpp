@@ -1,7 +1,7 @@
 // Launches either half of `compress`.
 #include "arguments.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 using compress_parameters = kernels::compress_parameters<max_operands>;
@@ -50,4 +50,4 @@ void launch_compress(launch_queue& queue, const job& work, const launch_inputs& 
                 kernels::block_threads / kernels::warp_threads * sizeof(kernels::u64), inputs, p);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

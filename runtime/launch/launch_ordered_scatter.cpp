@@ -2,7 +2,7 @@
 // batch by batch of the indices, and band by band of the rows. The batches also bound the scratch memory.
 #include "launch_sort.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 class ordered_scatter_launcher {
@@ -100,4 +100,4 @@ void launch_ordered_scatter(launch_queue& queue, const job& work, const launch_i
   work.only_check ? launcher.check() : launcher.update();
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -1,7 +1,7 @@
 // See launch_sort.hpp.
 #include "launch_sort.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 sort_launcher::sort_launcher(launch_queue& queue, const record& code, const sort_request& request)
     : queue_(queue),
@@ -112,4 +112,4 @@ void launch_sort(launch_queue& queue, const job& work) {
                launcher.scratch_bytes() != 0 ? queue.scratch(launcher.scratch_bytes()) : nullptr);
 }
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -3,7 +3,7 @@
 
 #include "arguments.hpp"
 
-namespace ufunc::detail::cuda {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 struct sort_request {
   std::int64_t lines = 1;
@@ -45,4 +45,4 @@ class sort_launcher {
   std::size_t positions_at_ = 0;
 };
 
-}  // namespace ufunc::detail::cuda
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

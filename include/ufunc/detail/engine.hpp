@@ -18,7 +18,7 @@ void run_scatter(call& work);
 void run_compress(call& work);
 template <class Bits>
 void run_sort(call& work, number_form form);
-}  // namespace ufunc::detail::prebuilt
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt
 #define UFUNC_DETAIL_ENGINE ::ufunc::detail::prebuilt
 #else
 #include <ufunc/detail/engine/compress.hpp>

@@ -8,7 +8,7 @@
 
 #include <vector>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The locals of some of a plan's operands, for a stretch of its row-major positions.
 class stretch_reader {
@@ -201,4 +201,4 @@ class host_compressor {
       places_;  // of each chunk's first marked element in the result, and then their number
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -4,7 +4,7 @@
 
 #include <ufunc/detail/cpu/fold_steps.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // One thread's means to fold chains.
 class chain_folder {
@@ -91,4 +91,4 @@ inline void fold_in_order_on_cpu(const job& task) {
   });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -12,7 +12,7 @@
 #include <cstring>
 #include <vector>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline constexpr double cycles_to_sort_an_item = 40;
 
@@ -390,4 +390,4 @@ void argsort_on_cpu(const dense_lines& lines, key_order<Bits> order) {
   argsort_on_cpu_as<std::conditional_t<sizeof(Bits) <= 8, std::uint64_t, Bits>>(lines, order);
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

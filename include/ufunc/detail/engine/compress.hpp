@@ -4,7 +4,7 @@
 #include <ufunc/detail/cpu/compress_loop.hpp>
 #include <ufunc/detail/engine/unfinished.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // NumPy would take rows with a mask of fewer axes, where broadcasting would take columns. So neither is done.
 inline shape shape_of_compress(const call& work) {
@@ -128,4 +128,4 @@ inline void run_compress(call& work) {
   as_one_call(work, [&] { compress_elements(work); });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

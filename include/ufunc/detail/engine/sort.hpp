@@ -5,7 +5,7 @@
 #include <ufunc/detail/cpu/sort_loop.hpp>
 #include <ufunc/detail/engine/dispatch.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline std::size_t axis_of_sort(const call& work) {
   const shape axes = work.settings.axes != nullptr ? *work.settings.axes : shape{-1};
@@ -78,4 +78,4 @@ void run_sort(call& work, number_form form) {
   as_one_call(work, [&] { sort_elements<Bits>(work, form); });
 }
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -5,7 +5,7 @@
 #include <ufunc/detail/typed/compress.hpp>
 #include <ufunc/detail/typed/sort.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 struct compress_check {
   template <class Mask, class... Operand, class... Options>
@@ -36,4 +36,4 @@ struct sort_check {
   }
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

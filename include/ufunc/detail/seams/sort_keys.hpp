@@ -2,11 +2,13 @@
 // integers: all NaNs have the highest key, and the two zeros share one.
 #pragma once
 
+#include <ufunc/detail/abi.hpp>
+
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 __extension__ using widest_unsigned = unsigned __int128;
 
@@ -45,4 +47,4 @@ class key_order {
   Bits infinity_ = 0;
 };
 
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

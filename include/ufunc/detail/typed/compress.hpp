@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/typed/ready_made.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Values, class Mask>
 struct compress_state {
@@ -64,4 +64,4 @@ auto compress_call(const char* name, Mask& mask, Operand& operand, Options&... o
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/typed/ready_made.hpp>
 
-namespace ufunc::detail {
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class T>
 concept sortable = std::is_arithmetic_v<T> || is_half<T>;
@@ -67,4 +67,4 @@ auto sort_call(Operand& operand, Options&... options) {
 }
 
 }  // namespace UFUNC_DETAIL_MODE
-}  // namespace ufunc::detail
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail
