@@ -16,6 +16,7 @@
 #include <ufunc/makers.hpp>
 #include <ufunc/options.hpp>
 #include <ufunc/philox.hpp>
+#include <ufunc/sorting.hpp>
 #include <ufunc/take.hpp>
 #include <ufunc/vectorize.hpp>
 #include <ufunc/view.hpp>

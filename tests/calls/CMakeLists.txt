@@ -2,6 +2,7 @@ set(sources elementwise.cpp layouts.cpp folds.cpp scatter.cpp captured_arrays.cp
             loops.cpp)
 ufunc_add_test(calls SOURCES ${sources} sizes.cpp)
 ufunc_add_test(applied SOURCES rows.cpp applied_shapes.cpp)
+ufunc_add_test(sorting SOURCES compress.cpp in_order.cpp sort.cpp)
 if(TARGET ufuncc)
   ufunc_add_test(reproducible SOURCES reproducible.cpp)
   ufunc_add_test(strict_floats SOURCES strict_floats.cpp)
@@ -12,3 +13,4 @@ ufunc_add_test(expressions SOURCES expressions.cpp take.cpp)
 ufunc_add_test(notation HEADER_ONLY SOURCES notation.cpp)
 # g++ notes that it once passed a struct with a complex member in another way.
 target_compile_options(test_notation PRIVATE -Wno-psabi)
+ufunc_add_test(sorting_header_only HEADER_ONLY SOURCES compress.cpp in_order.cpp sort.cpp)

@@ -7,10 +7,15 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
-inline void make_results(const call& work, const placement& chosen, const shape& extents,
-                         bool zeroed = false) {
+inline bool has_portable_argument(const call& work) {
   bool portable = work.offsets != nullptr && work.offsets->portable;
   for (const argument& next : work.arguments) portable |= next.array.portable;
+  return portable;
+}
+
+inline void make_results(const call& work, const placement& chosen, const shape& extents,
+                         bool zeroed = false) {
+  const bool portable = has_portable_argument(work);
   for (argument& next : work.arguments) {
     if (next.missing != pending::new_result) continue;
     next.array =
@@ -85,6 +90,7 @@ inline job job_for(const call& work, const placement& chosen, plan& loops, int d
            .loops = &loops,
            .device = device,
            .stream = work.settings.stream};
+  task.in_order = work.in_order;
   task.may_repeat = device != on_host && may_repeat(*work.code.gpu, chosen.captures);
   if (chosen.why == cause::gpu_is_faster)
     task.most_fetched_bytes = chosen.cpu_seconds * gpu_backend()->costs().bus_bytes_a_second;

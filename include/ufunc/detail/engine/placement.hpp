@@ -62,11 +62,11 @@ inline bool has_host_pointee(const capture_list& captures) {
 // `elements` is how often the function runs, and `results` the size of a new result.
 inline call_size size_of_call(const call& work, std::int64_t elements, std::int64_t results) {
   call_size size;
-  double cycles = 0;
+  double cycles = work.extra_cycles;
   for (std::size_t k = 0; k < static_cast<std::size_t>(gpu_body_count(work.description().kind)); ++k) {
     cycles += static_cast<double>(chosen_block(work.code, k).cycles);
   }
-  double operations = work.code.gpu->operations;
+  double operations = work.code.gpu->operations + work.extra_gpu_operations;
   for (const argument& next : work.arguments) {
     if (next.form.kind == slot_kind::coordinate) continue;
     double items = next.missing == pending::new_result ? static_cast<double>(results) : 1;
@@ -80,6 +80,9 @@ inline call_size size_of_call(const call& work, std::int64_t elements, std::int6
   }
   size.cycles = cycles * static_cast<double>(elements);
   size.gpu_operations = operations * static_cast<double>(elements);
+  constexpr double threads_to_fill_gpu = 50'000;
+  if (work.most_at_once > 0)
+    size.gpu_operations *= clamped(threads_to_fill_gpu / static_cast<double>(work.most_at_once), 1, 1e9);
   return size;
 }
 
@@ -89,6 +92,11 @@ inline const char* why_no_kernel(const record& code, int device) {
   if (code.gpu->traits.heeds_rounding && !rounds_to_nearest())
     return "it was built to follow this thread's rounding mode, and a GPU only rounds to nearest";
   return gpu_backend()->load(*code.gpu, device);
+}
+
+inline const char* why_no_kernel(const call& work, int device) {
+  const char* const reason = why_no_kernel(work.code, device);
+  return reason == nullptr && work.in_order ? why_no_kernel(*work.in_order.helper, device) : reason;
 }
 
 inline chosen_side without_kernel(const char* reason) {
@@ -131,7 +139,7 @@ inline chosen_side by_cost(const call& work, call_size size, const capture_list&
     // Staging would wait too; waiting now shows another library's fault while the CPU can still take over.
     work.settings.stream != nullptr ? runtime->wait_for(work.settings.stream)
                                     : runtime->check_for_fault(device);
-    if (const char* reason = why_no_kernel(work.code, device)) return without_kernel(reason);
+    if (const char* reason = why_no_kernel(work, device)) return without_kernel(reason);
   } catch (const out_of_device_memory&) {
     return {.why = cause::gpu_memory_full};
   } catch (const gpu_unavailable&) {
@@ -145,7 +153,7 @@ inline chosen_side by_cost(const call& work, call_size size, const capture_list&
 inline chosen_side on_gpu(const call& work, place which, cause why, const data_location& data) {
   const int device = require_gpu(which);
   const bool is_internal = work.settings.is_internal;
-  const char* reason = why_no_kernel(work.code, device);
+  const char* reason = why_no_kernel(work, device);
   if (reason == nullptr) {
     return {.device = device,
             .why = why,

@@ -60,7 +60,22 @@ struct element_run {
 };
 using element_runs = std::vector<element_run>;
 
-// Operands may be on the host; those on a GPU are on `device`.
+// What a fold or `at` needs to give the result of a serial loop.
+struct serial_order {
+  // Null if the order is free. For a fold, a record of the same state whose body 3 is the running fold. For
+  // `at`, the argsort of 32-bit rows.
+  const record* helper = nullptr;
+  std::int32_t start_at =
+      -1;  // the place in the state of the accumulator from which each fold starts, if any
+
+  explicit operator bool() const { return helper != nullptr; }
+};
+
+// The room in which a GPU marks which of `count` positions `compress` keeps. It starts with their number.
+constexpr std::int64_t bytes_for_marks(std::int64_t count) { return count / 8 + count / 1000 + 4096; }
+
+// Operands may be on the host; those on a GPU are on `device`. But those of a sort and of `compress` are all
+// on `device`. A sort's plan has the lines and then the positions, and both of its operands are row-major.
 struct job {
   const record* code;
   const void* state;
@@ -80,6 +95,9 @@ struct job {
   bool checks_rows = false;
   // A loop: the call has to wait, and to bring them back.
   bool writes_host_tables = false;
+  serial_order in_order{};
+  // `compress` takes two jobs. The first has none of these, and writes them to its operand 0.
+  storage* marks = nullptr;
 
   // Elements may stop and be run again, so the call has to wait for its kernels.
   bool may_repeat = false;
@@ -94,6 +112,7 @@ struct job {
   // Whether an element that stops has changed nothing, so that it can be run again alone.
   bool resumes_elements() const {
     const site& description = *code->description;
+    if (in_order || description.known == algebra::compress) return false;
     if (description.kind == family::scatter) return !only_check;
     return description.kind == family::map && !description.writes_as_it_goes();
   }

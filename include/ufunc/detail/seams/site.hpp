@@ -101,12 +101,6 @@ enum class family : std::uint8_t {
 
 constexpr bool is_fold(family kind) { return kind != family::map && kind != family::scatter; }
 
-// What follows the function's name in reports.
-constexpr const char* method_of(family kind) {
-  constexpr std::array methods{"", ".reduce", ".accumulate", ".reduce_segments", ".at"};
-  return methods[static_cast<std::size_t>(kind)];
-}
-
 constexpr int gpu_body_count(family kind) {
   if (kind == family::map) return 1;
   return kind == family::scatter ? 2 : 3;
@@ -124,7 +118,31 @@ enum class algebra : std::uint8_t {
   located_extreme,  // argmin or argmax of plain numbers, whose leaves are those and their positions
   // A for_each. It is a map whose slots are the coordinates, and whose body writes what it captures.
   loop,
+  in_order,      // a fold or a scatter that gives a serial loop's result; body 3 of a fold is a scan's
+  sum_in_order,  // the same, of a scatter that only adds
+  either_order,  // a fold that has the kernels for calls with and without `in_order`
+  // These two are maps whose body gives the unsigned key by which an element is ordered.
+  sort,
+  argsort,
+  // A scatter that keeps some elements: 0 is (write Item, value leaves...) and 1 (mask leaves..., write
+  // bool).
+  compress,
 };
+
+constexpr bool allows_atomic_sum(algebra known) {
+  return known == algebra::integer_sum || known == algebra::floating_sum;
+}
+constexpr bool keeps_order(algebra known) {
+  return known == algebra::in_order || known == algebra::sum_in_order;
+}
+constexpr bool sorts(algebra known) { return known == algebra::sort || known == algebra::argsort; }
+
+// What follows the function's name in reports.
+constexpr const char* method_of(family kind, algebra known) {
+  if (known == algebra::compress) return "";
+  constexpr std::array methods{"", ".reduce", ".accumulate", ".reduce_segments", ".at"};
+  return methods[static_cast<std::size_t>(kind)];
+}
 
 struct site {
   family kind = family::map;

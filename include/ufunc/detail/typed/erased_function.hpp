@@ -58,6 +58,8 @@ struct erased_call {
   bool is_masked = false;  // by an argument of bool, before the outputs
   const void* initial = nullptr;
   segment_offsets offsets{};
+  bool is_in_order = false;  // for a fold
+  serial_order order_of_updates{};
 };
 
 class erased_function {
@@ -111,12 +113,13 @@ class erased_model final : public erased_function {
     using folding = std::conditional_t<is_widened, with_signature<Function, float, float, float>, typed>;
     using state = fold_state<folding, read_leaf<value, Result>, Mask, run_time_initial<value>,
                              std::conditional_t<is_widened, cast_function<Result>, copy_function>>;
-    run_time_initial<value> start{room_for<value>{}.value(), false, false};
+    run_time_initial<value> start{{room_for<value>{}.value(), false}, false, false};
     if constexpr (has_identity<Function> && std::is_constructible_v<value, int>) {
-      ::new (&start) run_time_initial<value>{value(Function::identity), false, true};
+      ::new (&start) run_time_initial<value>{{value(Function::identity), false}, false, true};
     }
     if (given.initial != nullptr)
-      ::new (&start) run_time_initial<value>{*static_cast<const Result*>(given.initial), true, true};
+      ::new (&start) run_time_initial<value>{
+          {*static_cast<const Result*>(given.initial), true}, !given.is_in_order, true};
     const state bound = [&]() -> state {
       if constexpr (is_widened) {
         return {{}, {}, {}, start};
@@ -124,17 +127,21 @@ class erased_model final : public erased_function {
         return {typed_, {}, {}, start};
       }
     }();
-    run_fold_call<Kind, algebra::unknown, output<Result, Result>>(bound, given.arguments, given.settings,
-                                                                  given.offsets);
+    run_fold_call<Kind, algebra::either_order, output<Result, Result>>(bound, given.arguments, given.settings,
+                                                                       given.offsets, given.is_in_order);
   }
 
   void scatter(const erased_call& given) const {
     using state = scatter_state<typed, Result, children_of<read_leaf<Result, Result>>,
                                 read_leaf<std::int64_t, std::int64_t>>;
     const state bound{typed_, {}, {}};
-    call work{record_of<state, family::scatter, scatter_algebra<Function, Result, Result>(),
-                        update_body<state>, row_body<state>, updates_body<state>>(),
-              &bound, given.arguments, given.settings};
+    constexpr algebra known = scatter_algebra<Function, Result, Result>();
+    call work{.code = given.order_of_updates ? scatter_record<state, in_order_form(known)>()
+                                             : scatter_record<state, known>(),
+              .state = &bound,
+              .arguments = given.arguments,
+              .settings = given.settings,
+              .in_order = given.order_of_updates};
     UFUNC_DETAIL_ENGINE::run_scatter(work);
   }
 
