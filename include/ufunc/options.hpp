@@ -44,6 +44,7 @@ struct axis_option {
   shape axes;
 };
 struct keepdims_option {};
+struct associative_option {};
 struct fast_math_option {};
 struct frozen_option {};
 struct no_simd_option {};
@@ -82,6 +83,10 @@ constexpr detail::axis_option axis(const shape& axes) { return {axes}; }
 inline constexpr detail::keepdims_option keepdims{};
 
 // Tags, which follow vectorize's function in any order.
+
+// Promises that f(f(a, b), c) is f(a, f(b, c)), but for rounding. Python's folds may then run as a parallel
+// tree.
+inline constexpr detail::associative_option associative{};
 
 // Allows fused multiply-add and approximate math.
 inline constexpr detail::fast_math_option fast_math{};

@@ -159,11 +159,11 @@ constexpr auto vectorize(Callable callable, Tags... /*tags*/) {
         detail::wrapped_if<is_fast, detail::fast>(detail::wrapped_if<is_reproducible, detail::with_same_bits>(
             detail::wrapped_if<detail::has_tag<detail::no_simd_option, Tags...>, detail::without_simd>(
                 std::move(callable))));
-    if constexpr (detail::has_tag<detail::frozen_option, Tags...>) {
-      return vectorized(detail::frozen_function<decltype(function)>(std::move(function)));
-    } else {
-      return vectorized<decltype(function)>(std::move(function));
-    }
+    auto whole =
+        detail::wrapped_if<detail::has_tag<detail::associative_option, Tags...>, detail::regroupable>(
+            detail::wrapped_if<detail::has_tag<detail::frozen_option, Tags...>, detail::frozen_function>(
+                std::move(function)));
+    return vectorized<decltype(whole)>(std::move(whole));
   } else {
     return mistake{};
   }

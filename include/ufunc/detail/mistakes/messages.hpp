@@ -141,7 +141,8 @@ struct not_a_function : any_result {
 template <class Given>
 struct not_a_tag : any_result {
   static_assert(is_right<Given>,
-                "ufunc: only the tags fast_math, frozen, no_simd and reproducible may follow the function; "
+                "ufunc: only the tags associative, fast_math, frozen, no_simd and reproducible may follow "
+                "the function; "
                 "give operands and options to the result, as in ufunc::vectorize<f>()(a)");
 };
 template <class... Tags>

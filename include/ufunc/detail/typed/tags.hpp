@@ -8,8 +8,9 @@
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 template <class Tag>
-concept tag = std::is_same_v<Tag, fast_math_option> || std::is_same_v<Tag, frozen_option> ||
-              std::is_same_v<Tag, no_simd_option> || std::is_same_v<Tag, reproducible_option>;
+concept tag = std::is_same_v<Tag, associative_option> || std::is_same_v<Tag, fast_math_option> ||
+              std::is_same_v<Tag, frozen_option> || std::is_same_v<Tag, no_simd_option> ||
+              std::is_same_v<Tag, reproducible_option>;
 
 template <class Wanted, class... Tags>
 inline constexpr bool has_tag = (std::is_same_v<Wanted, Tags> || ...);
@@ -39,6 +40,16 @@ struct with_same_bits {
   template <class... Arguments>
   UFUNC_DETAIL_REPRODUCIBLE auto operator()(Arguments&&... arguments) const
       -> std::invoke_result_t<const Function&, Arguments...> {
+    return function(static_cast<Arguments&&>(arguments)...);
+  }
+  Function function;
+};
+
+// Always the outermost wrapper, so that a ufunc's type shows the promise.
+template <class Function>
+struct regroupable {
+  template <class... Arguments>
+  auto operator()(Arguments&&... arguments) const -> std::invoke_result_t<const Function&, Arguments...> {
     return function(static_cast<Arguments&&>(arguments)...);
   }
   Function function;
@@ -91,6 +102,8 @@ template <class Function>
 struct signature<without_simd<Function>> : signature<Function> {};
 template <class Function>
 struct signature<with_same_bits<Function>> : signature<Function> {};
+template <class Function>
+struct signature<regroupable<Function>> : signature<Function> {};
 template <class Function>
 struct signature<frozen_function<Function>> : signature<Function> {};
 
