@@ -11,3 +11,8 @@ endif()
 nanobind_add_module(ufunc_example NOMINSIZE module.cpp)
 ufunc_compile(ufunc_example)
 install(TARGETS ufunc_example LIBRARY DESTINATION . COMPONENT python)
+
+# Type checkers look for the stubs of a module that is one file in a folder of this name.
+add_custom_command(TARGET ufunc_example POST_BUILD VERBATIM
+                   COMMAND Python::Interpreter -c "import ufunc_example; print(ufunc_example.type_stubs())" > __init__.pyi)
+install(FILES "${PROJECT_BINARY_DIR}/__init__.pyi" DESTINATION ufunc_example-stubs COMPONENT python)

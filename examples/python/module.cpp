@@ -13,8 +13,11 @@ UFUNC inline float black_scholes(float spot, float strike, float years) {
 NB_MODULE(ufunc_example, module) {
   using ufunc::vectorize;
   using ufunc::python::def;
-  def<float(float, float, float)>(module, "black_scholes", vectorize<black_scholes>());
-  def<std::int64_t(std::int64_t, std::int64_t), float(float, float)>(module, "add", ufunc::add);
+  def<float(float, float, float)>(
+      module, "black_scholes", vectorize<black_scholes>(),
+      "The price of a call option, from the spot price, the strike and the years left.");
+  def<std::int64_t(std::int64_t, std::int64_t), float(float, float), double(double, double)>(module, "add",
+                                                                                             ufunc::add);
   def<float(float, float)>(module, "arctan2",
                            vectorize([] UFUNC(float y, float x) { return std::atan2(y, x); }));
   def<float(float), double(double)>(module, "sqrt", vectorize([] UFUNC(auto x) {

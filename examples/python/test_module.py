@@ -2,6 +2,7 @@
 
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ def random_view(buffer: Any, shape: tuple[int, ...], random: np.random.Generator
 
 @pytest.mark.parametrize("seed", range(4))
 def test_random_shapes_strides_and_overlaps(seed: int) -> None:
+    function: Any
     for case in range(100):
         buffers = []
         for function in (np.add, mine.add):
@@ -36,13 +38,33 @@ def test_random_shapes_strides_and_overlaps(seed: int) -> None:
 
 
 def test_types_are_chosen_as_numpy_chooses() -> None:
+    operand: Any
     for operand in [np.float32(4), 4.0, 4, [4], np.array([4], np.int16), np.array([4], np.int32)]:
         np.testing.assert_array_equal(mine.sqrt(operand), np.sqrt(operand), strict=True)
     assert mine.add(np.ones(2, np.float32), 0.5).dtype == np.float32
-    with pytest.raises(TypeError, match=r"cannot safely take \(float64, float64\); it was exported for \(float32, float32\)"):
+    with pytest.raises(
+        TypeError, match=r"cannot safely take \(float64, float64\); it was exported for \(float32, float32\)"
+    ):
         mine.arctan2(np.ones(2), np.ones(2))
-    radius, angle = mine.polar(np.float32([3, 0]), 4)
+    radius, angle = mine.polar(np.array([3, 0], np.float32), 4)
     np.testing.assert_allclose([radius, angle], [[5, 4], [np.arctan2(3, 4), 0]], rtol=1e-6)
+
+
+def test_python_numbers_and_lists() -> None:
+    assert mine.black_scholes(100.0, 100.0, 1.0) == pytest.approx(12.8216, 1e-5)
+    np.testing.assert_array_equal(mine.add(np.ones(3), 1), np.add(np.ones(3), 1), strict=True)
+    np.testing.assert_array_equal(mine.add([1, 2], 0.5), np.add([1, 2], 0.5), strict=True)
+
+
+def test_a_fold_goes_from_first_to_last() -> None:
+    values = np.arange(1, 7, dtype=np.float32)
+    np.testing.assert_allclose(mine.arctan2.accumulate(values), np.arctan2.accumulate(values), rtol=1e-6)
+
+
+def test_stubs_are_installed() -> None:
+    assert (
+        Path(mine.__file__).parent / "ufunc_example-stubs/__init__.pyi"
+    ).read_text().strip() == mine.type_stubs().strip()
 
 
 def test_errors_become_pythons() -> None:

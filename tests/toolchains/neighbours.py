@@ -40,11 +40,13 @@ NB_MODULE(NAME, module) { ufunc::python::def<float(float)>(module, "twice", ufun
 
 # The stand-in for CuPy's array names a GPU that no machine has, so the error tells whose runtime was asked.
 IMPORTER = """import importlib, sys, types, numpy
-on_gpu = type("cupy.ndarray", (), {"dtype": numpy.dtype("f"), "shape": (1,), "strides": (4,), "data": types.SimpleNamespace(ptr=256, device_id=99)})()
+on_gpu = type("ndarray", (), {"dtype": numpy.dtype("f"), "shape": (1,), "strides": (4,), "data": types.SimpleNamespace(ptr=256, device_id=99)})()
+cuda = types.SimpleNamespace(runtime=types.SimpleNamespace(is_hip=False), get_current_stream=lambda _: types.SimpleNamespace(ptr=0))
+sys.modules["cupy"] = types.SimpleNamespace(ndarray=type(on_gpu), cuda=cuda)
 for module in [importlib.import_module(name) for name in sys.argv[1:]]:
     assert module.twice(numpy.float32([1, 2])).tolist() == [2, 4]
     try:
-        module.twice(on_gpu)
+        module.twice(on_gpu, out=on_gpu)
     except module.GpuUnavailable as error:
         print(module.__name__, "plain" if "built without GPU support" in str(error) else "runtime")
 """

@@ -1,0 +1,82 @@
+// Runs a site on arrays that Python has checked and converted.
+#pragma once
+
+#include <ufunc/detail/python/overload.hpp>
+
+namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
+namespace UFUNC_DETAIL_PER_MODULE python {
+inline namespace UFUNC_DETAIL_MODE {
+
+inline shape shape_from(nb::handle integers) {
+  shape extents;
+  for (const nb::handle next : nb::borrow<nb::tuple>(integers))
+    extents.push_back(nb::cast<std::int64_t>(next));
+  return extents;
+}
+
+inline std::byte* address_from(nb::handle integer) {
+  return offset_by(nullptr, nb::cast<std::int64_t>(integer));
+}
+
+// Of a Layout in package/layouts.py.
+inline layout layout_from(nb::handle described) {
+  const auto parts = nb::borrow<nb::tuple>(described);
+  layout array;
+  array.data = address_from(parts[0]);
+  array.extents = shape_from(parts[1]);
+  const shape strides = shape_from(parts[2]);
+  std::copy(strides.begin(), strides.end(), array.stride_bytes.begin());
+  const int device = nb::cast<int>(parts[3]);
+  if (device != on_host) array.device = require_gpu(gpu(device));
+  return array;
+}
+
+// Gives each argument its slot, and its name in messages.
+inline void assign_slots(const record& code, std::span<argument> arguments) {
+  int inputs = 0;
+  int outputs = 0;
+  for (argument& next : arguments) {
+    next.form = slot_of_operand(*code.description, inputs + outputs);
+    next.part = next.form.is_written() ? role::output : role::operand;
+    next.number = ++(next.form.is_written() ? outputs : inputs);
+  }
+}
+
+inline void run_in_engine(call& work) {
+  const nb::gil_scoped_release released;
+  switch (work.description().kind) {
+    case family::map: return UFUNC_DETAIL_ENGINE::run_map(work);
+    case family::reduce: return UFUNC_DETAIL_ENGINE::run_reduce(work);
+    case family::scan: return UFUNC_DETAIL_ENGINE::run_scan(work);
+    case family::segments: return UFUNC_DETAIL_ENGINE::run_segments(work);
+    case family::scatter: return UFUNC_DETAIL_ENGINE::run_scatter(work);
+  }
+}
+
+// Returns the floating-point flags. A reduction's output has all the axes of its operand.
+inline int run_site(nb::handle ufunc, std::size_t index, int which, const nb::list& layouts,
+                    nb::handle stream, nb::handle axes, const nb::bytes& initial, const nb::list& starts) {
+  const prepared_site& site = compiled_part(ufunc).overloads[index].site_for(static_cast<method>(which));
+  std::vector<argument> arguments(layouts.size());
+  for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k].array = layout_from(layouts[k]);
+  assign_slots(site.guarded, arguments);
+  const shape folded = shape_from(axes);
+  const bool has_starts = nb::len(starts) > 0;
+  layout offsets = has_starts ? layout_from(starts[0]) : layout{};
+  guarded_call guard(site, initial.size() > 0 ? initial.c_str() : nullptr);
+  call work{.code = guard.code(),
+            .state = guard.state(),
+            .arguments = arguments,
+            .settings = {.stream = address_from(stream),
+                         .axes = &folded,
+                         .keepdims = site.own->description->kind == family::reduce},
+            .if_empty = initial.size() > 0 ? empty_fold::has_value : empty_fold::is_error,
+            .offsets = has_starts ? &offsets : nullptr,
+            .numpy_rules = true};
+  run_in_engine(work);
+  return guarded_call::raised_flags();
+}
+
+}  // namespace UFUNC_DETAIL_MODE
+}  // namespace UFUNC_DETAIL_PER_MODULE python
+}  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail
