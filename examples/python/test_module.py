@@ -1,5 +1,7 @@
 """Compares the module with NumPy's own ufuncs, and tries it on whichever GPU libraries are installed."""
 
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -86,6 +88,14 @@ def test_other_threads_run_during_a_call() -> None:
         time.sleep(0.0001)
         turns += 1
     assert out == 1 << 29 and turns > 3
+
+
+def test_an_array_larger_than_a_workers_memory() -> None:
+    pytest.importorskip("distributed")
+    example = str(Path(__file__).with_name("larger_than_memory.py"))
+    done = subprocess.run([sys.executable, example, "1"], capture_output=True, text=True, check=True)
+    # The formula's mean over spot prices from 50 to 150 is 17.758.
+    assert done.stdout == "1.0 GB of prices on workers of 0.4 GB: mean 17.8\n"
 
 
 def test_cupy_in_its_own_stream() -> None:

@@ -42,6 +42,14 @@ inline void assign_slots(const record& code, std::span<argument> arguments) {
   }
 }
 
+// A call in a Dask worker keeps to that worker's share of the cores, unless UFUNC_THREADS says otherwise.
+inline void join_worker(nb::handle ufunc) {
+  static thread_local constinit bool has_asked = false;
+  if (std::exchange(has_asked, true)) return;
+  const int share = nb::cast<int>(ufunc.attr("_join_worker")());
+  if (share > 0 && threads_from_environment() == 0) set_thread_count(std::min(share, usable_cores()));
+}
+
 inline void run_in_engine(call& work) {
   const nb::gil_scoped_release released;
   switch (work.description().kind) {
@@ -56,6 +64,7 @@ inline void run_in_engine(call& work) {
 // Returns the floating-point flags. A reduction's output has all the axes of its operand.
 inline int run_site(nb::handle ufunc, std::size_t index, int which, const nb::list& layouts,
                     nb::handle stream, nb::handle axes, const nb::bytes& initial, const nb::list& starts) {
+  join_worker(ufunc);
   const prepared_site& site = compiled_part(ufunc).overloads[index].site_for(static_cast<method>(which));
   std::vector<argument> arguments(layouts.size());
   for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k].array = layout_from(layouts[k]);

@@ -67,6 +67,12 @@ inline constexpr python_file python_files[] = {
     {"overrides",
 #include <ufunc/detail/python/package/overrides.py>
     },
+    {"dask_arrays",
+#include <ufunc/detail/python/package/dask_arrays.py>
+    },
+    {"workers",
+#include <ufunc/detail/python/package/workers.py>
+    },
     {"short_ways",
 #include <ufunc/detail/python/package/short_ways.py>
     },

@@ -33,6 +33,7 @@ class quick_call {
       return {};
     const overload* const chosen = choose();
     if (chosen == nullptr || !convert(*chosen)) return {};
+    join_worker(ufunc_);
     guarded_call guard(chosen->site_for(is_masked_ ? method::masked_call : method::call));
     if (!(device_ == on_host && !is_masked_ && try_dense(*chosen, guard)) && !try_strided(*chosen, guard))
       return {};

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import arguments, calls, folds, loops, native, overrides, short_ways, stubs, updates
+from . import arguments, calls, dask_arrays, folds, loops, native, overrides, short_ways, stubs, updates, workers
 from .arrays import DType, NDArray
 from .cores import read_cores, signature_of
 from .errors import PUBLIC, AnyUfunc
@@ -154,8 +154,10 @@ class Ufunc(native.Compiled, AnyUfunc):
 
     def _dispatch(self, method: str, operands: tuple[Any, ...], options: dict[str, Any]) -> Any:
         takers = overrides.overriding(operands, options)
-        if takers:
+        if not all(map(dask_arrays.is_dask, takers)):
             return overrides.delegate(self, method, takers, operands, options)
+        if takers and dask_arrays.stays_lazy(method, options):
+            return dask_arrays.METHODS[method](self, *operands, **options)
         return _METHODS[method](self, *operands, **options)
 
     def _choose_fold(self, element: DType, dtype: Any, out: DType | None) -> Loop:
@@ -196,6 +198,9 @@ class Ufunc(native.Compiled, AnyUfunc):
         given: list[Given] = [type(each) if type(each) in WEAK else each.dtype for each in operands]
         loop = loops.find(self._loops, given, (None,) * self.nargs, "same_kind")
         return -1 if loop is None else loop.number
+
+    def _join_worker(self) -> int:
+        return workers.join()
 
     @untraced
     def _report(self, flags: int, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> None:
