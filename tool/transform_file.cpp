@@ -8,7 +8,7 @@
 #include "ir/passes.hpp"
 #include "isolate_closures.hpp"
 #include "report.hpp"
-#include \"sites/ignored_atomics.hpp\"
+#include "sites/ignored_atomics.hpp"
 #include "sites/site_module.hpp"
 #include "units/embed_unit.hpp"
 #include "units/make_unit.hpp"

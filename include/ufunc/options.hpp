@@ -45,6 +45,7 @@ struct axis_option {
 };
 struct keepdims_option {};
 struct in_order_option {};
+struct associative_option {};
 struct fast_math_option {};
 struct frozen_option {};
 struct no_simd_option {};
@@ -86,6 +87,10 @@ inline constexpr detail::keepdims_option keepdims{};
 inline constexpr detail::in_order_option in_order{};
 
 // Tags, which follow vectorize's function in any order.
+
+// Promises that f(f(a, b), c) is f(a, f(b, c)), but for rounding. Python's folds may then run as a parallel
+// tree.
+inline constexpr detail::associative_option associative{};
 
 // Allows fused multiply-add and approximate math.
 inline constexpr detail::fast_math_option fast_math{};
