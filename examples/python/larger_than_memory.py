@@ -21,7 +21,9 @@ def main(gigabytes: float) -> None:
     prices = mine.black_scholes(spots, 100.0, 1.0)
     mean = mine.add.reduce(prices, dtype=np.float64) / count
 
-    with LocalCluster(n_workers=2, memory_limit=WORKER_BYTES, dashboard_address=None) as cluster, Client(cluster):
+    # Each thread of a worker holds a few chunks.
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=WORKER_BYTES, dashboard_address=None)
+    with cluster, Client(cluster):
         value = mean.compute()
     print(f"{prices.nbytes / 1e9:.1f} GB of prices on workers of {WORKER_BYTES / 1e9:.1f} GB: mean {value:.1f}")
 

@@ -148,8 +148,8 @@ void call_image::put_mapping(const found_capture& table, address_range range, st
   if (form.start_at == not_in_image) return;
   std::uintptr_t start = 0;
   std::memcpy(&start, captures_[form.parent].contents + form.pointer_offset, sizeof start);
-  if (range.holds(start) && (start + shift) % form.alignment == 0)
-    put(form.start_at, kernels::mapping{0, range.end - start, start + shift});
+  if ((start + shift) % form.alignment == 0)
+    put(form.start_at, kernels::mapping{start - range.begin, range.bytes(), range.begin + shift});
 }
 
 // A span may be a window on something larger, which the function is entitled to read. It is not known which

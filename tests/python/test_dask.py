@@ -79,8 +79,12 @@ def cluster_with(**environment: str) -> Any:
 
 @pytest.fixture(scope="module")
 def client() -> Iterator[Any]:
-    # No GPU has these numbers, which only show how the workers would share some.
-    with cluster_with(CUDA_VISIBLE_DEVICES="97,98") as cluster, Client(cluster) as connected:
+    # No GPU has these numbers, which only show how the workers would share some. So Dask must not monitor them.
+    with (
+        dask.config.set({"distributed.diagnostics.nvml": False}),
+        cluster_with(CUDA_VISIBLE_DEVICES="97,98") as cluster,
+        Client(cluster) as connected,
+    ):
         yield connected
 
 

@@ -209,24 +209,21 @@ class function_translator {
         flow_.targets_of(parts->start).targets[0].at != offsets{} ||
         leader.alignment > regions_[leader.hosts[0].region].alignment)
       return check(group);
-    const auto scale = static_cast<std::int64_t>(parts->scale);
-    const auto offset = static_cast<std::int64_t>(parts->offset);
-    const std::int64_t first = llvm::divideFloorSigned(offset + group.begin, scale);
-    const std::int64_t last = llvm::divideFloorSigned(offset + group.end - 1, scale);
-    Value* const from_start = image_.start_of(leader.hosts[0].region);
-    Value* limit = b_.CreateUDiv(word(from_start, offsetof(mapping, bytes)), b_.getInt64(parts->scale));
-    if (last != first) {
-      limit = b_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, limit,
-                                       b_.getInt64(static_cast<std::uint64_t>(last - first)));
-    }
-    Value* const index = b_.CreateSExt(parts->index, b_.getInt64Ty());
-    Value* const start = b_.CreateIntToPtr(word(from_start, offsetof(mapping, shift)), b_.getPtrTy());
-    Value* const near = byte_offset(
-        b_, b_.CreatePtrAdd(start, b_.CreateMul(index, b_.getInt64(parts->scale))), parts->offset);
-    BasicBlock* const before = b_.GetInsertBlock();
-    branch_unless(
-        b_.CreateICmpULT(b_.CreateAdd(index, b_.getInt64(static_cast<std::uint64_t>(first))), limit), leader);
-    return as_global(join(leader, near, before, check(group)));
+    Value* const window = image_.start_of(leader.hosts[0].region);
+    Value* const scaled =
+        b_.CreateMul(b_.CreateSExt(parts->index, b_.getInt64Ty()), b_.getInt64(parts->scale));
+    Value* const offset =
+        b_.CreateAdd(scaled, b_.CreateAdd(word(window, offsetof(mapping, host)), b_.getInt64(parts->offset)));
+    Value* limit = word(window, offsetof(mapping, bytes));
+    // An aligned item that starts inside also ends there.
+    if (const auto length = static_cast<std::uint64_t>(group.end - group.begin);
+        length > leader.alignment.value())
+      limit = b_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, limit, b_.getInt64(length - 1));
+    stray_unless(
+        b_.CreateICmpULT(b_.CreateAdd(offset, b_.getInt64(static_cast<std::uint64_t>(group.begin))), limit),
+        leader, leader.address());
+    return as_global(
+        b_.CreatePtrAdd(b_.CreateIntToPtr(word(window, offsetof(mapping, shift)), b_.getPtrTy()), offset));
   }
 
   Value* check_whole_loop(const access_group& group) {

@@ -91,10 +91,10 @@ class shared_scatter {
     }
   }
 
+  // With a span here, nvcc writes a signature that g++ 13 refuses.
   template <std::size_t Bytes>
-  static void place_items(const void* from, std::byte* to, std::span<const std::uint32_t> places,
+  static void place_items(const void* from, std::byte* to, const std::uint32_t* places, std::size_t count,
                           std::size_t bytes) {
-    const std::size_t count = places.size();
     UFUNC_DETAIL_UNROLL(4)
     for (std::size_t i = 0; i < count; ++i)
       std::memcpy(to + places[i] * (Bytes != 0 ? Bytes : bytes),
@@ -141,8 +141,8 @@ class shared_scatter {
         const auto place =
             bytes == 4 ? place_items<4>
                        : (bytes == 8 ? place_items<8> : (bytes == 16 ? place_items<16> : place_items<0>));
-        place(tile.values[k], in_slice<std::byte>(slice, values_at_[k]),
-              {places, static_cast<std::size_t>(tile.height * width)}, bytes);
+        place(tile.values[k], in_slice<std::byte>(slice, values_at_[k]), places,
+              static_cast<std::size_t>(tile.height * width), bytes);
       }
     });
     *in_slice<slice_header>(slice, 0) = lists;

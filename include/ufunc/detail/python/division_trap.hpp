@@ -54,14 +54,14 @@ template <class Run>
     sigjmp_buf* outer = landing;
     ~scope() { landing = outer; }
   } const restores;
-  void* const outer_turn = turn_held;
+  void* const outer_turn = ufunc_turn_held;
   sigjmp_buf here;
   if (sigsetjmp(here, 0) == 0) {
     landing = &here;
     return run();
   }
-  if (turn_held != outer_turn)
-    pthread_rwlock_unlock(static_cast<pthread_rwlock_t*>(std::exchange(turn_held, outer_turn)));
+  if (ufunc_turn_held != outer_turn)
+    pthread_rwlock_unlock(static_cast<pthread_rwlock_t*>(std::exchange(ufunc_turn_held, outer_turn)));
   throw division_error{name};
 }
 

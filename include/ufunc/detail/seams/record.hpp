@@ -119,7 +119,9 @@ struct capture {
   std::uint32_t copy_at = not_in_image;  // the place of its bytes from `read_begin` to `read_end`
   std::uint32_t mapping_at = not_in_image;  // the place of its mapping; a pointee's counts from its start
   std::uint32_t hint_at = not_in_image;     // the place of the snapshot's mapping that holds its start
-  std::uint32_t start_at = not_in_image;    // the place of a table's mapping, counted from its pointer
+  // The place of three words on a table: how far into the mapped bytes its pointer is, their count, and their
+  // address on the GPU.
+  std::uint32_t start_at = not_in_image;
   std::uint32_t address_at = not_in_image;  // the place of its host address
   std::uint64_t pointer_offset = 0;         // in the parent
   std::uint64_t extent_offset = 0;          // in the parent: a vector's end pointer or a span's count

@@ -12,16 +12,20 @@ struct loop_state {
   const Function& function;
 };
 
+// nvcc loses a pack that an alias does not use.
 template <std::size_t>
-using coordinate_type = std::int64_t;
+struct coordinate_of {
+  using type = std::int64_t;
+};
 
 template <class Function, class Axes>
 struct loop_body;
 
 template <class Function, std::size_t... Axis>
 struct loop_body<Function, std::index_sequence<Axis...>> {
-  static constexpr bool is_callable = std::is_invocable_v<const Function&, coordinate_type<Axis>...>;
-  static constexpr auto slots = join_slots(coordinate_leaf<coordinate_type<Axis>>::slots...);
+  static constexpr bool is_callable =
+      std::is_invocable_v<const Function&, typename coordinate_of<Axis>::type...>;
+  static constexpr auto slots = join_slots(coordinate_leaf<typename coordinate_of<Axis>::type>::slots...);
   static constexpr bool masked = false;
   static constexpr bool serial = false;
 
