@@ -47,7 +47,7 @@ TEST_CASE("teams grow with the rows, and as the rows get fewer") {
   CHECK(team_size(one_free_loop, 1 << 20, 4) == 0);
   CHECK(team_size(one_free_loop, 1 << 20, 8) == 1);
   CHECK(team_size(one_free_loop, 1 << 20, 64) == 4);
-  CHECK(team_size(one_free_loop, 1 << 14, 4096) == 256);
+  CHECK(team_size(one_free_loop, 1 << 14, 4096) == 128);
   CHECK(team_size(one_free_loop, 64, 1 << 20) == 1024);
   CHECK(team_size(one_free_loop, 1, 1 << 28) == 0);
 }

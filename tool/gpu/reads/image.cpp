@@ -86,6 +86,7 @@ GlobalVariable* image_builder::hint_of(int index) {
   return piece(index, part::hint, sizeof(ufunc_kernels::mapping), 8);
 }
 GlobalVariable* image_builder::start_of(int index) {
+  mapping_of(index);
   return piece(index, part::start, sizeof(ufunc_kernels::mapping), 8);
 }
 GlobalVariable* image_builder::address_of(int index) { return piece(index, part::address, 8, 8); }
@@ -141,7 +142,10 @@ image_offsets image_builder::lay_out(lowered_site& lowered) {
   for (const auto& [key, symbol] : pieces_) {
     const auto [index, which] = key;
     symbol->removeDeadConstantUsers();
-    if (symbol->use_empty() && key != std::pair{region_table::state, part::copy}) continue;
+    // The runtime copies a table only if it has a mapping.
+    const bool is_needed = key == std::pair{region_table::state, part::copy} ||
+                           (which == part::mapping && pieces_.contains({index, part::start}));
+    if (symbol->use_empty() && !is_needed) continue;
     const auto at = offsets[symbol] = static_cast<std::uint32_t>(llvm::alignTo(size, *symbol->getAlign()));
     size = at + symbol->getValueType()->getArrayNumElements();
     const auto capture = static_cast<std::size_t>(add_capture(index, lowered));
