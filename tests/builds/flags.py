@@ -158,6 +158,17 @@ class Flags(Workspace):
             self.run_here("sh", "-c", f'"$@" <{piped}', "sh", *UFUNCC, "g++", "-x", "c++", "first.txt", "second.txt", "-", named)
             self.run_here("./a.out", status=7)
 
+    def test_ordinary_code_and_site_wrappers_are_not_mistaken(self) -> None:
+        self.write("counter.c", "#include <stdatomic.h>\nstatic atomic_int calls;\nint count(void) { return atomic_fetch_add(&calls, 1); }\n")
+        self.assertEqual(self.run_here(*UFUNCC, "--export", "gcc", "-c", "counter.c"), "")
+        # As Spack's wrappers do, it adds nothing to a command that has -v.
+        self.write("site", '#!/bin/sh\ncase " $* " in *" -v "*) exec g++ "$@";; esac\nexec g++ -DSITE=2 -fopenmp "$@"\n')
+        (self.folder / "site").chmod(0o755)
+        self.write("panel.cpp", "#include <ufunc/error.hpp>\n#include <stdatomic.h>\nstruct module { int gain = SITE; };\nint main() {\n  module panel;\n"
+                   "#pragma omp parallel\n#pragma omp single\n  --panel.gain;\n  return panel.gain - 1;\n}\n")
+        self.run_here(*UFUNCC, "./site", "-std=c++20", "-ffixed-line-length-132", "panel.cpp", "-o", "panel")
+        self.run_here("./panel")
+
     def test_a_module_unit_is_taken_or_refused(self) -> None:
         self.write("numbers.cppm", "export module numbers;\nexport int seven();\n")
         self.write_taken("user.cpp", "import numbers;\nint main() { return seven(); }\n")

@@ -123,10 +123,11 @@ outcome build_source(const compiler_command& given, const command_word& word, co
   check_source(command, source, survey.modules);
   if (source == "-") rewind_standard_input();
   if (!identity_of(given, source_language::cxx).has_answered) {
-    fmt::print(stderr,
-               "ufuncc: note: '{}' does not answer '-E -v' as GCC and Clang do, so {} gets this machine's "
-               "system headers\n",
-               command.program.back(), source);
+    fmt::print(
+        stderr,
+        "ufuncc: note: '{}' does not answer '-E --verbose' as GCC and Clang do, so {} gets this machine's "
+        "system headers\n",
+        command.program.back(), source);
   }
   if (command.uses_coverage) {
     fmt::print(stderr,

@@ -223,7 +223,7 @@ std::vector<std::string> clang_arguments(const compiler_command& command, const 
   }
   // The user's compiler will give the text to GNU's assembler.
   if (command.stage == compiler_command::goal::assembly)
-    arguments.insert(arguments.end(), {"-Xclang", "-S", "-fno-addrsig"});
+    arguments.insert(arguments.end(), {"-Xclang", "-S", "-fno-addrsig", "-fno-autolink"});
   // A sanitizer must see the thread pool too, or it reports races that are not there.
   if (!command.uses_sanitizer) arguments.emplace_back("-DUFUNC_DETAIL_PREBUILT_ENGINE");
   arguments.insert(arguments.end(), {"-Xclang", "-o", "-Xclang", output, "-x", "c++", source});

@@ -1,6 +1,7 @@
 // See compiler_identity.hpp.
 #include "compiler_identity.hpp"
 
+#include "installation.hpp"
 #include "process.hpp"
 
 #include <llvm/ADT/StringExtras.h>
@@ -149,6 +150,8 @@ std::vector<std::string> toolchain_flags(const compiler_command& command) {
                                        "--target",
                                        "-target",
                                        "-B",
+                                       "-cxx=",  // MPICH's and Intel's wrappers run this compiler
+                                       "-cc=",
                                        "-specs",
                                        "--specs",
                                        "--config",
@@ -170,8 +173,9 @@ const compiler_identity& identity_of(const compiler_command& command, source_lan
   for (const command_word& word : command.words) {
     if (has_any_prefix(word.given[0], {"-march=", "-mtune=", "-mcpu="})) question.push_back(word.given[0]);
   }
-  question.insert(question.end(), {flag_marker, std::string("-D") + macro_marker, "-E", "-dD", "-v", "-x",
-                                   language == source_language::c ? "c" : "c++", "/dev/null"});
+  // Spack's wrappers add none of their flags to a command that has -v.
+  question.insert(question.end(), {flag_marker, std::string("-D") + macro_marker, "-E", "-dD", "--verbose",
+                                   "-x", language == source_language::c ? "c" : "c++", "/dev/null"});
   static std::map<std::vector<std::string>, compiler_identity> answers;
   if (!answers.contains(question)) answers.emplace(question, ask_compiler(question));
   return answers.at(question);
@@ -194,6 +198,7 @@ std::vector<std::string> system_header_flags(const compiler_identity& compiler) 
   for (const std::string& folder : compiler.early_folders) flags.insert(flags.end(), {"-isystem", folder});
   for (const std::string& folder : compiler.late_folders)
     flags.insert(flags.end(), {"-Xclang", "-internal-isystem", "-Xclang", folder});
+  flags.insert(flags.end(), {"-idirafter", include_folder() + "/ufunc/detail/for_clang"});
   // Clang needs its own intrinsics, but lacks such headers as quadmath.h.
   for (const std::string& folder : compiler.own_folders) flags.insert(flags.end(), {"-idirafter", folder});
   // libc++ would leave most of std::string to its shared library, where no kernel can reach it.

@@ -62,6 +62,7 @@ llvm::ArrayRef<flag_rule> translations_of_gcc() {
       // Clang would refuse these, which change no result or are its only way, unless another list has them.
       {"-f(input|exec|wide-exec)-charset=.*|-fabi-version.*|-fno-for-scope|-freg-struct-return|-fmudflap.*"},
       {"-fcf-protection=check|-mfpmath=.*|-mrecip.*|-mregparm=.*|-mrtd|-mnop-mcount|-mrecord-mcount"},
+      {"-ffixed-(form|line-length-.*)"},
       {"-mabi=sysv|-mlarge-data-threshold=.*|-fno-sanitize-recover=kernel-(hw)?address"},
   };
   return rules;
@@ -80,6 +81,7 @@ llvm::ArrayRef<flag_rule> meanings_of_gcc() {
       {"-fnon-call-exceptions", "lets a faulting instruction throw"},
       {"-fpcc-struct-return|-fno-reg-struct-return|-mabi=ms", "changes the calling convention"},
       {"-ffixed-x[0-9]+"},
+      {"-ffixed-(form|line-length-.*)"},  // Fortran's
       {"-f(fixed|call-used|call-saved)-.*", "gives a register another role"},
       {"-fleading-underscore", "changes the names of symbols"},
       {"-finstrument-functions-(exclude-.*|once)", "instruments only some calls"},

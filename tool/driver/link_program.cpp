@@ -5,6 +5,7 @@
 #include "../link/link_sites.hpp"
 #include "../link/needed_runtimes.hpp"
 #include "../llvm_versions.hpp"
+#include "compiler_identity.hpp"
 #include "compiler_target.hpp"
 #include "fitting_runtime.hpp"
 #include "installation.hpp"
@@ -33,8 +34,13 @@ void link_llvm_openmp(compiler_command& command) {
   const bool names_libgomp = llvm::any_of(command.words, [](const command_word& word) {
     return word.given[0].find("gomp") != std::string::npos;
   });
-  if (command.is_clang || !(command.uses_openmp || names_libgomp) ||
-      llvm::none_of(command.words, calls_llvm_openmp))
+  const auto wrapper_adds_openmp = [&] {
+    const compiler_identity& compiler = identity_of(command, source_language::cxx);
+    return llvm::is_contained(compiler.flags_before, "-fopenmp") ||
+           llvm::is_contained(compiler.flags_after, "-fopenmp");
+  };
+  if (command.is_clang || llvm::none_of(command.words, calls_llvm_openmp) ||
+      !(command.uses_openmp || names_libgomp || wrapper_adds_openmp()))
     return;
   if (is_cross_build()) {
     throw std::runtime_error(

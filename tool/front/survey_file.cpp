@@ -39,13 +39,16 @@ class surveyor : public clang::PreprocessorFrontendAction {
     preprocessor.EnterMainSourceFile();
     const bool reads_lines = may_use_modules(sources.getBufferData(sources.getMainFileID()));
     std::string line;
+    int depth = 0;  // of braces, inside which `module m;` declares a variable
     clang::Token token{};
     do {
       preprocessor.Lex(token);
       if (!reads_lines || token.isAnnotation() || !sources.isInMainFile(token.getLocation())) continue;
       if (token.isAtStartOfLine()) line.clear();
       line += preprocessor.getSpelling(token) + ' ';
-      if (token.is(clang::tok::semi)) found.modules = std::max(found.modules, use_of_modules(line));
+      depth += int{token.is(clang::tok::l_brace)} - int{token.is(clang::tok::r_brace)};
+      if (token.is(clang::tok::semi) && depth == 0)
+        found.modules = std::max(found.modules, use_of_modules(line));
     } while ((reads_lines || !found.includes_ufunc) && token.isNot(clang::tok::eof));
   }
 
