@@ -10,7 +10,7 @@ inline namespace UFUNC_DETAIL_MODE {
 
 // NumPy's a[mask]: the elements whose mask is not zero, in row-major order. The two have one shape.
 template <class Mask, class Operand, class... Options>
-auto compress(Mask&& mask, Operand&& operand, Options&&... options) {
+[[nodiscard]] auto compress(Mask&& mask, Operand&& operand, Options&&... options) {
   using mistake =
       detail::mistake_in_method<detail::compress_check, detail::operands_are<Mask, Operand>, Options...>;
   if constexpr (std::is_void_v<mistake>) {
@@ -22,7 +22,7 @@ auto compress(Mask&& mask, Operand&& operand, Options&&... options) {
 
 // The row-major positions at which the mask is not zero.
 template <class Mask, class... Options>
-auto flatnonzero(Mask&& mask, Options&&... options) {
+[[nodiscard]] auto flatnonzero(Mask&& mask, Options&&... options) {
   using mistake = detail::mistake_in_method<detail::compress_check, detail::operands_are<Mask>, Options...>;
   if constexpr (std::is_void_v<mistake>) {
     const detail::fold_position positions;
@@ -35,7 +35,7 @@ auto flatnonzero(Mask&& mask, Options&&... options) {
 // A copy in which each line along `axis`, by default the last, is in rising order. Equal elements keep their
 // order, the two zeros are equal, and NaNs come last.
 template <class Operand, class... Options>
-auto sort(Operand&& operand, Options&&... options) {
+[[nodiscard]] auto sort(Operand&& operand, Options&&... options) {
   using mistake = detail::mistake_in_method<detail::sort_check, detail::operands_are<Operand>, Options...>;
   if constexpr (std::is_void_v<mistake>) {
     return detail::sort_call<detail::algebra::sort>(operand, options...);
@@ -46,7 +46,7 @@ auto sort(Operand&& operand, Options&&... options) {
 
 // The positions along `axis` from which `sort` takes its elements.
 template <class Operand, class... Options>
-auto argsort(Operand&& operand, Options&&... options) {
+[[nodiscard]] auto argsort(Operand&& operand, Options&&... options) {
   using mistake = detail::mistake_in_method<detail::sort_check, detail::operands_are<Operand>, Options...>;
   if constexpr (std::is_void_v<mistake>) {
     return detail::sort_call<detail::algebra::argsort>(operand, options...);

@@ -85,7 +85,7 @@ TEST_EVERYWHERE("lazy values are evaluated only where a lazy mask keeps them") {
   const auto given = here.put(keys);
   CHECK(ufunc::compress(is_known.lazy(given), look_up.lazy(given)).to_vector() == expected);
   squares.erase(9);
-  CHECK_THROWS_AS(ufunc::compress(is_known.lazy(given), look_up.lazy(given)), std::out_of_range);
+  CHECK_THROWS_AS(ufunc::compress(is_known.lazy(given), look_up.lazy(given)).size(), std::out_of_range);
 }
 
 #if HAS_KERNELS

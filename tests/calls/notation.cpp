@@ -151,6 +151,9 @@ TEST_CASE("the functions are those of <cmath>, in the promoted type") {
   CHECK(first(isnan(sqrt(one(-1)))));
   CHECK(first(legendre(2, one(0.5))) == -0.125);
   CHECK(first(conj(just(complex{1, 2})) * 2.0) == complex{2, -4});
+  CHECK(first(sqrt(1 - just(complex{5}))) == complex{0, 2});
+  CHECK(first(sqrt(-just(complex{5}) + 1)) == complex{0, 2});
+  CHECK(first(sqrt(-2 * just(complex{2}))) == complex{0, 2});
   CHECK(first(just(point{2}) * 3 + point{1}).x == 7);
 }
 
@@ -164,6 +167,9 @@ TEST_CASE("an expression owns its temporaries and borrows what has a name") {
   const auto kept = make();
   named[1] = 5;
   CHECK(copy(kept).to_vector() == vector<i64>{0, 6, 122});
+  using constant = const array<int>;
+  static_assert(
+      std::is_same_v<decltype(std::declval<constant>() < of<int>), decltype(arange<int>(3) < of<int>)>);
   CHECK_FAILS(shape_error, "cannot broadcast", first(just(1) + named + vector{1, 2}));
 }
 

@@ -6,7 +6,7 @@
 void calls(const std::vector<float>& x) {
   ufunc::add(x, x);                                                 // remark: add
   ufunc::maximum.reduce(x);                                         // remark: maximum.reduce
-  ufunc::flatnonzero(x);                                            // remark: compress
+  static_cast<void>(ufunc::flatnonzero(x));                         // remark: compress
   ufunc::arange<float>(3);                                          // remark: copy
   ufunc::vectorize(std::negate<float>())(x);                        // remark: function
   const ufunc::function<double(float)> held = ufunc::cast<double>;  // remark: cast

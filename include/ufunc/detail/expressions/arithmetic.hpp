@@ -33,7 +33,7 @@ constexpr bool is_true(const T& value) {
 
 // The sum of two bools is their "or" and the product their "and", which the conversion back to bool gives.
 #define UFUNC_DETAIL_WRAPPING(name, symbol)                                                   \
-  struct name : rule::arithmetic {                                                            \
+  struct name : rule::common {                                                                \
     template <class A, class B>                                                               \
     constexpr auto operator()(const A& a, const B& b) const {                                 \
       if constexpr (integers<A, B>) {                                                         \
@@ -46,10 +46,24 @@ constexpr bool is_true(const T& value) {
   };
 UFUNC_DETAIL_WRAPPING(plus, +)
 UFUNC_DETAIL_WRAPPING(difference, -)
-UFUNC_DETAIL_WRAPPING(times, *)
+UFUNC_DETAIL_WRAPPING(product, *)
 #undef UFUNC_DETAIL_WRAPPING
 
-struct minus : rule::arithmetic {
+struct times : rule::arithmetic {
+  template <class A, class B>
+  constexpr auto operator()(const A& a, const B& b) const {
+    if constexpr (complex_number<A> && is_floating<B>) {
+      // The terms with 0 give a zero NumPy's sign, which chooses the side of a branch cut.
+      return A(a.real() * b - a.imag() * 0, a.real() * 0 + a.imag() * b);
+    } else if constexpr (is_floating<A> && complex_number<B>) {
+      return (*this)(b, a);
+    } else {
+      return product{}(a, b);
+    }
+  }
+};
+
+struct minus : rule::common {
   template <class A, class B>
   constexpr auto operator()(const A& a, const B& b) const {
     static_assert(!std::is_same_v<A, bool> || !std::is_same_v<B, bool>,

@@ -49,6 +49,11 @@ concept operator_operands =
   UFUNC_DETAIL_OF_BASES(symbol, name, const&, const&)                             \
   UFUNC_DETAIL_OF_BASES(symbol, name, const&, &&)                                 \
   UFUNC_DETAIL_OF_BASES(symbol, name, &&, const&)                                 \
+  UFUNC_DETAIL_OF_BASES(symbol, name, const&, const&&)                            \
+  UFUNC_DETAIL_OF_BASES(symbol, name, const&&, const&)                            \
+  UFUNC_DETAIL_OF_BASES(symbol, name, const&&, const&&)                           \
+  UFUNC_DETAIL_OF_BASES(symbol, name, const&&, &&)                                \
+  UFUNC_DETAIL_OF_BASES(symbol, name, &&, const&&)                                \
   UFUNC_DETAIL_OF_BASES(symbol, name, &&, &&)
 
 // clang-format off
