@@ -16,6 +16,11 @@ def test_pandas() -> None:
     assert mine.power.reduce(pd.Series([1, 2, 3])) == 123
 
 
+def test_a_frames_core_is_its_last_axis() -> None:
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": [10.0, 20.0, 30.0]})
+    pd.testing.assert_frame_equal(mine.running_mean(frame), frame.T.expanding().mean().T)
+
+
 def test_xarray() -> None:
     grid = xr.DataArray([[1, 2], [4, 5]], dims=("x", "y"))
     xr.testing.assert_identical(mine.power(grid, grid.T), 11.0 * grid)

@@ -87,6 +87,7 @@ def test_what_where_skips_is_zero_in_a_new_result() -> None:
 def test_masked_elements_are_not_computed() -> None:
     result = mine.quotient(12, np.ma.masked_equal(np.array([2, 0, 3], np.int32), 0))
     assert result.tolist() == [6, None, 4]
+    assert mine.quotient(np.ma.array([12, 12]), np.ma.masked_equal(np.array([2, 0], np.int32), 0)).tolist() == [6, None]
     with pytest.raises(TypeError, match="mask would be ignored"):
         mine.append.reduce(result)
 
@@ -152,6 +153,19 @@ def test_ctrl_c_ends_a_long_call(method: str) -> None:
     assert mine.slow(0, 1) == 1
 
 
+@pytest.mark.parametrize("call", ["slow(x, 10)", "slow(x.astype('f4'), 0)", "slow(x, 0, order='C')", "slow.reduce(x)"])
+def test_a_daemon_thread_may_be_in_a_call_at_exit(call: str) -> None:
+    program = f"""if True:
+        import behaviours, numpy, threading, time
+        x = numpy.ones(100_000)
+        def work():
+            while True:
+                behaviours.{call}
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_attributes() -> None:
     assert (
         isinstance(mine.modf, np.ufunc)
@@ -187,6 +201,11 @@ def test_each_module_keeps_its_own_runtime(first: str, second: str) -> None:
     assert (
         subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == expected
     )
+
+
+def test_a_library_may_be_blocked_from_import() -> None:
+    program = "import sys, behaviours; sys.modules.update(torch=None, distributed=None); behaviours.power((1, 2), 3)"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_type_stubs_catch_mistakes(tmp_path: Path) -> None:

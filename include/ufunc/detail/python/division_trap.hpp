@@ -43,7 +43,8 @@ inline void on_arithmetic_fault(int signal, siginfo_t* details, void* context) {
 inline void install_division_trap() {
   struct sigaction handler{};
   handler.sa_sigaction = &on_arithmetic_fault;
-  handler.sa_flags = SA_SIGINFO | SA_NODEFER;
+  // An earlier handler, such as Go's, may need the thread's alternate stack.
+  handler.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
   sigaction(SIGFPE, &handler, &earlier_handler);
 }
 

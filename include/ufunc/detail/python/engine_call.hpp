@@ -51,7 +51,7 @@ inline void join_worker(nb::handle ufunc) {
 }
 
 inline void run_in_engine(call& work) {
-  const nb::gil_scoped_release released;
+  const released_gil released;
   switch (work.description().kind) {
     case family::map: return UFUNC_DETAIL_ENGINE::run_map(work);
     case family::reduce: return UFUNC_DETAIL_ENGINE::run_reduce(work);

@@ -16,7 +16,8 @@ inline PyObject* call_slot(PyObject* self, PyObject* operands, PyObject* keyword
     try {
       nb::object result = quick_call(self).try_to_run(operands, keywords);
       if (result.is_valid()) return result.release().ptr();
-      return PyObject_Call(nb::getattr(self, "_call").ptr(), operands, keywords);
+      const nb::object call = nb::getattr(self, "_call");
+      return sleeping_at_exit([&] { return PyObject_Call(call.ptr(), operands, keywords); });
     } catch (...) {
       // Only nanobind's own functions apply its translators, among which are the user's.
       nb::cpp_function([] { throw; })();
@@ -110,7 +111,7 @@ inline void define_native(nb::module_& native) {
   native.def("new_jax_array", &new_jax_array);
   native.def("synchronize", [](int device) {
     require_gpu(gpu(device));
-    const nb::gil_scoped_release released;
+    const released_gil released;
     gpu_backend()->synchronize();
   });
 }

@@ -8,6 +8,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <unistd.h>
+
 // Each extension module has its own runtime, or none, so the loader must never give it another's code or
 // state. Every file of this folder opens the namespace with this.
 #define UFUNC_DETAIL_PER_MODULE [[gnu::visibility("hidden")]]
@@ -23,6 +25,31 @@ inline nb::object owned(PyObject* result) {
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
 }
+
+// Python before 3.14 ends a daemon thread at exit by unwinding it from where it asks for the GIL. Our
+// handlers and destructors would then run without the GIL, so the thread sleeps instead, as in later
+// versions. `call` only calls Python's C interface, which throws nothing else.
+template <class Call>
+auto sleeping_at_exit(const Call& call) noexcept {
+  try {
+    return call();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+class released_gil {
+ public:
+  released_gil() = default;
+  released_gil(const released_gil&) = delete;
+  released_gil& operator=(const released_gil&) = delete;
+  ~released_gil() {
+    sleeping_at_exit([&] { PyEval_RestoreThread(state_); });
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
 
 // The start of PyArray_Descr.
 struct numpy_dtype {
@@ -93,9 +120,11 @@ class numpy_api {
   // An aligned array of that type, or for a negative number of the object's own.
   nb::object as_array(nb::handle object, int number) const {
     constexpr int casts_by_force = 0x10;
-    return owned(function<PyObject*(PyObject*, PyObject*, int, int, int, void*)>(69)(
-        object.ptr(), number >= 0 ? dtype(number).release().ptr() : nullptr, 0, 0,
-        casts_by_force | int{numpy_array::is_aligned}, nullptr));
+    PyObject* const wanted = number >= 0 ? dtype(number).release().ptr() : nullptr;
+    return owned(sleeping_at_exit([&] {
+      return function<PyObject*(PyObject*, PyObject*, int, int, int, void*)>(69)(
+          object.ptr(), wanted, 0, 0, casts_by_force | int{numpy_array::is_aligned}, nullptr);
+    }));
   }
 
   // A scalar, if the array has no axes.

@@ -37,8 +37,13 @@ class quick_call {
     guarded_call guard(chosen->site_for(is_masked_ ? method::masked_call : method::call));
     if (!(device_ == on_host && !is_masked_ && try_dense(*chosen, guard)) && !try_strided(*chosen, guard))
       return {};
-    if (const int flags = guarded_call::raised_flags(); flags != 0 && device_ == on_host)
-      ufunc_.attr("_report")(flags, objects(0, inputs_), objects(inputs_, count_));
+    if (const int flags = guarded_call::raised_flags(); flags != 0 && device_ == on_host) {
+      const nb::object inputs = objects(0, inputs_);
+      const nb::object outputs = objects(inputs_, count_);
+      owned(sleeping_at_exit([&] {
+        return PyObject_CallMethod(ufunc_.ptr(), "_report", "iOO", flags, inputs.ptr(), outputs.ptr());
+      }));
+    }
     for (std::size_t k = inputs_; k < count_ && !has_outputs_ && device_ == on_host; ++k)
       arrays_[k].object = numpy.as_result(std::move(arrays_[k].object));
     return count_ == inputs_ + 1 ? std::move(arrays_[inputs_].object) : objects(inputs_, count_);
@@ -221,7 +226,7 @@ class quick_call {
     };
     const block& loop = guard.code().blocks[0][0];
     if (loop.is_firm && loop.cycles * static_cast<float>(count) < cycles_worth_the_gil) return run();
-    const nb::gil_scoped_release released;
+    const released_gil released;
     return run();
   }
 

@@ -14,7 +14,7 @@ class twin_call {
   // Calls `use()`, which may call the overload's twin. Returns the floating-point flags.
   static int around(const overload& chosen, nb::handle use) {
     twin_call own(chosen);
-    use();
+    owned(sleeping_at_exit([&] { return PyObject_CallNoArgs(use.ptr()); }));
     if (own.thrown_) std::rethrow_exception(own.thrown_);
     last_run_record.device = on_host;
     last_run_record.why = cause::no_kernel;

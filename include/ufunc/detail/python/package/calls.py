@@ -114,7 +114,7 @@ def call(
     leader = leader_of([array for _, array in arrays])
     if cores or type(leader) is not Array:
         refuse_masked(name, operands)
-    elif not isinstance(out, tuple) and (hidden := masks_of(operands)) and masks_of([model]):
+    elif not isinstance(out, tuple) and (hidden := masks_of(operands)) and isinstance(model, np.ma.MaskedArray):
         # What lies under a mask may be anything, and the function may throw at it.
         mask = Array(np.asarray(functools.reduce(lambda a, b: a & ~b, hidden, mask.data if mask else np.True_)))
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .libraries import is_of
+
 if TYPE_CHECKING:
     from .ufuncs import Ufunc
 
@@ -64,6 +66,9 @@ def overriding(operands: tuple[Any, ...], options: dict[str, Any]) -> list[Any]:
 
 
 def delegate(ufunc: Ufunc, method: str, takers: list[Any], operands: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    if ufunc.signature and any(is_of(each, "pandas", "DataFrame") for each in operands):
+        # Without an option, pandas calls a unary ufunc on each of its blocks, which are transposed.
+        options = {"subok": True} | options
     for taker in takers:
         goes_by_name = any(base.__module__.partition(".")[0] in _GO_BY_NAME for base in type(taker).__mro__)
         result = type(taker).__array_ufunc__(

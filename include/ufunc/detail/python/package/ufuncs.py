@@ -187,7 +187,7 @@ class Ufunc(native.Compiled, AnyUfunc):
 
     @untraced
     def _call(self, /, *given: Any, **options: Any) -> Any:
-        if "torch" in sys.modules and len(options) == ("out" in options):
+        if hasattr(sys.modules.get("torch"), "Tensor") and len(options) == ("out" in options):
             result = short_ways.try_tensors(self, given, **options)
             if result is not None:
                 return result

@@ -33,7 +33,7 @@ def _put_own_gpu_first(worker: Any) -> None:
 def join() -> int:
     """Each thread calls this before its first call. Returns the most threads for a call, or 0 for no limit."""
     try:
-        worker = sys.modules["distributed"].get_worker() if "distributed" in sys.modules else None
+        worker = sys.modules["distributed"].get_worker() if sys.modules.get("distributed") else None
     except ValueError:
         return 0
     # A worker in the client's own process has the node to itself.
