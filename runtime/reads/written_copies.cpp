@@ -16,7 +16,7 @@ constexpr std::size_t fetched_bytes = std::size_t{16} << 20;
 template <class Visit>
 void share_bytes_out(std::size_t bytes, const Visit& visit) {
   constexpr std::size_t piece = 4096;
-  share_work({static_cast<std::int64_t>((bytes + piece - 1) / piece), piece / 4, true},
+  share_work({static_cast<std::int64_t>((bytes + piece - 1) / piece), piece / 4.0, true},
              [&](std::int64_t begin, std::int64_t end) {
                const std::size_t offset = static_cast<std::size_t>(begin) * piece;
                visit(offset, std::min(bytes, static_cast<std::size_t>(end) * piece) - offset);

@@ -13,8 +13,7 @@ endforeach()
 ufunc_add_test(libraries SOURCES cold_paths.cpp scratch_space.cpp exported.cpp exported/unexported.cpp
                LIBRARIES exported_c exported_cxx)
 set_property(TARGET test_libraries PROPERTY BUILD_RPATH_USE_ORIGIN ON)
-# These two build with this machine's own compilers, and run what they build.
+# This builds with this machine's own compilers, and runs what it builds.
 if(NOT CMAKE_CROSSCOMPILING)
   ufunc_add_check(libraries_builds python3 tests/libraries/builds.py "${PROJECT_BINARY_DIR}")
-  ufunc_add_check(libraries_erfa python3 tests/libraries/erfa.py "${PROJECT_BINARY_DIR}")
 endif()

@@ -3,6 +3,8 @@
 
 #include <llvm/ADT/MapVector.h>
 
+#include <map>
+
 namespace ufunc::tool {
 namespace {
 
@@ -17,13 +19,12 @@ class stretch {
   void add(Instruction& instruction) {
     unsigned depth = 0;
     for (Value* operand : instruction.operands()) depth = std::max(depth, depths_.lookup(operand));
-    if (isa<llvm::LoadInst>(instruction)) loads_.emplace_back(++depth, &instruction);
+    if (isa<llvm::LoadInst>(instruction)) loads_.emplace(++depth, &instruction);
     depths_[&instruction] = depth;
   }
 
   // Puts the loads first, and what they do not need after them.
   void rearrange_before(Instruction& end) {
-    llvm::stable_sort(loads_, llvm::less_first());
     for (const auto& [depth, load] : loads_) place(load, end);
     for (const auto& [instruction, depth] : depths_) place(instruction, end);
     *this = {};
@@ -36,8 +37,8 @@ class stretch {
     cast<Instruction>(value)->moveBefore(*end.getParent(), end.getIterator());
   }
 
-  llvm::MapVector<Value*, unsigned> depths_;  // the longest chain of loads that ends with each
-  std::vector<std::pair<unsigned, Instruction*>> loads_;
+  llvm::MapVector<Value*, unsigned> depths_;     // the longest chain of loads that ends with each
+  std::multimap<unsigned, Instruction*> loads_;  // by depth, and then in the order of the source
   llvm::SmallPtrSet<Value*, 32> placed_;
 };
 

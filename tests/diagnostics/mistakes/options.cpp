@@ -31,7 +31,7 @@ void methods() {
   add.accumulate(ints, ufunc::keepdims);  // refused: does not apply
   add.reduce_segments(ints, floats);      // refused: offsets are an array of integers
   ufunc::argmin(ints, initial(0));        // refused: does not apply
-  ufunc::sort(points);                    // refused: only numbers can be sorted
+  (void)ufunc::sort(points);              // refused: only numbers can be sorted
   ufunc::compress(points, ints);          // refused: the mask comes first
   ufunc::argsort(ints, ufunc::in_order);  // refused: this option does not apply
   ufunc::argmax(linked);                  // refused: use a std::vector
