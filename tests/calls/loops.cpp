@@ -70,7 +70,8 @@ TEST_EVERYWHERE("a loop with branches, an inner loop and 32-bit indices writes w
       const auto at = static_cast<unsigned>(i);
       if (i % 16 != 0 && all[at - 1] > 0) all[at + count] = all[at] - all[at - 1];
       for (int row = 2; row < 4; ++row) {
-        for (float x = all[at]; x * x < 4 && x != 0; x *= 3) all[static_cast<unsigned>(row * count + i)] += x;
+        const int place = row * count + i;
+        for (float x = all[at]; x * x < 4 && x != 0; x *= 3) all[static_cast<size_t>(place)] += x;
       }
       all[static_cast<size_t>(5 * count - 1 - i)] = std::sqrt(std::abs(all[at]));
     };
