@@ -23,24 +23,24 @@ void options() {
 }
 
 void methods() {
-  add.reduce(ints, 0);                    // refused: write ufunc::axis(k)
-  add.reduce(ints, initial(0.5));         // refused: floating-point | initial value
-  add.reduce(pointer);                    // refused: has no length
-  add.reduce(points);                     // refused: cannot be called
-  of_int.reduce(ints);                    // refused: f.reduce(to_r.lazy(a))
-  add.accumulate(ints, ufunc::keepdims);  // refused: does not apply
-  add.reduce_segments(ints, floats);      // refused: offsets are an array of integers
-  ufunc::argmin(ints, initial(0));        // refused: does not apply
-  (void)ufunc::sort(points);              // refused: only numbers can be sorted
-  ufunc::compress(points, ints);          // refused: the mask comes first
-  ufunc::argsort(ints, ufunc::in_order);  // refused: this option does not apply
-  ufunc::argmax(linked);                  // refused: use a std::vector
-  add.at(constants, ints, 1);             // refused: something constant
-  add.at(ints, doubles, 1);               // refused: indices are integers
-  add.at(ints, {0}, 0.5);                 // refused: floating-point | result
-  add.at(ints, {0});                      // refused: number of operands | given 1, wanted 2
-  add.at(ints, {0}, 1, where(bits));      // refused: does not apply
-  ufunc::take(ints, bits);                // refused: use ufunc::compress
+  add.reduce(ints, 0);                          // refused: write ufunc::axis(k)
+  add.reduce(ints, initial(0.5));               // refused: floating-point | initial value
+  add.reduce(pointer);                          // refused: has no length
+  add.reduce(points);                           // refused: cannot be called
+  of_int.reduce(ints);                          // refused: f.reduce(to_r.lazy(a))
+  add.accumulate(ints, ufunc::keepdims);        // refused: does not apply
+  add.reduce_segments(ints, floats);            // refused: offsets are an array of integers
+  ufunc::argmin(ints, initial(0));              // refused: does not apply
+  (void)ufunc::sort(points);                    // refused: only numbers can be sorted
+  (void)ufunc::compress(points, ints);          // refused: the mask comes first
+  (void)ufunc::argsort(ints, ufunc::in_order);  // refused: this option does not apply
+  ufunc::argmax(linked);                        // refused: use a std::vector
+  add.at(constants, ints, 1);                   // refused: something constant
+  add.at(ints, doubles, 1);                     // refused: indices are integers
+  add.at(ints, {0}, 0.5);                       // refused: floating-point | result
+  add.at(ints, {0});                            // refused: number of operands | given 1, wanted 2
+  add.at(ints, {0}, 1, where(bits));            // refused: does not apply
+  ufunc::take(ints, bits);                      // refused: use ufunc::compress
 }
 
 void erased_calls() {
