@@ -171,7 +171,8 @@ const compiler_identity& identity_of(const compiler_command& command, source_lan
   llvm::append_range(question, toolchain_flags(command));
   // Without these, g++ would answer with its default processor, as if a wrapper had put it after them.
   for (const command_word& word : command.words) {
-    if (has_any_prefix(word.given[0], {"-march=", "-mtune=", "-mcpu="})) question.push_back(word.given[0]);
+    if (has_any_prefix(word.given[0], {"-march=", "-mtune=", "-mcpu=", "-mbig-endian"}))
+      question.push_back(word.given[0]);
   }
   // Spack's wrappers add none of their flags to a command that has -v.
   question.insert(question.end(), {flag_marker, std::string("-D") + macro_marker, "-E", "-dD", "--verbose",
