@@ -35,11 +35,12 @@ llvm::Triple target_of(const compiler_command& command) {
   for (const command_word& word : command.words) {
     const std::string& flag = word.given[0];
     if (flag == "-m64") target = named.get64BitArchVariant();
-    if (flag == "-mabi=lp64" || flag == "-mlittle-endian") target = named;
+    if (flag == "-mabi=lp64") target.setEnvironment(named.getEnvironment());
+    if (flag == "-mlittle-endian") target.setArch(named.getArch());
     if (flag == "-m32" || flag == "-m16") target = named.get32BitArchVariant();
     if (flag == "-mx32") target.setEnvironment(llvm::Triple::GNUX32);
     if (flag == "-mabi=ilp32") target.setEnvironment(llvm::Triple::GNUILP32);
-    if (flag == "-mbig-endian") target = named.getBigEndianArchVariant();
+    if (flag == "-mbig-endian") target = target.getBigEndianArchVariant();
   }
   return target;
 }
