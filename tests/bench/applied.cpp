@@ -2,10 +2,12 @@
 #include <ufunc/ufunc.hpp>
 
 #include "applied_workloads.hpp"
+#include "filled.hpp"
 #include "timing.hpp"
 
 namespace {
 
+using bench::filled;
 using bench::items;
 using ufunc::axis;
 using ufunc::out;
@@ -181,12 +183,6 @@ void time_crowding(floats& x, floats& y, floats& z) {
           [&] { blend.at(first(z, {bins}), rows, first(y, {count})); }, ufunc::synchronize);
     }
   }
-}
-
-floats filled(std::uint32_t seed) {
-  floats made = ufunc::empty<float>({items}, ufunc::automatic);
-  vectorize<bench::noise>()(ufunc::iota(items), seed, out(made));
-  return made;
 }
 
 }  // namespace

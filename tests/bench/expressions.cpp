@@ -2,11 +2,13 @@
 // expressions_peer.cu and expressions_peers.py repeat the workloads of `take`.
 #include <ufunc/math.hpp>
 
+#include "filled.hpp"
 #include "take_workloads.hpp"
 #include "timing.hpp"
 
 namespace {
 
+using bench::filled;
 using bench::items;
 using ufunc::out;
 using ufunc::vectorize;
@@ -86,12 +88,6 @@ void time_take(const floats& x, std::int64_t width, bool is_sorted) {
   });
   result = ufunc::empty_like(source);
   report(workload + "_out", "ufunc", result, [&] { ufunc::take(source, indices, out(result)); });
-}
-
-floats filled(std::uint32_t seed) {
-  floats made = ufunc::empty<float>({items}, ufunc::automatic);
-  vectorize<bench::noise>()(ufunc::iota(items), seed, out(made));
-  return made;
 }
 
 }  // namespace
