@@ -6,7 +6,7 @@
 #include <version>
 
 // CMakeLists.txt reads the project's version from this line.
-#define UFUNC_DETAIL_RELEASE v0_1_0
+#define UFUNC_DETAIL_RELEASE v0_2_0
 
 #define UFUNC_DETAIL_PASTE(left, right) left##right
 #define UFUNC_DETAIL_JOIN(left, right) UFUNC_DETAIL_PASTE(left, right)
