@@ -45,7 +45,11 @@ int main(int argc, char** argv) {
 }
 """
 
+# The sanitizer can miss two accesses that come at the same instant. So the threads take turns at the second call,
+# through a relaxed atomic, which does not count as synchronisation. That call has one element, since several
+# could race with one another.
 THREADS = """#include <ufunc/ufunc.hpp>
+#include <atomic>
 #include <cmath>
 #include <thread>
 int depth = 0;
@@ -56,13 +60,17 @@ struct deeper {
 };
 int main(int argc, char**) {
   std::array<int, 2> counts{};
-  const auto call = [&](int* count) {
+  std::atomic<int> turn = 0;
+  const auto call = [&](int own_turn, int* count) {
     ufunc::vectorize([](int k) { return deeper(depth), k; })(ufunc::iota(9), ufunc::on(ufunc::cpu));
+    turn.fetch_add(1, std::memory_order_relaxed);
+    while (turn.load(std::memory_order_relaxed) != own_turn) std::this_thread::yield();
     ufunc::vectorize([count](int k) {
       return std::lgamma(k + ++*count);  // race
-    })(ufunc::iota(9), ufunc::on(ufunc::cpu));
+    })(ufunc::iota(1), ufunc::on(ufunc::cpu));
+    turn.fetch_add(1, std::memory_order_relaxed);
   };
-  const std::jthread first(call, &counts[0]), second(call, &counts[argc > 1 ? 0 : 1]);
+  const std::jthread first(call, 2, &counts[0]), second(call, 3, &counts[argc > 1 ? 0 : 1]);
 }
 """
 
