@@ -65,6 +65,25 @@ TEST_EVERYWHERE("results that are streamed past the caches land in their places,
   }
 }
 
+TEST_EVERYWHERE("large transposes land in their places, whatever the rows' alignment") {
+  if (!is_worth_running(here)) SKIP("another side covers it");
+  const auto check = [&]<class T>(T border, std::int64_t height, std::int64_t width, std::int64_t margin) {
+    const auto source = ufunc::arange<T>(height * width);
+    const auto whole = ufunc::full({height, width + margin}, border);
+    ufunc::copy(source.reshape({width, height}).transpose(), ufunc::out(whole.slice(1, margin)));
+    std::int64_t wrong = 0;
+    const T* next = whole.data();
+    for (std::int64_t row = 0; row < height; ++row) {
+      for (std::int64_t column = -margin; column < width; ++column)
+        wrong += *next++ == (column < 0 ? border : static_cast<T>(column * height + row)) ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+  };
+  check(-1, 2903, 2901, 2);
+  check(-1, 131'075, 64, 0);
+  check(-1.0, 2051, 2049, 1);
+}
+
 TEST_EVERYWHERE("2^25 float ones sum exactly down a column") {
   if (!is_worth_running(here)) SKIP("another side covers it");
   const auto ones = ufunc::full({1 << 25, 2}, 1.0F, here.where);

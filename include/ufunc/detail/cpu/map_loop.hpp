@@ -78,11 +78,13 @@ class tiled_map {
     for (const slot& form : slots_) element_bytes_ += form.local_bytes();
     tiles_ = make_tiling(loops, tile_capacity());
     if (reads_other_planes()) cut_into_bands();
+    streamed_ = transposed_results_to_stream();
     const auto tile_size = static_cast<std::size_t>(tiles_.rows * tiles_.columns);
     scratch_bytes_ = masked_ ? scratch::padded(tile_size) : 0;
     for (std::size_t k = 0; k < slots_.size(); ++k) {
-      buffer_offsets_[k] = is_direct(k) ? direct : scratch_bytes_;
-      if (is_direct(k)) continue;
+      buffer_offsets_[k] = is_direct(k) && !is_streamed(k) ? direct : scratch_bytes_;
+      has_direct_slots_ |= buffer_offsets_[k] == direct;
+      if (buffer_offsets_[k] == direct) continue;
       scratch_bytes_ += scratch::padded(tile_size * slots_[k].local_bytes());
     }
   }
@@ -147,6 +149,19 @@ class tiled_map {
            (!tiles_.whole_rows || array.stride_bytes[tiles_.row_axis] == tiles_.columns * local_bytes);
   }
 
+  // A transposed tile writes short runs, whose lines an ordinary store would have to wait for.
+  std::uint32_t transposed_results_to_stream() const {
+    if (masked_ || tiles_.rows == 1 || tiles_.whole_rows || goes_by_bands_) return 0;
+    std::array<void*, max_operands> arrays{};
+    std::uint32_t dense_rows = 0;
+    for (std::size_t k = 0; k < slots_.size(); ++k) {
+      arrays[k] = loops_.operands[k].data;
+      if (is_direct(k)) dense_rows |= 1U << k;
+    }
+    return dense_rows & slots_to_stream(slots_, code_, arrays.data(), element_bytes_, loops_.size());
+  }
+  bool is_streamed(std::size_t k) const { return (streamed_ >> k & 1) != 0; }
+
   void run_tiles(std::int64_t begin, std::int64_t end) const {
     const scratch buffers(scratch_bytes_);
     bool* const stored = masked_ ? reinterpret_cast<bool*>(buffers.data()) : nullptr;
@@ -164,7 +179,7 @@ class tiled_map {
         gather(slots_[k], loops_.operands[k], sources[k], rows, columns, buffers.data() + buffer_offsets_[k]);
         held[k] = wanted;
       }
-      if (tiles_.whole_rows) {
+      if (tiles_.whole_rows || !has_direct_slots_) {
         run_rows(sources, buffers, 1, rows * columns, stored);
       } else {
         run_rows(sources, buffers, rows, columns, stored);
@@ -172,10 +187,15 @@ class tiled_map {
       for (std::size_t k = 0; k < slots_.size(); ++k) {
         if (buffer_offsets_[k] == direct || slots_[k].kind != slot_kind::memory || !slots_[k].is_written())
           continue;
-        scatter(slots_[k], loops_.operands[k], sources[k], rows, columns, buffers.data() + buffer_offsets_[k],
-                stored);
+        std::byte* const locals = buffers.data() + buffer_offsets_[k];
+        if (is_streamed(k)) {
+          stream_rows(locals, sources[k], rows, columns * sources[k].column_stride_bytes);
+        } else {
+          scatter(slots_[k], loops_.operands[k], sources[k], rows, columns, locals, stored);
+        }
       }
     }
+    if (streamed_ != 0) finish_streaming();
   }
 
   void run_rows(const std::array<patch, max_operands>& sources, const scratch& buffers, std::int64_t rows,
@@ -198,6 +218,8 @@ class tiled_map {
   const plan& loops_;
   bool masked_;
   bool goes_by_bands_ = false;
+  bool has_direct_slots_ = false;
+  std::uint32_t streamed_ = 0;  // a bit for each slot
   std::size_t element_bytes_ = 0;
   tiling tiles_;
   std::array<std::size_t, max_operands> buffer_offsets_{};

@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <utility>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Elsewhere the buffer would be copied out with ordinary stores, which only adds work.
@@ -50,14 +52,15 @@ inline std::uint32_t slots_to_stream(std::span<const slot> slots, const block& c
 }
 
 #ifdef __x86_64__
-// Both sides are whole cache lines.
+// The target is whole cache lines.
 inline void stream_lines(const std::byte* from, std::byte* to, std::size_t bytes) {
   using vector [[gnu::vector_size(16), gnu::may_alias]] = float;
   UFUNC_DETAIL_UNROLL(4)
-  for (std::size_t at = 0; at < bytes; at += sizeof(vector))
-    asm volatile("movntps {%1, %0|%0, %1}"
-                 : "=m"(*reinterpret_cast<vector*>(to + at))
-                 : "x"(*reinterpret_cast<const vector*>(from + at)));
+  for (std::size_t at = 0; at < bytes; at += sizeof(vector)) {
+    vector items;
+    __builtin_memcpy(&items, from + at, sizeof items);
+    asm volatile("movntps {%1, %0|%0, %1}" : "=m"(*reinterpret_cast<vector*>(to + at)) : "x"(items));
+  }
 }
 // Streamed stores are not ordered with the later ones that tell another thread of them.
 inline void finish_streaming() { asm volatile("sfence" ::: "memory"); }
@@ -67,6 +70,22 @@ inline void stream_lines(const std::byte* from, std::byte* to, std::size_t bytes
 }
 inline void finish_streaming() {}
 #endif
+
+// Writes a dense buffer to the rows of a patch. The parts of lines at a row's ends get ordinary stores.
+inline void stream_rows(const std::byte* from, patch to, std::int64_t rows, std::int64_t row_bytes) {
+  constexpr std::size_t line_bytes = 64;
+  if (to.row_stride_bytes == row_bytes) row_bytes *= std::exchange(rows, 1);
+  const auto bytes = static_cast<std::size_t>(row_bytes);
+  for (std::int64_t row = 0; row < rows; ++row, from += bytes) {
+    std::byte* const target = to.at(row, 0).data;
+    const std::size_t gap = (0 - reinterpret_cast<std::uintptr_t>(target)) % line_bytes;
+    const std::size_t head = gap < bytes ? gap : bytes;
+    const std::size_t tail = bytes - (bytes - head) % line_bytes;
+    if (head > 0) __builtin_memcpy(target, from, head);
+    stream_lines(from + head, target + head, tail - head);
+    if (tail < bytes) __builtin_memcpy(target + tail, from + tail, bytes - tail);
+  }
+}
 
 // Runs a block over dense arrays. Those of `wanted` are streamed if their lines start at the same elements.
 inline void run_streaming(std::span<const slot> slots, const block& code, const void* state,

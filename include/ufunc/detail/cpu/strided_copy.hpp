@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ufunc/detail/cpu/share_work.hpp>
-#include <ufunc/detail/cpu/tiles.hpp>
+#include <ufunc/detail/cpu/transpose.hpp>
 
 #include <cstring>
 
@@ -34,12 +34,34 @@ inline void fill_rows(patch from, patch to, std::int64_t rows, std::size_t row_b
   }
 }
 
+// The source's columns are dense, and the target's rows.
+template <class Word>
+void copy_transposed(patch from, patch to, std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t side = square_side_bytes / sizeof(Word);
+  const std::int64_t whole_rows = rows / side * side;
+  const std::int64_t whole_columns = columns / side * side;
+  transpose_squares<Word>(from, to, whole_rows, whole_columns);
+  if (whole_rows < rows)
+    copy_items<sizeof(Word)>(from.at(whole_rows, 0), to.at(whole_rows, 0), rows - whole_rows, whole_columns,
+                             0);
+  if (whole_columns < columns) {
+    copy_items<sizeof(Word)>(from.at(0, whole_columns).transposed(), to.at(0, whole_columns).transposed(),
+                             columns - whole_columns, rows, 0);
+  }
+}
+
 // The two patches share no bytes.
 inline void copy_patch(patch from, patch to, std::int64_t rows, std::int64_t columns,
                        std::size_t item_bytes) {
   const auto item = static_cast<std::int64_t>(item_bytes);
   if (to.column_stride_bytes == item && from.column_stride_bytes == 0 && columns >= 64) {
     return fill_rows(from, to, rows, static_cast<std::size_t>(columns) * item_bytes, item_bytes);
+  }
+  if ((item == 4 || item == 8) && rows >= 4 && columns >= 4) {
+    const auto copy = item == 4 ? copy_transposed<std::uint32_t> : copy_transposed<std::uint64_t>;
+    if (from.row_stride_bytes == item && to.column_stride_bytes == item) return copy(from, to, rows, columns);
+    if (from.column_stride_bytes == item && to.row_stride_bytes == item)
+      return copy(from.transposed(), to.transposed(), columns, rows);
   }
   if (to.column_stride_bytes == item && from.column_stride_bytes == item) {
     item_bytes *= static_cast<std::size_t>(columns);
@@ -51,8 +73,8 @@ inline void copy_patch(patch from, patch to, std::int64_t rows, std::int64_t col
   };
   if (rows > 1 &&
       (columns < 8 || (rows >= 8 && jump(&patch::row_stride_bytes) < jump(&patch::column_stride_bytes)))) {
-    from = {from.data, from.column_stride_bytes, from.row_stride_bytes};
-    to = {to.data, to.column_stride_bytes, to.row_stride_bytes};
+    from = from.transposed();
+    to = to.transposed();
     std::swap(rows, columns);
   }
   switch (item_bytes) {

@@ -48,8 +48,10 @@ inline tiling make_tiling(const plan& loops, std::int64_t capacity, bool keeps_o
     }
     tiles.rows = smaller(loops.shape[tiles.row_axis], capacity / width);
   } else if (tiles.row_axis != last) {
-    tiles.rows = smaller(loops.shape[tiles.row_axis], smaller(32, capacity));
-    tiles.columns = smaller(width, 4 * capacity / tiles.rows);
+    // A tile is about square, so that both sides move several cache lines at a time.
+    tiles.rows = smaller(loops.shape[tiles.row_axis], capacity >= 1024 ? 64 : smaller(32, capacity));
+    const std::int64_t room = 4 * capacity / tiles.rows;
+    tiles.columns = smaller(width, room >= 16 ? room / 16 * 16 : room);
   }
   for (std::size_t axis = 0; axis <= last; ++axis) {
     const std::int64_t row_step = axis == tiles.row_axis ? tiles.rows : 1;
@@ -64,6 +66,12 @@ struct patch {
   std::byte* data;
   std::int64_t row_stride_bytes;
   std::int64_t column_stride_bytes;
+
+  patch at(std::int64_t row, std::int64_t column) const {
+    return {data + row * row_stride_bytes + column * column_stride_bytes, row_stride_bytes,
+            column_stride_bytes};
+  }
+  patch transposed() const { return {data, column_stride_bytes, row_stride_bytes}; }
 };
 
 class tile_cursor {
