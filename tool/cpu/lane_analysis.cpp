@@ -20,6 +20,14 @@ float scalar_cycles_of(const Instruction& instruction) {
   return plain_cost(instruction) * (is_wide ? 0.2F : 0.4F);
 }
 
+// Captured numbers, and those in an expression, are loaded once, before the loop over the elements.
+bool is_hoisted_from_state(const Instruction& instruction) {
+  const Value* address =
+      isa<llvm::LoadInst>(instruction) ? llvm::getLoadStorePointerOperand(&instruction) : &instruction;
+  return instruction.getParent()->isEntryBlock() && address->getType()->isPointerTy() &&
+         address->stripInBoundsConstantOffsets() == instruction.getFunction()->getArg(0);
+}
+
 }  // namespace
 
 work_estimate scalar_cycles(Function& function) { return estimate_work(function, scalar_cycles_of); }
@@ -95,6 +103,7 @@ float lane_analysis::vector_cycles(const Instruction& instruction, const instruc
                                    unsigned lanes) const {
   const auto each_lane = [&](float cycles) { return static_cast<float>(lanes) * cycles; };
   if (instruction.getFunction() != lane_.function) return each_lane(scalar_cycles_of(instruction));
+  if (is_hoisted_from_state(instruction)) return 0;
   if (!varies(&instruction)) return scalar_cycles_of(instruction);
   // SSE2 and NEON have no masked moves.
   if (adjacent_marker_of(instruction) != nullptr) return each_lane(set.register_bits > 128 ? 0.125F : 0.75F);
@@ -127,6 +136,7 @@ float lane_analysis::scalar_path_cycles() const {
   const auto cost_of = [&](const Instruction& next) {
     // An address is worked out by the load itself.
     if (isa<llvm::GetElementPtrInst, llvm::SExtInst, llvm::ZExtInst>(next)) return 0.0F;
+    if (next.getFunction() == lane_.function && is_hoisted_from_state(next)) return 0.0F;
     return scalar_cycles_of(next) + (isa<llvm::BranchInst>(next) && varies(&next) ? misprediction : 0);
   };
   return estimate_work(*lane_.function, cost_of, [](const Instruction& /*branch*/) { return true; }).cost;
