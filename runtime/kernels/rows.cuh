@@ -221,9 +221,9 @@ struct loop_runner {
     for_each_run([&](int run, int trip) { move_run<Full, false>(runs[run], trip); });
     if (Loop::order != loop_order::any) fetch_ahead(runs[0], first + 2 * run_count * run_step);
     if constexpr (Loop::has_terms) {
+      constexpr bool needs_no_bounds = Full || Loop::has_harmless_terms;
       for_each_run([&](int run, int trip) {
-        goes_on = goes_on && pass_run < Full || Loop::has_harmless_terms,
-        false > (runs[run], terms[run], trip);
+        goes_on = goes_on && pass_run<needs_no_bounds, false>(runs[run], terms[run], trip);
       });
       if (Loop::can_leave && threads.any(!goes_on)) return false;
     }

@@ -62,6 +62,8 @@ TEST_EVERYWHERE("folds of all pairs keep the tree") {
     return (a[0] - b[0]) * (a[0] - b[0]) + std::abs(a[1] - b[1]) / (1 + a[2] * b[2]);
   };
   for (const auto& [pages, lines, length] : {std::array<std::int64_t, 3>{1, 300, 8},
+                                             {1, 40, 7},
+                                             {1, 40, 14},
                                              {2, 50, 277},
                                              {1, 67, 1043},
                                              {1, here.is_emulated ? 48 : 3000, 512}}) {
@@ -149,6 +151,43 @@ TEST_EVERYWHERE("scans of misaligned rows and of few columns") {
     }
     CHECK(sum.accumulate(here.put(values).reshape(extents), axis(is_along ? 1 : 0)).to_vector() == expected);
     check_launched(here, is_along ? kernel::dense_scan : kernel::across_scan);
+  }
+}
+
+TEST_CASE("threads share a scan down few columns, and change no bit") {
+  const ufunc::shape extents{2, 3 * 4096 + 4100, 17};
+  const auto values = random_values<float>(extents[0] * extents[1] * extents[2], -1, 3);
+  const ufunc::view table(values.data(), extents);
+  const auto first_large = vectorize([] UFUNC(float a, float b) { return a > 2.9997F ? a : b; });
+  vector<float> expected = values;
+  for (std::int64_t at = 0; at < std::ssize(values); ++at) {
+    if (at / 17 % extents[1] > 0 && expected.data()[at - 17] > 2.9997F)
+      expected.data()[at] = expected.data()[at - 17];
+  }
+  const int threads_before = ufunc::detail::thread_count();
+  ufunc::detail::set_thread_count(1);
+  const vector<float> sums = ufunc::add.accumulate(table, axis(1), ufunc::on(ufunc::cpu)).to_vector();
+  ufunc::detail::set_thread_count(6);
+  CHECK(ufunc::add.accumulate(table, axis(1), ufunc::on(ufunc::cpu)).to_vector() == sums);
+  CHECK(first_large.accumulate(table, axis(1), ufunc::on(ufunc::cpu)).to_vector() == expected);
+  ufunc::detail::set_thread_count(threads_before);
+}
+
+TEST_EVERYWHERE("transposed operands and results are right at the edges of their squares") {
+  const auto check = [&]<class T>(T /*type*/, std::int64_t height, std::int64_t width) {
+    const auto source = ufunc::arange<T>(height * width, here.where).reshape({width, height});
+    const auto expected = tabulate(height * width, [&](std::size_t k) {
+      const auto at = static_cast<std::int64_t>(k);
+      return static_cast<T>(at % width * height + at / width);
+    });
+    CHECK(source.transpose().to_vector() == expected);
+    const auto target = ufunc::zeros<T>({height, width}, here.where);
+    ufunc::copy(source, ufunc::out(target.transpose()));
+    CHECK(target.to_vector() == expected);
+  };
+  for (const auto& [height, width] : {std::pair{4, 4}, {5, 7}, {67, 130}, {129, 66}}) {
+    check(0, height, width);
+    check(0.0, height, width);
   }
 }
 
@@ -258,6 +297,32 @@ TEST_EVERYWHERE("at applies every update, however they crowd") {
           count, bins, is_skewed);
     }
   }
+}
+
+TEST_CASE("threads share an at whose target spans more than 2 GiB, or runs backwards") {
+  constexpr std::int64_t bins = 1500;
+  const auto rows = random_values<int>(400'000, -bins, bins);
+  const auto values = random_values<unsigned>(400'000, 0, 99, 2);
+  const auto mix = []
+      UFUNC(unsigned a, unsigned b) { return (a * 31 + b) % 1009 * (a % 7 + b % 5 + 1) / (b + 1); };
+  vector<unsigned> expected(bins);
+  for (std::size_t k = 0; k < rows.size(); ++k) {
+    unsigned& bin = expected.data()[(rows[k] + bins) % bins];
+    bin = mix(bin, values[k]);
+  }
+  const int threads_before = ufunc::detail::thread_count();
+  ufunc::detail::set_thread_count(8);
+  for (const std::int64_t step : {-3, 400'000}) {
+    // Only the pages that hold a bin are ever touched.
+    const std::int64_t count = bins * std::abs(step);
+    const auto room = std::make_unique_for_overwrite<unsigned[]>(static_cast<std::size_t>(count));
+    const auto forwards = ufunc::view(room.get(), {count}).slice(0, 0, ufunc::end, std::abs(step));
+    const auto target = step > 0 ? forwards : forwards.flip(0);
+    ufunc::copy(0U, ufunc::out(target), ufunc::on(ufunc::cpu));
+    vectorize(mix).at(target, rows, values, ufunc::in_order, ufunc::on(ufunc::cpu));
+    CHECK(target.to_vector() == expected);
+  }
+  ufunc::detail::set_thread_count(threads_before);
 }
 
 TEST_EVERYWHERE("at updates wide rows") {

@@ -93,14 +93,13 @@ class range_reducer {
 
   std::byte* reduce_strips(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end,
                            pairwise_stack& stack) const {
-    static_assert(strip_positions == 4);
-    const std::int64_t rest = steps_.fold_strips(lines, begin, end, stack);
-    if (rest == end) return stack.total();
-    reduce_rows(lines, rest, rest + 1 < end, stack.next());
-    if (rest + 2 < end) {
-      steps_.evaluate_across(lines, rest + 2, steps_.spare());
-      steps_.combine(stack.next(), steps_.spare(), stack.next(), lines.count);
-    }
+    std::int64_t position = steps_.fold_strips(lines, begin, end, stack);
+    if (position == end) return stack.total();
+    // The stack has room for every level of the tree, and the strips have left the lowest ones unused.
+    pairwise_stack rest(steps_, stack.next(), lines.count);
+    for (; position < end; position += 2, rest.push())
+      reduce_rows(lines, position, position + 1 < end, rest.next());
+    rest.total();
     stack.push();
     return stack.total();
   }

@@ -92,38 +92,92 @@ inline void scan_in_two_passes(const fold_geometry& fold) {
   });
 }
 
-inline void scan_side_by_side(const fold_geometry& fold, const fold_steps& steps,
-                              fold_geometry::line_range lines) {
-  std::byte* const next = steps.spare();
-  std::byte* const in_run = steps.spare(fold.width);
-  std::byte* before = steps.spare(2 * fold.width);
-  std::byte* through = steps.spare(3 * fold.width);
-  for (std::int64_t position = 0; position < fold.length; ++position) {
-    const bool starts_run = position % fold.capacity == 0;
-    if (position == fold.capacity) steps.copy(in_run, through, lines.count);
-    if (starts_run) std::swap(before, through);
-    steps.evaluate_across(lines, position, starts_run ? in_run : next);
-    if (!starts_run) steps.combine(in_run, next, in_run, lines.count);
-    if (position >= fold.capacity) steps.combine(before, in_run, through, lines.count);
-    steps.finish(position < fold.capacity ? in_run : through, lines.first, position, fold.kept_rank - 1,
-                 lines.count);
+// The same runs, for a group of lines that go side by side in vectors. Each value here is a row of them.
+class group_scanner {
+ public:
+  explicit group_scanner(const fold_geometry& fold) : fold_(fold), steps_(fold, 4 * fold.width) {}
+
+  // Returns the run's total.
+  std::byte* total(fold_geometry::line_range lines, std::int64_t run) const {
+    scan(lines, run, [](std::int64_t /*position*/) {});
+    return in_run();
   }
+
+  // `before` is not read for the first run. Returns the fold up to the run's end.
+  std::byte* write(fold_geometry::line_range lines, std::int64_t run, std::byte* before) const {
+    std::byte* const through = run > 0 ? steps_.spare(2 * fold_.width) : in_run();
+    scan(lines, run, [&](std::int64_t position) {
+      if (run > 0) steps_.combine(before, in_run(), through, lines.count);
+      steps_.finish(through, lines.first, position, fold_.kept_rank - 1, lines.count);
+    });
+    return through;
+  }
+
+  void scan_group(fold_geometry::line_range lines) const {
+    std::byte* const before = steps_.spare(3 * fold_.width);
+    for (std::int64_t run = 0; run * fold_.capacity < fold_.length; ++run)
+      steps_.copy(write(lines, run, before), before, lines.count);
+  }
+
+ private:
+  std::byte* in_run() const { return steps_.spare(fold_.width); }
+
+  template <class Use>
+  void scan(fold_geometry::line_range lines, std::int64_t run, const Use& use) const {
+    const std::int64_t first = run * fold_.capacity;
+    for (std::int64_t position = first; position < smaller(first + fold_.capacity, fold_.length);
+         ++position) {
+      steps_.evaluate_across(lines, position, position == first ? in_run() : steps_.spare());
+      if (position > first) steps_.combine(in_run(), steps_.spare(), in_run(), lines.count);
+      use(position);
+    }
+  }
+
+  const fold_geometry& fold_;
+  fold_steps steps_;
+};
+
+// For few groups, as `scan_in_two_passes` is for few lines.
+inline void scan_groups_in_two_passes(const fold_geometry& fold) {
+  const std::int64_t runs = divide_up(fold.length, fold.capacity);
+  const fold_steps totals(fold, fold.groups * runs * fold.width);
+  const auto total_of = [&](std::int64_t unit) { return totals.spare(unit * fold.width); };
+  const auto for_each_run = [&](std::int64_t count, const auto& visit) {
+    share_work(fold.work_of(count * fold.groups, 4 * fold.capacity * fold.width),
+               [&](std::int64_t unit, std::int64_t stop) {
+                 const group_scanner scanner(fold);
+                 for (; unit < stop; ++unit) visit(scanner, unit, fold.group(unit % fold.groups));
+               });
+  };
+  for_each_run(runs - 1,
+               [&](const group_scanner& scanner, std::int64_t unit, fold_geometry::line_range lines) {
+                 totals.copy(scanner.total(lines, unit / fold.groups), total_of(unit), lines.count);
+               });
+  for (std::int64_t unit = fold.groups; unit < (runs - 1) * fold.groups; ++unit) {
+    totals.combine(total_of(unit - fold.groups), total_of(unit), total_of(unit),
+                   fold.group(unit % fold.groups).count);
+  }
+  for_each_run(runs, [&](const group_scanner& scanner, std::int64_t unit, fold_geometry::line_range lines) {
+    scanner.write(lines, unit / fold.groups, unit < fold.groups ? nullptr : total_of(unit - fold.groups));
+  });
 }
 
 inline void scan_on_cpu(const job& task) {
   const fold_geometry fold(task);
-  const bool has_idle_threads = thread_count() > 2 * fold.lines;
-  if (fold.width == 1 && has_idle_threads && fold.length >= 32 * fold.capacity)
+  const bool has_idle_threads = thread_count() > 2 * fold.groups;
+  if (has_idle_threads && fold.width == 1 && fold.length >= 32 * fold.capacity)
     return scan_in_two_passes(fold);
+  if (has_idle_threads && fold.width > 1 && fold.length >= 4 * fold.capacity)
+    return scan_groups_in_two_passes(fold);
   share_work(fold.work_of(fold.groups, 4 * fold.length * fold.width),
              [&](std::int64_t first, std::int64_t stop) {
                if (fold.width == 1) {
                  run_scanner scanner(fold);
                  for (std::int64_t line = first; line < stop; ++line) scanner.scan_line(line);
                } else {
-                 const fold_steps steps(fold, 4 * fold.width);
+                 const group_scanner scanner(fold);
                  for (std::int64_t group = first; group < stop; ++group)
-                   scan_side_by_side(fold, steps, fold.group(group));
+                   scanner.scan_group(fold.group(group));
                }
              });
 }

@@ -78,7 +78,7 @@ inline void scatter_on_cpu(const job& task) {
     return tiles.visit(0, tiles.count(), [&](const update_tile& tile) { updates.apply(tile); });
   unsigned stretch_bits = std::bit_width(std::uint64_t{least_stretch}) - 1;
   while (stretch_bits < 12 && target_bytes >> stretch_bits >= std::int64_t{32} * threads) ++stretch_bits;
-  shared_scatter(task, tiles, threads, stretch_bits).run();
+  shared_scatter(task, tiles, threads, target_bytes, stretch_bits).run();
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -16,14 +16,16 @@ class shared_scatter {
  public:
   static constexpr std::size_t most_parts = 64;
 
-  // The target is dealt out in stretches of `1 << stretch_bits` bytes.
-  shared_scatter(const job& task, const scatter_tiles& tiles, int threads, unsigned stretch_bits)
+  // The target, which spans `target_bytes`, is dealt out in stretches of `1 << stretch_bits` bytes.
+  shared_scatter(const job& task, const scatter_tiles& tiles, int threads, std::int64_t target_bytes,
+                 unsigned stretch_bits)
       : task_(task),
         tiles_(tiles),
         updates_(task),
         slices_(threads),
         parts_(static_cast<std::size_t>(threads)),
         stretch_bits_(stretch_bits),
+        offset_bytes_(target_bytes >> 31 == 0 ? sizeof(std::int32_t) : sizeof(std::int64_t)),
         room_(lay_out()) {}
 
   void run() const {
@@ -58,7 +60,7 @@ class shared_scatter {
   }
 
   std::size_t lay_out() {
-    std::size_t update_bytes = sizeof(std::int64_t);
+    std::size_t update_bytes = offset_bytes_;
     for (const slot& leaf : updates_.leaves()) update_bytes += leaf.local_bytes();
     // A slice stays in the second-level cache.
     slice_tiles_ = smaller(
@@ -68,7 +70,7 @@ class shared_scatter {
         static_cast<std::size_t>(slice_tiles_ * tiles_.tile_size()) + (parts_ + 1) * chunk_size;
     links_at_ = scratch::padded(sizeof(slice_header));
     offsets_at_ = links_at_ + scratch::padded(places / chunk_size * sizeof(std::uint32_t));
-    slice_bytes_ = offsets_at_ + scratch::padded(places * sizeof(std::int64_t));
+    slice_bytes_ = offsets_at_ + scratch::padded(places * offset_bytes_);
     for (std::size_t k = 0; k < updates_.leaves().size(); ++k)
       values_at_[k] = std::exchange(
           slice_bytes_, slice_bytes_ + scratch::padded(places * updates_.leaves()[k].local_bytes()));
@@ -83,8 +85,7 @@ class shared_scatter {
   // `visit(first byte, size)` for the offsets of a chunk, and for each leaf's values.
   template <class Visit>
   void for_each_array(std::int64_t slice, std::uint32_t chunk_start, const Visit& visit) const {
-    visit(in_slice<std::byte>(slice, offsets_at_ + chunk_start * sizeof(std::int64_t)),
-          chunk_size * sizeof(std::int64_t));
+    visit(in_slice<std::byte>(slice, offsets_at_ + chunk_start * offset_bytes_), chunk_size * offset_bytes_);
     for (std::size_t k = 0; k < updates_.leaves().size(); ++k) {
       const std::size_t bytes = updates_.leaves()[k].local_bytes();
       visit(in_slice<std::byte>(slice, values_at_[k] + chunk_start * bytes), chunk_size * bytes);
@@ -103,7 +104,8 @@ class shared_scatter {
 
   void sort_slice(std::int64_t slice, std::int64_t begin, std::int64_t end) const {
     auto* const links = in_slice<std::uint32_t>(slice, links_at_);
-    auto* const offsets = in_slice<std::int64_t>(slice, offsets_at_);
+    std::byte* const offsets = in_slice<std::byte>(slice, offsets_at_);
+    const bool are_narrow = offset_bytes_ == sizeof(std::int32_t);
     slice_header lists{};
     std::uint32_t unused = 0;
     // Another core has read these lines last. Clearing a chunk takes them all back at once, and not one by
@@ -117,7 +119,7 @@ class shared_scatter {
     const scratch room(static_cast<std::size_t>(tiles_.tile_size()) * sizeof(std::uint32_t));
     auto* const places = reinterpret_cast<std::uint32_t*>(room.data());
     std::byte* const origin = task_.loops->operands[0].data;
-    tiles_.visit(begin, end, [&](const update_tile& tile) {
+    tiles_.visit(begin, end, [&, offsets, are_narrow](const update_tile& tile) {
       // The stores below could change these, for all that the compiler knows.
       const auto [row_count, row_stride, step, width] =
           std::array{task_.row_count, task_.row_stride_bytes, tile.target.column_stride_bytes, tile.width};
@@ -132,7 +134,11 @@ class shared_scatter {
               lists.end[part_of((address + static_cast<std::uintptr_t>(offset)) >> bits, parts)];
           const std::uint32_t place = list_end++;
           places[i * width + j] = place;
-          offsets[place] = offset;
+          if (are_narrow) {
+            reinterpret_cast<std::int32_t*>(offsets)[place] = static_cast<std::int32_t>(offset);
+          } else {
+            reinterpret_cast<std::int64_t*>(offsets)[place] = offset;
+          }
           if ((place + 1) % chunk_size == 0) list_end = links[place / chunk_size] = new_chunk();
         }
       }
@@ -148,9 +154,19 @@ class shared_scatter {
     *in_slice<slice_header>(slice, 0) = lists;
   }
 
+  // The offsets of a chunk, in the form that a batch takes.
+  const std::int64_t* wide_offsets(std::int64_t slice, std::uint32_t first,
+                                   std::array<std::int64_t, chunk_size>& room) const {
+    if (offset_bytes_ == sizeof(std::int64_t)) return in_slice<std::int64_t>(slice, offsets_at_) + first;
+    const std::int32_t* const narrow = in_slice<std::int32_t>(slice, offsets_at_) + first;
+    for (std::size_t i = 0; i < chunk_size; ++i) room[i] = narrow[i];
+    return room.data();
+  }
+
   void apply_part(std::int64_t slice, std::size_t part) const {
     const slice_header& lists = *in_slice<slice_header>(slice, 0);
     std::array<void*, max_operands> values;
+    std::array<std::int64_t, chunk_size> offsets;
     for (std::uint32_t first = lists.first[part];;
          first = in_slice<std::uint32_t>(slice, links_at_)[first / chunk_size]) {
       const bool is_last = lists.end[part] - first < chunk_size;
@@ -162,7 +178,7 @@ class shared_scatter {
       }
       for (std::size_t k = 0; k < updates_.leaves().size(); ++k)
         values[k] = in_slice<std::byte>(slice, values_at_[k] + first * updates_.leaves()[k].local_bytes());
-      updates_.apply({in_slice<std::int64_t>(slice, offsets_at_) + first, values.data(),
+      updates_.apply({wide_offsets(slice, first, offsets), values.data(),
                       is_last ? lists.end[part] - first : chunk_size, 0, 1, 0},
                      task_.loops->operands[0].data);
       if (is_last) return;
@@ -175,6 +191,7 @@ class shared_scatter {
   std::int64_t slices_;
   std::size_t parts_;
   unsigned stretch_bits_;
+  std::size_t offset_bytes_;  // the lists cross from core to core, which takes most of the time
   std::int64_t slice_tiles_ = 0;
   std::size_t links_at_ = 0;
   std::size_t offsets_at_ = 0;

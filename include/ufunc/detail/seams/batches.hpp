@@ -8,7 +8,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 // A strip is this many positions of a reduction of pairs. Each leaf is the same either on all lines or at all
 // positions, and is given as zeros on the other side, so a local is the `or` of the line's and the
 // position's.
-inline constexpr std::size_t strip_positions = 4;
+inline constexpr std::size_t strip_positions = 8;
 
 // The room for a leaf's locals in a strip.
 constexpr std::size_t strip_bytes(const slot& leaf) {
