@@ -65,7 +65,9 @@ class Examples(unittest.TestCase):
     def check(self, example: Example) -> None:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("UFUNC_")}
         variables = inherited | MPI_SETTINGS | {"EXAMPLE": example.name}
-        done = subprocess.run(example.command, shell=True, cwd=self.folder, env=variables, capture_output=True, text=True)
+        done = subprocess.run(
+            example.command, shell=True, cwd=self.folder, env=variables, capture_output=True, text=True
+        )
         # The shell gives 127 for a command, such as mpiexec, that is not installed.
         if done.returncode == SKIPPED or (done.returncode == 127 and "./app" not in done.stderr):
             self.skipTest("a library that it uses is not installed")
