@@ -1,5 +1,6 @@
-// The math functions' errors. The validation sets are by the NumPy Developers, and are used if they are
-// beside the checkout or in UFUNC_TEST_DATA.
+// The math functions' errors. The validation sets are by the NumPy Developers, and come from NumPy's wheel,
+// which ctest unpacks in the build folder. On another machine, set UFUNC_TEST_DATA to the folder
+// _core/tests/data of its NumPy.
 #include <support/sides.hpp>
 
 #include <bit>
@@ -10,9 +11,11 @@ using namespace ufunc::test;
 
 namespace {
 
-std::string data_folder() {
-  const char* given = std::getenv("UFUNC_TEST_DATA");
-  return std::string(given != nullptr ? given : "../shared/data") + "/numpy-validation/";
+const char* given_folder() { return std::getenv("UFUNC_TEST_DATA"); }
+
+std::string validation_set(const std::string& name) {
+  const std::string folder = given_folder() != nullptr ? given_folder() : UFUNC_VALIDATION_SETS;
+  return folder + "/umath-validation-set-" + name + ".csv";
 }
 
 // Rises by 1 from each value to the next.
@@ -38,7 +41,9 @@ Bits worst_error(const std::vector<T>& results, const std::vector<T>& expected) 
 
 template <class T, class Bits, class Function>
 void check_precision(const std::string& name, const Function& function) {
-  std::ifstream file(data_folder() + "umath-validation-set-" + name + ".csv");
+  const std::string path = validation_set(name);
+  CAPTURE(path);
+  std::ifstream file(path);
   std::vector<T> inputs;
   std::vector<T> expected;
   for (std::string line; std::getline(file, line);) {
@@ -49,14 +54,14 @@ void check_precision(const std::string& name, const Function& function) {
         static_cast<Bits>(std::stoull(line.substr(line.find(',', input_at) + 1), nullptr, 16))));
   }
   REQUIRE(inputs.size() > 50);
-  CAPTURE(name);
   CHECK(worst_error<Bits>(ufunc::vectorize(function)(inputs).to_vector(), expected) <= 4);
 }
 
 }  // namespace
 
 TEST_EVERYWHERE("math functions are within 4 ULP, special values included") {
-  if (!std::ifstream(data_folder() + "LICENSE.txt")) SKIP("NumPy's validation sets are not here");
+  if (given_folder() == nullptr && !std::ifstream(validation_set("sin")))
+    SKIP("NumPy's validation sets are not here; run this through ctest, or set UFUNC_TEST_DATA");
   const auto check = [](const std::string& name, const auto& function) {
     check_precision<float, std::uint32_t>(name, function);
     check_precision<double, std::uint64_t>(name, function);
