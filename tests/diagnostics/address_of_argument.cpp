@@ -4,6 +4,7 @@ struct body {
   double mass;
   double pull_on(const body& other) const {
     return this == &other ? 0 : mass;  // warning: the address of a copy of the element
+    // fix: pass ufunc::iota(n), and take the element from a captured array
   }
 };
 

@@ -1,7 +1,8 @@
 #include <ufunc/ufunc.hpp>
 
 UFUNC int swapped(int i) {
-  asm("bswap %0" : "+r"(i));  // error: inline assembly
+  asm("bswap %0" : "+r"(i));  // error: inline assembly cannot run on the GPU
+  // fix: write it in plain C++
   return i;
 }
 

@@ -1,6 +1,7 @@
 """Checks what ufuncc says of each source here. Usage: check.py UFUNCC
 
-A comment "// error: words" (or warning, or note) asks for that message at its own line.
+A comment "// error: words" (or warning, or note) asks for that message at its own line. A comment "// fix: words" on the
+next line asks for the note that says what to do.
 """
 
 import re
@@ -23,6 +24,9 @@ class Diagnostics(unittest.TestCase):
         self.assertEqual(result.returncode, 1 if "error" in kinds else 0, result.stderr)
         for number, kind, words in wanted:
             self.assertRegex(result.stderr, rf"{source.name}:{number}(:\d+)?: {kind}: .*{re.escape(words)}")
+        for number, line in enumerate(lines):  # This counts from 0, and so gives the number of the line above.
+            if fix := re.search(r"// fix: (.*)", line):
+                self.assertRegex(result.stderr, rf"{source.name}:{number}(:\d+)?: note: {re.escape(fix[1])}")
         self.assertEqual(result.stderr.count(": error: "), kinds.count("error"), result.stderr)
         self.assertEqual(result.stderr.count(": warning: "), kinds.count("warning"), result.stderr)
         self.assertLess(len(result.stderr.splitlines()), 5 + 4 * len(wanted), result.stderr)

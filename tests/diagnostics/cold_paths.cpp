@@ -4,7 +4,7 @@ int failures = 0;
 
 UFUNC int checked(int n) {
   if (n == -1) std::fputs("negative", stderr);  // warning: input or output
-  if (n == -2) ++failures;                      // note: a write to the global 'failures'
+  if (n == -2) ++failures;                      // note: 'failures' cannot run on the GPU, so the CPU finishes
   return n;
 }
 

@@ -1,13 +1,15 @@
-"""Checks what a user is told of each mistake in mistakes/. Usage: mistakes.py UFUNCC CLANG++
+"""Checks what a user is told of each mistake in mistakes/. Usage: mistakes.py UFUNCC CLANG++ WHEELS
 
 A comment "// error: words" (or note) asks ufuncc for that message at its own line. "// refused: words | facts" asks for the
-same, and also for the words from g++ and Clang alone. A file is compiled once, and each error is then judged as if it were
-all of the output.
+same, and also for the words from g++ and Clang alone. "// unplaced: words" is for an error that ufuncc leaves in a header.
+Words that end in $ must end the message. A file is compiled once, and each error is then judged as if it were all of
+the output.
 """
 
 import re
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import unittest
 from dataclasses import dataclass
@@ -16,7 +18,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.python_suite import run_suite
 
-UFUNCC, CLANG = sys.argv[1:3]
+UFUNCC, CLANG, WHEELS = sys.argv[1:4]
 SOURCES = Path(__file__).parent / "mistakes"
 INCLUDE = Path(__file__).parents[2] / "include"
 THROUGH_TOOL = [UFUNCC, "--emit-cuda", "g++", "-ferror-limit=0"]
@@ -31,9 +33,12 @@ class Wanted:
     words: str
     facts: str
 
+    def pattern(self) -> str:
+        return re.escape(self.words[:-1]) + "\n" if self.words.endswith("$") else re.escape(self.words)
+
 
 def wanted_in(source: Path) -> list[Wanted]:
-    found = (re.search(r"// (error|note|refused): ([^|]*)(?: \| (.*))?$", line) for line in source.read_text().splitlines())
+    found = (re.search(r"// (error|note|refused|unplaced): ([^|]*)(?: \| (.*))?$", line) for line in source.read_text().splitlines())
     return [Wanted(number, match[1], match[2], match[3] or "") for number, match in enumerate(found, 1) if match]
 
 
@@ -49,8 +54,8 @@ def split_errors(output: str, start: str) -> list[str]:
 
 
 class Mistakes(unittest.TestCase):
-    def errors_of(self, compiler: list[str], source: Path, start: str = ": error: ") -> list[str]:
-        result = compile_file(compiler, source)
+    def errors_of(self, compiler: list[str], source: Path, *flags: str, start: str = ": error: ") -> list[str]:
+        result = compile_file(compiler, source, *flags)
         self.assertEqual(result.returncode, 1, result.stderr)
         self.assertEqual(result.stderr.count(": error: "), sum(wanted.kind != "note" for wanted in wanted_in(source)), result.stderr)
         errors = split_errors(result.stderr, start)
@@ -58,18 +63,27 @@ class Mistakes(unittest.TestCase):
             self.assertLessEqual(len(error.splitlines()), MOST_LINES + (compiler != THROUGH_TOOL), error)
         return errors
 
-    def check_tool(self, source: Path) -> None:
-        output = "".join(self.errors_of(THROUGH_TOOL, source))
+    def check_tool(self, source: Path, *flags: str) -> None:
+        output = "".join(self.errors_of(THROUGH_TOOL, source, *flags))
         for wanted in wanted_in(source):
             kind = "note" if wanted.kind == "note" else "error"
-            self.assertRegex(output, rf"{source.name}:{wanted.line}:\d+: {kind}: .*{re.escape(wanted.words)}.*{re.escape(wanted.facts)}")
+            place = "" if wanted.kind == "unplaced" else rf"{source.name}:{wanted.line}:\d+"
+            self.assertRegex(output, rf"{place}: {kind}: .*{wanted.pattern()}.*{re.escape(wanted.facts)}")
+        self.assertEqual(output.count("error: ufunc: this does not compile"), len(re.findall(r"include/ufunc/.*: note: the library needs that here", output)))
 
     def check_alone(self, name: str, source: Path) -> None:
-        errors = self.errors_of(ALONE[name], source, ": In instantiation of " if name == "gcc" else ": error: ")
+        errors = self.errors_of(ALONE[name], source, start=": In instantiation of " if name == "gcc" else ": error: ")
         for wanted in wanted_in(source):
             at_line = [error for error in errors if f"{source.name}:{wanted.line}:" in error]
             self.assertEqual(len(at_line), 1, wanted)
-            self.assertRegex(at_line[0], f"error: static assertion failed.*{re.escape(wanted.words)}")
+            self.assertRegex(at_line[0], f"error: static assertion failed.*{wanted.pattern()}")
+
+    def test_other_libraries(self) -> None:
+        folders = ["/usr/include", "/usr/include/eigen3", sysconfig.get_path("include"), f"{WHEELS}/nanobind/include"]
+        for folder, header in zip(folders, ["dlpack/dlpack.h", "Eigen/Core", "Python.h", "nanobind/nanobind.h"]):
+            if not Path(folder, header).exists():
+                self.skipTest(f"{header} is not in {folder}")
+        self.check_tool(SOURCES / "other_libraries.cpp", *(f"-idirafter{folder}" for folder in folders))
 
     def test_own_errors_stay_as_clang_gives_them(self) -> None:
         source = SOURCES / "own_errors.cpp"
@@ -104,7 +118,7 @@ class Mistakes(unittest.TestCase):
         self.assertEqual(set(re.findall(r"(?m)^(.*): remark: (\w[\w.]*)", said)), wanted, said)
 
 
-for name in ["operands", "options", "functions", "overloads", "deep"]:
+for name in ["operands", "options", "functions", "overloads", "deep", "notation"]:
     path = SOURCES / f"{name}.cpp"
     setattr(Mistakes, f"test_{name}", lambda self, source=path: self.check_tool(source))
     for alone in ALONE if any(wanted.kind == "refused" for wanted in wanted_in(path)) else []:

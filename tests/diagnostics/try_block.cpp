@@ -3,6 +3,7 @@
 UFUNC int guarded(int i) {
   try {
     return std::array{1, 2}.at(i);  // warning: try and catch
+    // fix: test for the condition instead
   } catch (...) {
     return 0;
   }

@@ -11,6 +11,19 @@ struct drifting {
   double operator()(int a, int b) const { return a + b; }
 };
 
+struct unrelated {
+  int operator()(char a, char b) const;
+  void* operator()(int a, int b) const;
+};
+
+// Its result is declared, so Clang instantiates it at the end of the file, and has forgotten the call.
+struct late {
+  template <class T>
+  T operator()(T a, T) const {
+    return a.z;  // error: not a structure
+  }
+};
+
 template <class T>
 void through_template(const T& operand) {
   of_int(operand);  // error: floating-point
@@ -23,9 +36,12 @@ void deep() {
   through_template(floats);                                      // note: requested here
   of_int(doubles);                                               // error: floating-point
   of_int(doubles);                                               // The same mistake is not reported twice.
-  ufunc::vectorize(drifting{}).reduce(std::string());            // error: floating-point
-  ufunc::zeros<std::string>({3});                                // error: trivial to copy-construct
+  ufunc::vectorize(drifting{}).reduce(std::string());            // error: implicitly; use ufunc::cast<T>$
+  ufunc::zeros<std::string>({3});                                // error: copy-construct and to destroy$
   ufunc::vectorize([](std::array<int, 0>) { return 0; })(ints);  // error: 1 to 4 levels
+  ufunc::view<std::string> words;                                // error: copy-construct and to destroy$
+  ufunc::vectorize(unrelated{}).reduce(std::string());           // error: an element does not convert
+  ufunc::vectorize(late{}).reduce(ints);                         // note: in this call of ufunc
   ufunc::full({3}, 1.0F).field(&point::x);                       // error: does not compile for the types
 }
 

@@ -15,7 +15,7 @@ int operands() {
   ufunc::add(std::deque<int>(3), 1);     // refused: use a std::vector
   of_int(rows);                          // refused: themselves containers
   first_in_row(float_rows);              // refused: keep all rows in one vector
-  of_int(words);                         // refused: trivial to copy-construct
+  of_int(words);                         // refused: trivial to copy-construct and to destroy; use numbers
   of_int(0.5);                           // refused: use ufunc::cast<T> | given 'double', wanted 'int'
   of_int(points);                        // refused: does not convert | given 'point', wanted 'int'
   ufunc::multiply(points, 2);            // refused: cannot be called | given 'point' and 'int'
@@ -24,8 +24,8 @@ int operands() {
   halve(doubles);                        // refused: exactly T | given 'double', wanted 'float'
   halve(ufunc::iota(3));                 // refused: an array in memory is needed
   first_in_row(ints);                    // refused: exactly T
-  of_two.outer(floats, points);          // refused: does not convert | operand 2
-  ufunc::add(of_int.lazy(doubles), 1);   // refused: floating-point | lazy operand 1
+  of_two.outer(floats, points);          // refused: does not convert implicitly | operand 2
+  ufunc::add(of_int.lazy(doubles), 1);   // refused: integers implicitly; use ufunc::cast<T>, | lazy operand 1
   of_int(of_two.lazy(1, 2, 3, 4));       // refused: number of operands | given 4, wanted 2
   of_two(1, first_in_row.lazy(floats));  // refused: lazy is not for
   of_int.lazy(ints, ufunc::out(ints));   // refused: lazy takes no options

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <iostream>
 
+using ufunc::stream;
+
 template <class T>
 T twice(T x) {
   return x + x;
@@ -18,7 +20,7 @@ void overloads(ufunc::array<float>& a) {
   ufunc::zeros({2, 3});                            // error: ufunc::zeros<float>({2, 3}
   ufunc::empty<float>(2, 3);                       // error: a shape of integers
   ufunc::full(1.5, {2, 3});                        // error: ufunc::full({2, 3}
-  ufunc::arange(0.0, 1.0);                         // error: give one integer
+  ufunc::arange(0.0, 1.0);                         // error: slice ufunc::iota(n) or apply a function
   ufunc::zeros_like(linked);                       // error: a contiguous container
   ufunc::to(floats, ufunc::gpu);                   // error: the place comes first
   of_int(ints, ufunc::on(0));                      // error: ufunc::gpu(n)
@@ -33,6 +35,11 @@ void overloads(ufunc::array<float>& a) {
   a.item(0.5);                                     // error: indices are integers
   a.reshape(2, 3);                                 // error: a.reshape({2, 3})
   a.slice(1);                                      // error: a.slice(axis, start
+  a.select(1);                                     // error: a.select(axis, index)
+  a.field(0);                                      // error: write a.field(&T::member)
+  ufunc::iota(0, 9);                               // error: slice the result for another start
+  stream(0.5);                                     // error: give a cudaStream_t
+  ufunc::device_span<float>(pointer, pointer, 3);  // error: ufunc::device_span<T>(pointer, n)
   a = a + a;                                       // error: write ufunc::add(a, b)
   std::cout << a;                                  // error: include <ufunc/format.hpp>
 }
