@@ -11,14 +11,13 @@ function(ufunc_runtime_part target)
   target_compile_options(${target} PRIVATE -O2)
 endfunction()
 
-# What ufuncc needs to make kernels. It needs no CUDA header.
-file(GLOB skeletons CONFIGURE_DEPENDS kernels/*.cuh)
-add_library(ufunc_kernel_sources OBJECT kernels/kernel_source.cpp modules/nvrtc.cpp)
-ufunc_runtime_part(ufunc_kernel_sources)
-ufunc_embed_text(ufunc_kernel_sources kernels/parameters.hpp ${skeletons})
+# The program that compiles the copy kernels needs this before there is a runtime.
+add_library(ufunc_nvrtc OBJECT modules/nvrtc.cpp)
+ufunc_runtime_part(ufunc_nvrtc)
 
-file(GLOB host CONFIGURE_DEPENDS host/*.cpp)
-add_library(ufunc_runtime STATIC ${host} $<TARGET_OBJECTS:ufunc_kernel_sources>)
+# These need no CUDA header.
+file(GLOB host CONFIGURE_DEPENDS host/*.cpp policy/*.cpp)
+add_library(ufunc_runtime STATIC ${host} $<TARGET_OBJECTS:ufunc_nvrtc>)
 add_library(ufunc::runtime ALIAS ufunc_runtime)
 ufunc_runtime_part(ufunc_runtime)
 target_link_libraries(ufunc_runtime PUBLIC ufunc_headers PRIVATE ${CMAKE_DL_LIBS} m)
@@ -38,19 +37,15 @@ set_source_files_properties(host/scalar_math.cpp host/unfused_math.cpp PROPERTIE
 # Its functions would call themselves if a user's flags had them checked.
 set_source_files_properties(host/thread_sanitizer.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
-# A build for another machine could not run this program, and is given what it wrote.
+# This program is in tool/kernels. A build for another machine could not run it, and is given what it wrote.
 if(TARGET ufunc_cuda_headers AND NOT UFUNC_ONLY_RUNTIME)
-  add_executable(ufunc_build_copy_kernels kernels/build_copy_kernels.cpp)
-  ufunc_runtime_part(ufunc_build_copy_kernels)
-  target_compile_options(ufunc_build_copy_kernels PRIVATE -O0)
-  target_link_libraries(ufunc_build_copy_kernels PRIVATE ufunc_kernel_sources Threads::Threads ${CMAKE_DL_LIBS})
   add_custom_command(OUTPUT copy_kernels.cpp DEPENDS ufunc_build_copy_kernels VERBATIM
                      COMMAND ufunc_build_copy_kernels "${UFUNC_NVRTC_FOLDER}" copy_kernels.cpp)
   set(UFUNC_COPY_KERNELS "${CMAKE_CURRENT_BINARY_DIR}/copy_kernels.cpp")
 endif()
 
 if(TARGET ufunc_cuda_headers)
-  file(GLOB driver CONFIGURE_DEPENDS *.cpp driver/*.cpp memory/*.cpp modules/*.cpp)
+  file(GLOB driver CONFIGURE_DEPENDS system/*.cpp driver/*.cpp memory/*.cpp modules/*.cpp backend/*.cpp)
   file(GLOB reads CONFIGURE_DEPENDS reads/*.cpp)
   file(GLOB work CONFIGURE_DEPENDS launch/*.cpp staging/*.cpp)
   list(FILTER driver EXCLUDE REGEX "/nvrtc\\.cpp$")

@@ -1,13 +1,14 @@
+add_subdirectory(kernels)
+
 # Each group is one translation unit in a unity build, where most of the time goes to LLVM's headers.
-file(GLOB front CONFIGURE_DEPENDS driver/*.cpp front/*.cpp llvm_versions.cpp)
-file(GLOB host CONFIGURE_DEPENDS *.cpp sites/*.cpp ir/*.cpp math/*.cpp cpu/*.cpp)
-file(GLOB gpu CONFIGURE_DEPENDS gpu/*.cpp gpu/*/*.cpp)
+file(GLOB front CONFIGURE_DEPENDS settings/*.cpp front/*.cpp driver/*.cpp ir/llvm_versions.cpp)
+file(GLOB host CONFIGURE_DEPENDS ir/*.cpp facts/*.cpp sites/*.cpp math/*.cpp cpu/*.cpp records/*.cpp)
+file(GLOB gpu CONFIGURE_DEPENDS stops/*.cpp pointers/*.cpp gpu/*.cpp gpu/*/*.cpp)
 file(GLOB rows CONFIGURE_DEPENDS rows/*.cpp cpu/along_rows.cpp)
 list(REMOVE_ITEM host ${rows} ${front})
 file(GLOB link CONFIGURE_DEPENDS units/*.cpp link/*.cpp)
-list(FILTER host EXCLUDE REGEX "/main\\.cpp$")
 
-add_library(ufunc_steps STATIC ${front} ${host} ${gpu} ${rows} ${link})
+add_library(ufunc_steps STATIC ${front} ${host} ${gpu} ${rows} ${link} $<TARGET_OBJECTS:ufunc_kernel_source>)
 foreach(group IN ITEMS front host gpu rows link)
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
 endforeach()

@@ -1,7 +1,7 @@
 // ufuncc: a compiler launcher that gives ufunc's call sites GPU kernels and tuned CPU loops.
 #include "driver/build.hpp"
 
-#include <runtime/policy.hpp>
+#include <runtime/policy/policy.hpp>
 #include <ufunc/gpu.hpp>
 
 #include <fmt/format.h>

@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/needs_cxx20.hpp>
 
-#include <ufunc/detail/arrays/element_code.hpp>
+#include <ufunc/detail/typed/element_code.hpp>
 #include <ufunc/device_span.hpp>
 
 #include <dlpack/dlpack.h>

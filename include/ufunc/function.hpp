@@ -6,6 +6,7 @@
 
 #include <ufunc/detail/mistakes/in_erased_calls.hpp>
 #include <ufunc/detail/typed/erased_calls.hpp>
+#include <ufunc/vectorize.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI {
 

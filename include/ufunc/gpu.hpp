@@ -3,7 +3,7 @@
 
 #include <ufunc/detail/needs_cxx20.hpp>
 
-#include <ufunc/detail/run_record.hpp>
+#include <ufunc/detail/process/run_record.hpp>
 
 #include <tuple>
 

@@ -3,9 +3,10 @@
 
 #include <ufunc/detail/needs_cxx20.hpp>
 
-#include <ufunc/detail/seams/site.hpp>
+#include <ufunc/detail/limits.hpp>
 #include <ufunc/error.hpp>
 
+#include <array>
 #include <concepts>
 #include <limits>
 #include <string>

@@ -3,8 +3,8 @@
 
 #include <ufunc/detail/needs_cxx20.hpp>
 
+#include <ufunc/detail/expressions/take.hpp>
 #include <ufunc/detail/mistakes/in_calls.hpp>
-#include <ufunc/detail/typed/take.hpp>
 
 #include <initializer_list>
 

@@ -1,10 +1,12 @@
 // A GPU and its primary context, which we share with cudart and whatever runs on it.
 #pragma once
 
-#include "../policy.hpp"
+#include "../policy/policy.hpp"
 #include "driver.hpp"
 
 #include <array>
+#include <deque>
+#include <mutex>
 #include <string>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
@@ -15,9 +17,10 @@ struct spare_buffer {
   std::byte* data = nullptr;
 };
 
+// The layers above keep their state for each device in these, which open_device makes.
 class stream_marks;
 class retired_blocks;
-class pinned_slots;
+class pinned_buffers;
 class kept_boards;
 
 // Made by open_device and never destroyed. After a cudaDeviceReset the ordinal gets a new one, so whatever is
@@ -38,45 +41,28 @@ struct device {
   CUstream side_stream = nullptr;       // for frees that no other stream should wait for
   stream_marks* marks = nullptr;
   retired_blocks* retired = nullptr;
-  pinned_slots* staging = nullptr;
+  pinned_buffers* staging = nullptr;
   kept_boards* boards = nullptr;
   std::array<spare_buffer, 4> legacy_spares;
   std::array<spare_buffer, 2> host_data_spares;
 };
 
-// Loads the driver and readies the device if need be; cheap afterwards. Throws gpu_unavailable.
-device& open_device(int ordinal);
+// Every device that has been given a context. Arrays may outlive a reset, and they point here.
+struct device_registry {
+  std::mutex lock;  // protects `all`, and is held while a device is started
+  std::deque<device> all;
+};
 
-// For the rest of a call that has opened the device already. It spares the driver a question.
-device& opened_device(int ordinal) noexcept;
+device_registry& known_devices();
 
-// As open_device, but returns null instead of throwing. It also notices another library's fault. A start that
-// failed for a passing cause is tried again, though not at every call if that would be slow.
-device* try_open_device(int ordinal) noexcept;
+// Asks the driver what the device is like, and makes its pool and its streams. The device's context must be
+// current. It may be repeated after a failure.
+void prepare_device(device& gpu, CUdevice handle);
+
+bool has_been_reset(const device& gpu);
 
 // Sets `fatal_fault` if some kernel has faulted on the device, without waiting for any.
 void notice_fault(const device& gpu) noexcept;
-
-// The pool of a device outlives a cudaDeviceReset. This gives back all of it that no array holds.
-void release_stranded_pools() noexcept;
-
-// Whether the driver is broken, or the device would not give a context: worth a word to the user.
-bool failed_to_start(int ordinal);
-
-// The device if it is open and alive. Never loads the driver.
-device* find_open_device(int ordinal) noexcept;
-
-// Whether using the GPU would create no context: one exists, ours or another library's, or none can.
-// Never loads the driver unless somebody has.
-bool is_start_free() noexcept;
-
-// One more than the highest ordinal that can be opened.
-inline constexpr int max_devices = 64;
-
-inline std::atomic<int> preferred_ordinal{0};
-
-// The device of this thread's current context, or else the preferred one. Loads the driver.
-int current_ordinal() noexcept;
 
 // Whether a driver call on the device is safe: there has been no fork, fault or reset.
 bool is_alive(const device& gpu) noexcept;

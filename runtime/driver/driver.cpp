@@ -1,7 +1,7 @@
 // Opens the CUDA driver, and tells a missing one from a broken one.
 #include "driver.hpp"
 
-#include "shared_library.hpp"
+#include "../system/shared_library.hpp"
 
 #include <ufunc/detail/cpu/share_work.hpp>
 

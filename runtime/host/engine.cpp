@@ -6,7 +6,7 @@
 #include <ufunc/detail/engine/scatter.hpp>
 
 #define UFUNC_DETAIL_PREBUILT_ENGINE
-#include <ufunc/detail/engine.hpp>
+#include <ufunc/detail/engine/entry_points.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 

@@ -2,7 +2,7 @@
 #include <ufunc/detail/seams/backend.hpp>
 
 #ifdef UFUNC_WITH_CUDA
-#include "../cuda_backend.hpp"
+#include "../backend/cuda_backend.hpp"
 #endif
 
 #include <dlfcn.h>

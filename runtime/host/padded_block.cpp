@@ -1,7 +1,7 @@
 // The end of a block whose vector math differs from libm's in the last bit. The last few elements are padded
 // to a whole group with copies of a real one, so they get the same bits as all the others, and no lane
 // faults.
-#include <ufunc/detail/cpu/scratch.hpp>
+#include <ufunc/detail/layouts/scratch.hpp>
 #include <ufunc/detail/seams/record.hpp>
 
 #include <cstring>

@@ -1,8 +1,8 @@
 // Runs a partial_block. Say that lanes 2 and 5 of a group leave the lean code. The other lanes are run again
 // in a group of their own, filled up with copies of one of them, so their bits do not depend on their
 // neighbours. Then the whole block takes elements 2 and 5, in that order.
-#include <ufunc/detail/cpu/current_call.hpp>
-#include <ufunc/detail/cpu/machine.hpp>
+#include <ufunc/detail/process/current_call.hpp>
+#include <ufunc/detail/process/machine.hpp>
 #include <ufunc/detail/seams/partial_block.hpp>
 
 #include <pthread.h>

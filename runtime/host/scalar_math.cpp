@@ -3,7 +3,7 @@
 
 #include "suspend_traps.hpp"
 
-#include <ufunc/detail/settings.hpp>
+#include <ufunc/detail/process/settings.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 

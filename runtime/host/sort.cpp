@@ -3,7 +3,7 @@
 #include <ufunc/detail/engine/sort.hpp>
 
 #define UFUNC_DETAIL_PREBUILT_ENGINE
-#include <ufunc/detail/engine.hpp>
+#include <ufunc/detail/engine/entry_points.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 

@@ -29,9 +29,7 @@ inline constexpr float listed_operations = 1000;  // which gives each thread one
 inline constexpr slot listed_slot{.item_bytes = 16, .alignment = 8};
 inline constexpr site listed_site{.body_count = 1, .bodies = {body{.slots = &listed_slot, .slot_count = 1}}};
 
-const gpu_code& copy_code(std::size_t k);
-
-// Defined in the file that build_copy_kernels.cpp writes.
+// Defined in the file that tool/kernels/build_copy_kernels.cpp writes.
 extern const gpu_module copy_module;
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

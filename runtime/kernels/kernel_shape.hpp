@@ -18,11 +18,14 @@ struct thread_work {
   constexpr unsigned elements() const { return lanes * groups; }
 };
 
-inline constexpr unsigned vector_bytes = 16;
+static_assert(ufunc_kernels::most_axes == max_axes && ufunc_kernels::most_core_axes == max_core_axes);
+
+inline constexpr unsigned vector_bytes = ufunc_kernels::vector_bytes;
 
 constexpr int operand_count_of(const site& description) {
-  const int first = description.bodies[0].slot_count;
-  return description.kind == family::scatter ? first + description.bodies[1].slot_count - 1 : first;
+  const int first = description.bodies[body_named::first].slot_count;
+  return description.kind == family::scatter ? first + description.bodies[body_named::row].slot_count - 1
+                                             : first;
 }
 
 // What the lanes of a slot must be aligned to, to move as vectors.
@@ -62,7 +65,7 @@ constexpr thread_work work_for(const site& description, float operations, unsign
 }
 
 constexpr bool has_flat_kernel(const site& description) {
-  const body& element = description.bodies[0];
+  const body& element = description.bodies[body_named::element];
   return element.slot_count > 0 &&
          std::all_of(element.slots, element.slots + element.slot_count,
                      [](const slot& form) { return form.kind == slot_kind::memory; });
@@ -182,7 +185,7 @@ constexpr chain_work fold_chain_work(const site& description, float operations) 
 }
 
 constexpr unsigned update_value_bytes(const site& description) {
-  return staged_bytes(description, 1, description.bodies[0].slot_count);
+  return staged_bytes(description, 1, description.bodies[body_named::update].slot_count);
 }
 
 constexpr chain_work update_chain_work(const site& description, float operations) {
@@ -197,8 +200,10 @@ struct compress_work {
 };
 
 constexpr compress_work compress_work_of(const site& description, float operations) {
-  const unsigned mask_bytes = std::max(
-      staged_bytes(description, description.bodies[0].slot_count, operand_count_of(description)), 1U);
+  const unsigned mask_bytes =
+      std::max(staged_bytes(description, description.bodies[body_named::value].slot_count,
+                            operand_count_of(description)),
+               1U);
   const unsigned lanes = mask_bytes <= 2 ? 16 : 8;
   const unsigned groups = std::clamp(std::bit_floor(64 / (lanes * mask_bytes)), 1U, 2U);
   return {{mask_bytes <= 24 && operations <= 60 ? lanes : 0, groups},
@@ -217,7 +222,7 @@ struct sort_tile {
 };
 
 constexpr sort_tile sort_tile_of(const site& description) {
-  const unsigned bytes = description.bodies[0].slots[0].item_bytes;
+  const unsigned bytes = description.bodies[body_named::element].slots[0].item_bytes;
   const bool gives_positions = description.known == algebra::argsort;
   sort_tile tile{.items = bytes <= 4 ? (gives_positions ? 24U : 32U) : 128 / bytes,
                  .resident_blocks = gives_positions ? 3U : 4U};
@@ -257,9 +262,9 @@ constexpr unsigned exchange_bytes(const site& description, unsigned lanes) {
   for (int k = 0; k < operand_count_of(description) && lanes > 1; ++k) {
     const slot& form = slot_of_operand(description, k);
     const auto bytes = static_cast<unsigned>(form.local_bytes()) * lanes;
-    const bool is_worth_it = form.is_written()
-                                 ? bytes > vector_bytes && bytes <= 96 && !description.bodies[0].masked
-                                 : bytes > 64 && bytes <= 160;
+    const bool is_worth_it = form.is_written() ? bytes > vector_bytes && bytes <= 96 &&
+                                                     !description.bodies[body_named::element].masked
+                                               : bytes > 64 && bytes <= 160;
     if (is_worth_it && bytes % vector_bytes == 0) most = std::max(most, bytes);
   }
   return most;

@@ -11,7 +11,11 @@ using u64 = unsigned long long;
 using i32 = int;
 using i64 = long long;
 
+// Kernels include no header, so these two repeat max_axes and max_core_axes. kernel_shape.hpp compares them.
 constexpr int most_axes = 16;
+constexpr int most_core_axes = 4;
+
+constexpr int vector_bytes = 16;  // of the widest load or store
 constexpr u32 block_threads = 256;
 constexpr u32 warp_threads = 32;
 
@@ -82,7 +86,7 @@ template <class Offset>
 struct operand_layout {
   u8* data;
   Offset stride_bytes[most_axes];
-  i64 core_stride_bytes[4];
+  i64 core_stride_bytes[most_core_axes];
   u64 span_length;
 };
 

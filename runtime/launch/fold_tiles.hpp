@@ -1,4 +1,18 @@
-// Cuts a reduction or a scan into the tiles of kernels/tile.cuh.
+// Cuts a reduction or a scan into the tiles of tool/kernels/tile.cuh.
+//
+// A fold is a table whose rows are its lines and whose columns are the positions along a line. A CUDA block
+// takes a tile of that table, and each warp takes units of the tile. In a unit, a thread holds a few runs,
+// and a run is a few lanes that are neighbours in memory, so that one vector load fetches it. Runs, and the
+// threads of a warp, lie along the inner side, which is the one on which memory is denser. Loads therefore
+// coalesce whichever axis is folded. All these sizes are powers of two, and are kept as their logarithms.
+//
+// Take the sums of the rows of a row-major matrix of floats with 4096 columns. The positions are inner. A
+// thread has 4 runs of 4 lanes, so a unit is 32 * 4 * 4 = 512 positions of one line, and 8 units cover the
+// line. For the sums of the columns, the lines are inner: a run's 4 lanes then belong to 4 neighbouring
+// lines, and a thread's runs are at different positions of those lines.
+//
+// Shared memory has a cell for the total of each line in each unit. If a line is longer than a tile, it has
+// several parts. A reduction joins their totals in another pass, and a scan passes them from tile to tile.
 #pragma once
 
 #include "arguments.hpp"

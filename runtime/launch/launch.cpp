@@ -1,4 +1,4 @@
-// Sends a job to its family's launches.
+// Sends a job to the launches of its set of kernels.
 #include "arguments.hpp"
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
@@ -17,16 +17,16 @@ kernels::fold_space fold_space_of(const job& work, const launch_inputs& inputs) 
 
 void launch_job(launch_queue& queue, const job& work, const launch_inputs& inputs) {
   const site& description = *work.code->description;
-  if (work.in_order)
-    return (is_fold(description.kind) ? launch_segments : launch_ordered_scatter)(queue, work, inputs);
-  if (description.known == algebra::compress) return launch_compress(queue, work, inputs);
-  if (sorts(description.known)) return launch_sort(queue, work);
-  switch (description.kind) {
-    case family::map: return launch_map(queue, description, *work.code->gpu, *work.loops, inputs);
-    case family::reduce: return launch_reduce(queue, work, inputs);
-    case family::scan: return launch_scan(queue, work, inputs);
-    case family::segments: return launch_segments(queue, work, inputs);
-    case family::scatter: return launch_scatter(queue, work, inputs);
+  switch (kernel_set_for(description, static_cast<bool>(work.in_order))) {
+    case kernel_set::map: return launch_map(queue, description, *work.code->gpu, *work.loops, inputs);
+    case kernel_set::reduce: return launch_reduce(queue, work, inputs);
+    case kernel_set::scan: return launch_scan(queue, work, inputs);
+    case kernel_set::segments:
+    case kernel_set::ordered_fold: return launch_segments(queue, work, inputs);
+    case kernel_set::scatter: return launch_scatter(queue, work, inputs);
+    case kernel_set::ordered_scatter: return launch_ordered_scatter(queue, work, inputs);
+    case kernel_set::compress: return launch_compress(queue, work, inputs);
+    case kernel_set::sort: return launch_sort(queue, work);
   }
 }
 

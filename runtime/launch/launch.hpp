@@ -3,7 +3,7 @@
 
 #include "../kernels/kernel_kind.hpp"
 #include "../kernels/parameters.hpp"
-#include "../policy.hpp"
+#include "../policy/policy.hpp"
 
 #include <ufunc/detail/seams/backend.hpp>
 
@@ -67,6 +67,9 @@ void launch_job(launch_queue& queue, const job& work, const launch_inputs& input
 // Ends a reduction from the carries of its `count` windows, which lie end to end.
 void launch_join(launch_queue& queue, const job& work, const launch_inputs& inputs, std::byte* accumulators,
                  std::int64_t count);
+
+// The kernels that copy words of 2^k bytes. See copy_sites.hpp.
+const gpu_code& copy_code(std::size_t k);
 
 // Copies operand 0 to operand 1, `item_bytes` to an element, at any alignment. The GPU must be able to
 // address both. A source with zero strides makes it a fill.

@@ -94,7 +94,7 @@ class map_launcher {
     kernels::flat_parameters<max_operands> p;
     for (int k = 0; k < loops.operand_count; ++k) {
       const operand& array = loops.operands[static_cast<std::size_t>(k)];
-      if (!is_flat(description_.bodies[0].slots[k], array, loops, work.lanes)) return false;
+      if (!is_flat(description_.bodies[body_named::element].slots[k], array, loops, work.lanes)) return false;
       p.data[k] = as_kernel_pointer(array.data);
     }
     p.count = static_cast<kernels::u64>(loops.size());
@@ -184,7 +184,7 @@ class map_launcher {
         loops.rank == 1 || loops.shape[static_cast<std::size_t>(loops.rank - 1)] % work.lanes == 0;
     p.vector_operands = 0;
     for (int k = 0; k < loops.operand_count; ++k) {
-      const slot& form = description_.bodies[0].slots[k];
+      const slot& form = description_.bodies[body_named::element].slots[k];
       const operand& array = loops.operands[static_cast<std::size_t>(k)];
       const bool is_vector =
           is_flat(form, array, loops, work.lanes) ||
@@ -257,7 +257,7 @@ class map_launcher {
       const std::span strides(loops.operands[static_cast<std::size_t>(k)].stride_bytes.data(),
                               static_cast<std::size_t>(loops.rank));
       if (std::ranges::min(strides) < 0) return false;
-      if (description_.bodies[0].slots[k].is_written()) continue;
+      if (description_.bodies[body_named::element].slots[k].is_written()) continue;
       if (first_read == nullptr) first_read = strides.data();
       if (!std::equal(strides.begin(), strides.end(), first_read)) return false;
     }

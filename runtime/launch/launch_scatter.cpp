@@ -1,7 +1,7 @@
 // Launches `at`.
 #include "arguments.hpp"
 
-#include <ufunc/detail/arrays/overlap.hpp>
+#include <ufunc/detail/layouts/overlap.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
@@ -20,7 +20,7 @@ byte_range bytes_of_target(const job& work, std::int64_t item_bytes) {
 using scatter_parameters = kernels::scatter_parameters<max_operands>;
 
 void launch_sums(launch_queue& queue, const job& work, const launch_inputs& inputs, scatter_parameters& p) {
-  const std::uint32_t item_bytes = work.code->description->bodies[0].slots[0].item_bytes;
+  const std::uint32_t item_bytes = work.code->description->bodies[body_named::update].slots[0].item_bytes;
   const byte_range range = bytes_of_target(work, item_bytes);
   const std::int64_t items = (range.high - range.low) / item_bytes;
   const std::int64_t blocks = divide_up(
@@ -35,7 +35,7 @@ void launch_sums(launch_queue& queue, const job& work, const launch_inputs& inpu
 
 void launch_grouped(launch_queue& queue, const job& work, const launch_inputs& inputs,
                     scatter_parameters& p) {
-  const std::uint32_t item_bytes = work.code->description->bodies[0].slots[0].item_bytes;
+  const std::uint32_t item_bytes = work.code->description->bodies[body_named::update].slots[0].item_bytes;
   const grouping_work grouping = grouping_work_of(*work.code->description);
   const std::size_t batch = std::size_t{grouping.updates} * kernels::block_threads;
   const std::int64_t blocks = std::min(divide_up(work.loops->size(), static_cast<std::int64_t>(batch)),

@@ -7,7 +7,7 @@ sort_launcher::sort_launcher(launch_queue& queue, const record& code, const sort
     : queue_(queue),
       code_(code),
       request_(request),
-      item_bytes_(code.description->bodies[0].slots[0].item_bytes),
+      item_bytes_(code.description->bodies[body_named::element].slots[0].item_bytes),
       tile_(sort_tile_of(*code.description)),
       position_words_(code.description->known == algebra::argsort && request.position_bytes == 8 &&
                               (request.length - 1) >> queue.tuning().narrow_position_bits != 0
@@ -105,7 +105,7 @@ void launch_sort(launch_queue& queue, const job& work) {
   const sort_launcher launcher(queue, *work.code,
                                {.lines = loops.shape[0],
                                 .length = loops.shape[1],
-                                .digits = description.bodies[0].slots[0].item_bytes});
+                                .digits = description.bodies[body_named::element].slots[0].item_bytes});
   std::byte* const result = loops.operands[1].data;
   const bool gives_positions = description.known == algebra::argsort;
   launcher.run(loops.operands[0].data, gives_positions ? nullptr : result, gives_positions ? result : nullptr,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../kernels/parameters.hpp"
-#include "../policy.hpp"
+#include "../policy/policy.hpp"
 
 #include <ufunc/detail/seams/plan.hpp>
 #include <ufunc/detail/seams/record.hpp>
@@ -25,7 +25,7 @@ struct row_sizes {
 inline row_sizes rows_of(const site& description, const plan& loops) {
   row_sizes rows{.count = loops.size(), .shared_bytes = -1};
   for (int k = 0; k < loops.operand_count; ++k) {
-    const slot& form = description.bodies[0].slots[k];
+    const slot& form = description.bodies[body_named::element].slots[k];
     const operand& array = loops.operands[static_cast<std::size_t>(k)];
     if (form.kind != slot_kind::span) continue;
     const std::int64_t bytes = array.span_length * form.item_bytes;

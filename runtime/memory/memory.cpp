@@ -135,4 +135,19 @@ device_buffer::~device_buffer() {
   }
 }
 
+void release_stranded_pools() noexcept {
+  if (is_forked_child() || fatal_fault.load() != 0) return;
+  device_registry& registry = known_devices();
+  const std::scoped_lock lock(registry.lock);
+  for (device& gpu : registry.all) {
+    if (gpu.pool == nullptr || gpu.is_pool_gone || !has_been_reset(gpu)) continue;
+    const relaxed_capture_scope relaxed;
+    gpu.retired->free_after_reset();
+    driver.MemPoolTrimTo(gpu.pool, 0);
+    cuuint64_t used = 1;
+    driver.MemPoolGetAttribute(gpu.pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &used);
+    gpu.is_pool_gone = used == 0 && driver.MemPoolDestroy(gpu.pool) == CUDA_SUCCESS;
+  }
+}
+
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

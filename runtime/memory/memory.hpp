@@ -1,4 +1,4 @@
-// Pooled, stream-ordered device memory. All of it needs the device's context to be current.
+// Pooled, stream-ordered device memory. Whatever takes a device needs its context to be current.
 #pragma once
 
 #include "../driver/device.hpp"
@@ -27,6 +27,9 @@ memory_totals measure_memory(device& gpu);
 
 // Waits for our own work, and gives idle spares and the pool's idle memory back to the driver.
 void trim_pool(device& gpu);
+
+// The pool of a device outlives a cudaDeviceReset. This gives back all of it that no array holds.
+void release_stranded_pools() noexcept;
 
 // Repeats a call that needs memory of the driver's own, after the pool has given back what it holds.
 template <class Call>

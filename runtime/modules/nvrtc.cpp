@@ -1,7 +1,7 @@
 // Finds NVRTC and compiles with it.
 #include "nvrtc.hpp"
 
-#include "../driver/shared_library.hpp"
+#include "../system/shared_library.hpp"
 
 #include <fmt/format.h>
 #include <pthread.h>

@@ -3,7 +3,7 @@
 
 #include "address_ranges.hpp"
 
-#include <ufunc/detail/message.hpp>
+#include <ufunc/detail/process/message.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {

@@ -1,7 +1,7 @@
 // Cuts a plan into boxes, each a run of its row-major order.
 #pragma once
 
-#include <ufunc/detail/arrays/layout.hpp>
+#include <ufunc/detail/layouts/layout.hpp>
 
 #include <algorithm>
 #include <bit>

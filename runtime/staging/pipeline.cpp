@@ -2,11 +2,11 @@
 #include "pipeline.hpp"
 
 #include "../memory/stream_order.hpp"
-#include "../stream_queue.hpp"
-#include "pinned_slots.hpp"
+#include "pinned_buffers.hpp"
+#include "stream_queue.hpp"
 
 #include <ufunc/detail/arrays/copy_layout.hpp>
-#include <ufunc/detail/summary.hpp>
+#include <ufunc/detail/process/summary.hpp>
 
 #include <optional>
 
@@ -14,7 +14,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
 // Each operand is padded to a multiple of 256 bytes.
-constexpr std::size_t usable_slot_bytes = pinned_slots::slot_bytes - std::size_t{256} * max_operands;
+constexpr std::size_t usable_pinned_bytes = pinned_buffers::buffer_bytes - std::size_t{256} * max_operands;
 // Smaller boxes spend more time in the driver than on the bus.
 constexpr std::size_t least_box_bytes = std::size_t{768} << 10;
 
@@ -22,19 +22,19 @@ class pipeline {
  public:
   pipeline(device& gpu, const staged_plan& staged, const box_launcher& launch)
       : gpu_(gpu),
-        slots_(*gpu.staging),
-        held_(slots_.lock()),
+        pinned_(*gpu.staging),
+        held_(pinned_.lock()),
         staged_(staged),
         launch_(launch),
-        threads_(std::min<std::size_t>(static_cast<std::size_t>(thread_count()), pinned_slots::count / 2)),
+        threads_(std::min<std::size_t>(static_cast<std::size_t>(thread_count()), pinned_buffers::count / 2)),
         boxes_(staged.loops, box_elements(), staged.loops.rank - 1) {}
   pipeline(const pipeline&) = delete;
   pipeline& operator=(const pipeline&) = delete;
 
-  // After an error, copies may still be using the slots and the buffer.
+  // After an error, copies may still be using the pinned buffers and the one on the GPU.
   ~pipeline() {
     for (std::size_t index = 0; index < pending_.size(); ++index) {
-      if (pending_[index]) driver.StreamSynchronize(slots_[index].stream);
+      if (pending_[index]) driver.StreamSynchronize(pinned_[index].stream);
     }
   }
 
@@ -63,14 +63,14 @@ class pipeline {
     const double share = static_cast<double>(staged_.loops.size()) * static_cast<double>(element_bytes) /
                          static_cast<double>(4 * threads_);
     const auto bytes =
-        static_cast<std::size_t>(std::clamp<double>(share, least_box_bytes, usable_slot_bytes));
+        static_cast<std::size_t>(std::clamp<double>(share, least_box_bytes, usable_pinned_bytes));
     return static_cast<std::int64_t>(std::max<std::size_t>(1, bytes / element_bytes));
   }
 
   // With little memory, fewer boxes are in flight.
   void prepare(CUstream stream) {
     threads_ = std::min(threads_, static_cast<std::size_t>(divide_up(boxes_.count(), 2)));
-    std::size_t count = slots_.prepare(2 * threads_);
+    std::size_t count = pinned_.prepare(2 * threads_);
     box_bytes_ = launch_ ? pack_box(staged_, boxes_[0], nullptr).bytes : 0;
     for (;; count /= 2) {
       try {
@@ -85,7 +85,7 @@ class pipeline {
   }
 
   void start(std::size_t index, const box& part) {
-    const pinned_slots::slot& slot = slots_[index];
+    const pinned_buffer& pinned = pinned_[index];
     std::byte* on_gpu = offset_by(buffer_.data(), static_cast<std::int64_t>(index * box_bytes_));
     const packed_box& packed = pending_[index].emplace(pack_box(staged_, part, on_gpu));
     std::size_t sent_end = packed.sent_end;
@@ -96,36 +96,37 @@ class pipeline {
       sent_end = std::min(sent_end, fetched_end);
     }
     for (const packed_operand& next : packed.operands) {
-      if (next.is_sent) copy_layout(next.host, in_slot(next, slot), next.item_bytes, nullptr);
+      if (next.is_sent) copy_layout(next.host, in_pinned(next, pinned), next.item_bytes, nullptr);
     }
-    if (sent_end > 0) UFUNC_CUDA(MemcpyHtoDAsync, device_address(on_gpu), slot.data, sent_end, slot.stream);
+    if (sent_end > 0)
+      UFUNC_CUDA(MemcpyHtoDAsync, device_address(on_gpu), pinned.data, sent_end, pinned.stream);
     meter_.to_gpu(sent_end);
     if (launch_) {
-      stream_queue queue(gpu_, slot.stream);
+      stream_queue queue(gpu_, pinned.stream);
       launch_(queue, packed.loops, part.first_element);
     }
     if (fetched_end <= packed.fetched_begin) return;
-    UFUNC_CUDA(MemcpyDtoHAsync, slot.data + packed.fetched_begin,
+    UFUNC_CUDA(MemcpyDtoHAsync, pinned.data + packed.fetched_begin,
                device_address(on_gpu + packed.fetched_begin), fetched_end - packed.fetched_begin,
-               slot.stream);
+               pinned.stream);
     meter_.from_gpu(fetched_end - packed.fetched_begin);
   }
 
   void finish(std::size_t index) {
     if (!pending_[index]) return;
-    UFUNC_CUDA(StreamSynchronize, slots_[index].stream);
+    UFUNC_CUDA(StreamSynchronize, pinned_[index].stream);
     for (const packed_operand& next : pending_[index]->operands) {
-      if (next.is_fetched) copy_layout(in_slot(next, slots_[index]), next.host, next.item_bytes, nullptr);
+      if (next.is_fetched) copy_layout(in_pinned(next, pinned_[index]), next.host, next.item_bytes, nullptr);
     }
     pending_[index].reset();
   }
 
-  static layout in_slot(const packed_operand& packed, const pinned_slots::slot& slot) {
-    return row_major(slot.data + packed.offset, packed.host.extents, packed.item_bytes);
+  static layout in_pinned(const packed_operand& packed, const pinned_buffer& pinned) {
+    return row_major(pinned.data + packed.offset, packed.host.extents, packed.item_bytes);
   }
 
   device& gpu_;
-  pinned_slots& slots_;
+  pinned_buffers& pinned_;
   std::unique_lock<std::mutex> held_;
   const staged_plan& staged_;
   const box_launcher& launch_;
@@ -134,7 +135,7 @@ class pipeline {
   std::size_t box_bytes_ = 0;
   device_buffer buffer_;
   bus_meter meter_;
-  std::vector<std::optional<packed_box>> pending_;  // by slot; each belongs to one thread at a time
+  std::vector<std::optional<packed_box>> pending_;  // by buffer; each belongs to one thread at a time
 };
 
 }  // namespace
@@ -148,7 +149,7 @@ std::size_t pipeline_element_bytes(const staged_plan& staged) {
                                     ? static_cast<std::size_t>(staged.loops.operands[k].span_length)
                                     : form.core_items());
   }
-  return bytes <= usable_slot_bytes ? bytes : 0;
+  return bytes <= usable_pinned_bytes ? bytes : 0;
 }
 
 void run_pipeline(device& gpu, CUstream stream, const staged_plan& staged, const box_launcher& launch) {

@@ -1,5 +1,5 @@
-// Streams a plan's host operands through the pinned slots. Each thread packs one box while the GPU copies in,
-// computes and copies out another, so all four overlap, and the data's size does not matter.
+// Streams a plan's host operands through the pinned buffers. Each thread packs one box while the GPU copies
+// in, computes and copies out another, so all four overlap, and the data's size does not matter.
 #pragma once
 
 #include "../driver/device.hpp"
@@ -10,7 +10,7 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
-// The bytes that one element takes in a slot, or 0 if it does not fit in one.
+// The bytes that one element takes in a pinned buffer, or 0 if it does not fit in one.
 std::size_t pipeline_element_bytes(const staged_plan& staged);
 
 // `launch(queue, box's plan, its first element)`; any thread may call it.

@@ -6,7 +6,7 @@
 #include "transfer.hpp"
 #include "windows.hpp"
 
-#include <ufunc/detail/arrays/overlap.hpp>
+#include <ufunc/detail/layouts/overlap.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
@@ -89,7 +89,8 @@ class job_stager {
       uses_pinned_ = true;
       return;
     }
-    const bool skips_elements = work_.code->description->bodies[0].masked || inputs_.stops.only != nullptr;
+    const bool skips_elements =
+        work_.code->description->bodies[body_named::first].masked || inputs_.stops.only != nullptr;
     if (form.is_read() || skips_elements || may_overwrite_input(k, whole)) sent_ |= 1U << k;
     if (form.is_written()) fetched_ |= 1U << k;
   }

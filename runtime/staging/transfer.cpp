@@ -2,12 +2,12 @@
 #include "transfer.hpp"
 
 #include "../memory/stream_order.hpp"
-#include "../stream_queue.hpp"
-#include "pinned_slots.hpp"
+#include "pinned_buffers.hpp"
 #include "pipeline.hpp"
+#include "stream_queue.hpp"
 
 #include <ufunc/detail/arrays/copy_layout.hpp>
-#include <ufunc/detail/summary.hpp>
+#include <ufunc/detail/process/summary.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
@@ -137,25 +137,25 @@ void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::si
     fill(0, whole.data, bytes);
     return send_directly(gpu, whole.data, to, bytes, false, stream);
   }
-  pinned_slots& slots = *gpu.staging;
-  const std::unique_lock held = slots.lock();
+  pinned_buffers& buffers = *gpu.staging;
+  const std::unique_lock held = buffers.lock();
   const std::size_t most_threads =
-      std::min(static_cast<std::size_t>(thread_count()), pinned_slots::count / 2);
+      std::min(static_cast<std::size_t>(thread_count()), pinned_buffers::count / 2);
   const std::size_t piece =
-      std::clamp(bytes / (2 * most_threads), small_transfer_bytes, pinned_slots::slot_bytes);
+      std::clamp(bytes / (2 * most_threads), small_transfer_bytes, pinned_buffers::buffer_bytes);
   const std::size_t pieces = (bytes + piece - 1) / piece;
-  const std::size_t threads = slots.prepare(std::min(most_threads, pieces));
+  const std::size_t threads = buffers.prepare(std::min(most_threads, pieces));
   UFUNC_CUDA(StreamSynchronize, stream);
   const bus_meter meter;
   // Filling takes several times as long as the bus does, so a thread loses little by waiting for its copy.
   parallel_for(static_cast<std::int64_t>(pieces), static_cast<int>(threads),
                [&](std::int64_t index, int thread) {
                  const context_scope context(gpu);
-                 const pinned_slots::slot& slot = slots[static_cast<std::size_t>(thread)];
+                 const pinned_buffer& pinned = buffers[static_cast<std::size_t>(thread)];
                  const std::size_t offset = static_cast<std::size_t>(index) * piece;
                  const std::size_t count = std::min(piece, bytes - offset);
-                 fill(offset, slot.data, count);
-                 send_directly(gpu, slot.data, to + offset, count, true, slot.stream, meter);
+                 fill(offset, pinned.data, count);
+                 send_directly(gpu, pinned.data, to + offset, count, true, pinned.stream, meter);
                });
 }
 

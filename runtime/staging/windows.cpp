@@ -1,10 +1,10 @@
 // See windows.hpp.
 #include "windows.hpp"
 
-#include "../stream_queue.hpp"
+#include "stream_queue.hpp"
 #include "transfer.hpp"
 
-#include <ufunc/detail/summary.hpp>
+#include <ufunc/detail/process/summary.hpp>
 
 #include <numeric>
 

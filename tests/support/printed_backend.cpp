@@ -7,7 +7,7 @@
 #include <runtime/reads/host_memory.hpp>
 #include <runtime/reads/rounds.hpp>
 #include <runtime/reads/stops.hpp>
-#include <runtime/roomy_stack.hpp>
+#include <runtime/system/roomy_stack.hpp>
 
 #include <sys/mman.h>
 

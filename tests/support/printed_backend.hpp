@@ -4,7 +4,7 @@
 #pragma once
 
 #include "../../runtime/kernels/kernel_kind.hpp"
-#include "../../runtime/policy.hpp"
+#include "../../runtime/policy/policy.hpp"
 
 #include <ufunc/detail/seams/backend.hpp>
 

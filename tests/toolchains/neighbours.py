@@ -57,8 +57,8 @@ def later_version(test: ToolchainWorkspace) -> Path:
     headers = Path(shutil.copytree(INSTALLED / "include", test.folder / "later"))
     for name, pattern, replacement in [
         ("abi.hpp", r"RELEASE v\d+", "RELEASE v99"),
-        ("arrays/layout.hpp", r"struct layout \{", "struct layout { long added[5]{};"),
-        ("run_record.hpp", r"struct run_record \{", "struct run_record { long added[5]{};"),
+        ("layouts/layout.hpp", r"struct layout \{", "struct layout { long added[5]{};"),
+        ("process/run_record.hpp", r"struct run_record \{", "struct run_record { long added[5]{};"),
     ]:
         header = headers / "ufunc/detail" / name
         text, count = re.subn(pattern, replacement, header.read_text())

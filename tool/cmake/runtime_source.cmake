@@ -6,8 +6,7 @@ block()
   file(MAKE_DIRECTORY "${folder}/libraries")
 
   # Each path in the folder, and what it stands for. The user's machine need not have fmt.
-  set(contents runtime "${PROJECT_SOURCE_DIR}/runtime" embedded "${generated}/embedded"
-               libraries/fmt "${UFUNC_FMT_INCLUDE_DIR}/fmt")
+  set(contents runtime "${PROJECT_SOURCE_DIR}/runtime" libraries/fmt "${UFUNC_FMT_INCLUDE_DIR}/fmt")
   # One binary may hold the runtimes of two ABIs, and fmt's classes hold strings.
   string(CONCAT heading "#include <ufunc/detail/abi.hpp>\n#define FMT_HEADER_ONLY\n"
                         "#define FMT_BEGIN_NAMESPACE namespace fmt { inline namespace UFUNC_DETAIL_ABI {\n"
@@ -18,8 +17,8 @@ block()
   endif()
 
   get_target_property(sources ufunc_runtime SOURCES)
-  get_target_property(kernel_sources ufunc_kernel_sources SOURCES)
-  list(APPEND sources ${kernel_sources})
+  get_target_property(nvrtc_sources ufunc_nvrtc SOURCES)
+  list(APPEND sources ${nvrtc_sources})
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   set(parts "")
   foreach(source IN LISTS sources)

@@ -1,8 +1,8 @@
 // A form of a body in which the trips of its loops over spans are the lanes. See rows/split_loops.hpp.
 #pragma once
 
-#include "../sites/site_facts.hpp"
-#include "instruction_sets.hpp"
+#include "../facts/site_facts.hpp"
+#include "../ir/instruction_sets.hpp"
 
 namespace ufunc::tool::cpu {
 

@@ -1,7 +1,7 @@
 // Chooses how one body runs on each instruction set, and makes those blocks.
 #pragma once
 
-#include "../host_target.hpp"
+#include "../ir/host_target.hpp"
 #include "block_loops.hpp"
 
 namespace ufunc::tool::cpu {

@@ -2,7 +2,7 @@
 // and one for threads that have floating-point traps on.
 #pragma once
 
-#include "../steps.hpp"
+#include "../settings/steps.hpp"
 
 #include <ufunc/detail/seams/record.hpp>
 

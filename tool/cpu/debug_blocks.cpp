@@ -1,7 +1,7 @@
 // See debug_blocks.hpp.
 #include "debug_blocks.hpp"
 
-#include "../host_target.hpp"
+#include "../ir/host_target.hpp"
 #include "../sites/extract_site.hpp"
 #include "../sites/normalise_site.hpp"
 #include "../sites/site_module.hpp"

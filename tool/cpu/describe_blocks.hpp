@@ -1,8 +1,8 @@
 // Debug information for the functions that the tool has made of the user's code.
 #pragma once
 
+#include "../facts/site_facts.hpp"
 #include "../ir/ir.hpp"
-#include "../sites/site_facts.hpp"
 
 namespace ufunc::tool::cpu {
 

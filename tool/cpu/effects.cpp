@@ -1,10 +1,10 @@
 // See effects.hpp.
 #include "effects.hpp"
 
-#include "../gpu/calls.hpp"
 #include "../ir/allocation.hpp"
 #include "../ir/math_functions.hpp"
-#include "../sites/system_symbols.hpp"
+#include "../ir/system_symbols.hpp"
+#include "../stops/calls.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>

@@ -1,7 +1,7 @@
 // What a site's code does beyond giving its results, as far as threads and repeated runs are concerned.
 #pragma once
 
-#include "../gpu/reads/pointer_flow.hpp"
+#include "../pointers/pointer_flow.hpp"
 
 #include <llvm/ADT/SetVector.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../ir/estimate_work.hpp"
-#include "instruction_sets.hpp"
+#include "../ir/instruction_sets.hpp"
 #include "lane_function.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>

@@ -2,8 +2,8 @@
 // mask.
 #pragma once
 
+#include "../facts/site_facts.hpp"
 #include "../ir/ir.hpp"
-#include "../sites/site_facts.hpp"
 
 #include <variant>
 

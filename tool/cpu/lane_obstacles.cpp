@@ -1,7 +1,7 @@
 // See lane_obstacles.hpp.
 #include "lane_obstacles.hpp"
 
-#include "../host_target.hpp"
+#include "../ir/host_target.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/symbol_names.hpp"
 #include "lane_function.hpp"

@@ -1,5 +1,18 @@
-// Blocks are emitted one after another, in an order in which each follows all that lead to it. Masks, phis
-// and values that leave their block are kept in variables, which SROA then turns into registers.
+// The lanes of a vector cannot branch apart, so the lineariser lays the function's basic blocks end to end,
+// in an order in which each follows all that lead to it, and runs each under a mask of the lanes that have
+// arrived there. A branch divides its block's mask between its two successors. A phi becomes a variable, into
+// which each edge blends the values of its own lanes. A loop remains a loop, and repeats while any lane comes
+// back to its header. For example, `while (x > 1) x /= 2;` on four lanes goes like this:
+//
+//   x at the header   mask at the header   go round again   leave, and blend x into the result
+//   8   1   2   4     1 1 1 1              1 0 1 1          0 1 0 0
+//   4   -   1   2     1 0 1 1              1 0 0 1          0 0 1 0
+//   2   -   -   1     1 0 0 1              1 0 0 0          0 0 0 1
+//   1   -   -   -     1 0 0 0              0 0 0 0          1 0 0 0
+//
+// A branch or a loop whose condition is the same in all lanes needs no new mask. A block that is costly, or
+// that is not safe to run for no lane, is skipped when its mask is empty. Masks, phis and values that leave
+// their block are kept in variables, which SROA then turns into registers.
 #include "linearise.hpp"
 
 #include "../ir/passes.hpp"
@@ -99,7 +112,8 @@ class lineariser {
   void write(const variables& held, const wide_value& values) {
     for (const auto [variable, value] : llvm::zip(held, values)) b_.CreateStore(value, variable);
   }
-  // Or its value from the last trip would be kept alive.
+  // The variables start each trip as poison. If they did not, a trip that skips their block would leave the
+  // previous trip's values in them, and those would hold registers all round the loop.
   variables make_unset(const Value& value) {
     variables made = make_variables(value);
     for (llvm::AllocaInst* variable : made)

@@ -2,8 +2,8 @@
 #include "program_link.hpp"
 
 #include "../ir/symbol_names.hpp"
+#include "../ir/system_symbols.hpp"
 #include "../sites/site_module.hpp"
-#include "../sites/system_symbols.hpp"
 #include "block_loops.hpp"
 #include "effects.hpp"
 

@@ -1,8 +1,8 @@
 // See vector_math.hpp.
 #include "vector_math.hpp"
 
-#include "../host_target.hpp"
 #include "../ir/estimate_work.hpp"
+#include "../ir/host_target.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
 #include "../math/library.hpp"

@@ -1,7 +1,7 @@
 // The vector forms of calls: LLVM's own intrinsics, and our math functions.
 #pragma once
 
-#include "instruction_sets.hpp"
+#include "../ir/instruction_sets.hpp"
 
 namespace ufunc::tool::cpu {
 

@@ -3,17 +3,17 @@
 
 #include "../front/compile_file.hpp"
 #include "../front/survey_file.hpp"
-#include "../host_target.hpp"
-#include "../transform_file.hpp"
+#include "../ir/host_target.hpp"
+#include "../settings/installation.hpp"
 #include "compiler_command.hpp"
 #include "compiler_identity.hpp"
 #include "compiler_target.hpp"
 #include "export_source.hpp"
 #include "fitting_runtime.hpp"
 #include "flag_rules.hpp"
-#include "installation.hpp"
 #include "link_program.hpp"
 #include "process.hpp"
+#include "transform_file.hpp"
 
 #include <fmt/format.h>
 #include <llvm/Support/MemoryBuffer.h>

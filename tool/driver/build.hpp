@@ -2,7 +2,7 @@
 // compiler all the rest.
 #pragma once
 
-#include "options.hpp"
+#include "../settings/options.hpp"
 
 namespace ufunc::tool {
 

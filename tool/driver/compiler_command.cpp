@@ -1,11 +1,11 @@
 // Uses Clang's own table of options, which knows how many values each of g++'s takes.
 #include "compiler_command.hpp"
 
-#include "../llvm_versions.hpp"
+#include "../ir/llvm_versions.hpp"
+#include "../settings/installation.hpp"
 #include "compiler_identity.hpp"
 #include "compiler_target.hpp"
 #include "flag_rules.hpp"
-#include "installation.hpp"
 #include "process.hpp"
 
 #include <llvm/ADT/StringExtras.h>

@@ -1,7 +1,7 @@
 // See compiler_identity.hpp.
 #include "compiler_identity.hpp"
 
-#include "installation.hpp"
+#include "../settings/installation.hpp"
 #include "process.hpp"
 
 #include <llvm/ADT/StringExtras.h>

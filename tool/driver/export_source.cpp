@@ -1,12 +1,12 @@
 // See export_source.hpp.
 #include "export_source.hpp"
 
-#include "../host_target.hpp"
-#include "../transform_file.hpp"
+#include "../ir/host_target.hpp"
 #include "compiler_identity.hpp"
 #include "compiler_target.hpp"
 #include "flag_rules.hpp"
 #include "process.hpp"
+#include "transform_file.hpp"
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>

@@ -3,8 +3,8 @@
 // only it can give the addresses of the static variables that the exported code means.
 #pragma once
 
+#include "../settings/options.hpp"
 #include "compiler_command.hpp"
-#include "options.hpp"
 
 namespace ufunc::tool {
 

@@ -2,9 +2,9 @@
 // runtime fits if it holds the string that the user's compiler makes of that file.
 #include "fitting_runtime.hpp"
 
-#include "../host_target.hpp"
+#include "../ir/host_target.hpp"
+#include "../settings/installation.hpp"
 #include "compiler_identity.hpp"
-#include "installation.hpp"
 #include "process.hpp"
 #include "runtime_cache.hpp"
 

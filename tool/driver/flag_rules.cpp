@@ -1,7 +1,7 @@
 // See flag_rules.hpp. The patterns must match a whole flag, and the first that does counts.
 #include "flag_rules.hpp"
 
-#include "../llvm_versions.hpp"
+#include "../ir/llvm_versions.hpp"
 #include "process.hpp"
 
 #include <fmt/format.h>

@@ -1,14 +1,14 @@
 // See link_program.hpp.
 #include "link_program.hpp"
 
-#include "../host_target.hpp"
+#include "../ir/host_target.hpp"
+#include "../ir/llvm_versions.hpp"
 #include "../link/link_sites.hpp"
 #include "../link/needed_runtimes.hpp"
-#include "../llvm_versions.hpp"
+#include "../settings/installation.hpp"
 #include "compiler_identity.hpp"
 #include "compiler_target.hpp"
 #include "fitting_runtime.hpp"
-#include "installation.hpp"
 #include "process.hpp"
 
 #include <llvm/ADT/StringExtras.h>

@@ -1,8 +1,8 @@
 // Links with the user's compiler, and once more if sites have gained from exported code.
 #pragma once
 
+#include "../settings/options.hpp"
 #include "compiler_command.hpp"
-#include "options.hpp"
 
 namespace ufunc::tool {
 

@@ -2,8 +2,8 @@
 // so a reader needs no lock, and a file system that has no locks only costs time.
 #include "runtime_cache.hpp"
 
-#include "../llvm_versions.hpp"
-#include "installation.hpp"
+#include "../ir/llvm_versions.hpp"
+#include "../settings/installation.hpp"
 #include "process.hpp"
 
 #include <fmt/format.h>
@@ -62,7 +62,7 @@ std::vector<std::string> command_for(const runtime_toolchain& toolchain, const s
   words.insert(words.end(), {"-std=c++20", "-O2", "-w", "-fPIC", "-pthread", "-fvisibility=hidden",
                              "-fvisibility-inlines-hidden", "-fexceptions", "-fno-lto", "-fno-sanitize=all",
                              "-fno-fast-math", "-ffp-contract=off", "-fno-math-errno", "-ffunction-sections",
-                             "-I" + source, "-I" + source + "/embedded", "-I" + source + "/libraries"});
+                             "-I" + source, "-I" + source + "/libraries"});
   for (const std::string& folder : cuda_include_folders()) words.insert(words.end(), {"-idirafter", folder});
   words.insert(words.end(), {"-c", "-o", object, "-x", "c++", part});
   return words;

@@ -1,7 +1,7 @@
 // Answers the questions about a file that only Clang's syntax tree can.
 #pragma once
 
-#include "../sites/file_facts.hpp"
+#include "../facts/file_facts.hpp"
 
 #include <deque>
 #include <map>

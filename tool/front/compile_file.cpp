@@ -1,10 +1,10 @@
 // Clang's front end and back end, with our step between them.
 #include "compile_file.hpp"
 
-#include "../driver/installation.hpp"
-#include "../host_target.hpp"
+#include "../ir/host_target.hpp"
 #include "../ir/join_code.hpp"
 #include "../ir/passes.hpp"
+#include "../settings/installation.hpp"
 #include "../sites/site_module.hpp"
 #include "ast_facts.hpp"
 #include "short_errors.hpp"

@@ -1,7 +1,7 @@
 // Runs Clang on one file, in this process.
 #pragma once
 
-#include "../sites/file_facts.hpp"
+#include "../facts/file_facts.hpp"
 
 #include <functional>
 #include <memory>

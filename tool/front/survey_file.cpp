@@ -1,7 +1,7 @@
 // See survey_file.hpp.
 #include "survey_file.hpp"
 
-#include "../llvm_versions.hpp"
+#include "../ir/llvm_versions.hpp"
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>

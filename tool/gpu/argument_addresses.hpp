@@ -2,7 +2,7 @@
 // another, as in `&other != &body`, or returns it, does not do what it does in a plain loop.
 #pragma once
 
-#include "refusal.hpp"
+#include "../stops/refusal.hpp"
 
 namespace ufunc::tool {
 

@@ -2,7 +2,7 @@
 #include "cold_paths.hpp"
 
 #include "../ir/passes.hpp"
-#include "calls.hpp"
+#include "../stops/calls.hpp"
 #include "cut_failures.hpp"
 
 #include <llvm/ADT/MapVector.h>

@@ -1,10 +1,10 @@
 // See compile_kernels.hpp.
 #include "compile_kernels.hpp"
 
-#include "../driver/installation.hpp"
+#include "../kernels/kernel_source.hpp"
 #include "../math/library.hpp"
+#include "../settings/installation.hpp"
 
-#include <runtime/kernels/kernel_source.hpp>
 #include <ufunc/detail/cpu/thread_pool.hpp>
 
 #include <fmt/format.h>
@@ -41,7 +41,7 @@ std::string program_of(std::span<const lowered_site> lowered, std::span<const st
     kernels += lowered[index].cuda;
     uses_own_math |= lowered[index].uses_own_math;
   }
-  return cuda::skeleton_source(families, algebras) + cuda_prelude() +
+  return skeleton_source(families, algebras) + cuda_prelude() +
          (uses_own_math ? math_builtins + math_library_source() : "") + kernels;
 }
 

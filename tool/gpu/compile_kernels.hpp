@@ -1,7 +1,7 @@
 // Puts the sites' printed bodies together with the kernel skeletons, and compiles them with NVRTC.
 #pragma once
 
-#include "../driver/options.hpp"
+#include "../settings/options.hpp"
 #include "lower_site.hpp"
 
 #include <optional>

@@ -1,7 +1,7 @@
 // Turns the code that cannot return, such as a throw or a failed assertion, into stops.
 #pragma once
 
-#include "stops.hpp"
+#include "../stops/stops.hpp"
 
 namespace ufunc::tool {
 

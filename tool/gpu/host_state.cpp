@@ -1,8 +1,8 @@
 // See host_state.hpp.
 #include "host_state.hpp"
 
-#include "reads/pointer_flow.hpp"
-#include "stops.hpp"
+#include "../pointers/pointer_flow.hpp"
+#include "../stops/stops.hpp"
 
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>

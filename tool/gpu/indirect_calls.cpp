@@ -2,7 +2,7 @@
 #include "indirect_calls.hpp"
 
 #include "../ir/copy_symbols.hpp"
-#include "stops.hpp"
+#include "../stops/stops.hpp"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>

@@ -2,7 +2,7 @@
 // or of its object's virtual table.
 #pragma once
 
-#include "reads/pointer_flow.hpp"
+#include "../pointers/pointer_flow.hpp"
 
 namespace ufunc::tool {
 

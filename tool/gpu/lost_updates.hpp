@@ -1,8 +1,8 @@
 // Finds the commonest race in a for_each: a plain update of one variable, as in an OpenMP reduction.
 #pragma once
 
-#include "reads/pointer_flow.hpp"
-#include "refusal.hpp"
+#include "../pointers/pointer_flow.hpp"
+#include "../stops/refusal.hpp"
 
 namespace ufunc::tool {
 

@@ -1,17 +1,17 @@
 // The steps from a call site's host IR to CUDA.
 #include "lower_site.hpp"
 
-#include "../host_target.hpp"
 #include "../ir/estimate_work.hpp"
+#include "../ir/host_target.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
 #include "../ir/strict_floats.hpp"
 #include "../ir/symbol_names.hpp"
+#include "../kernels/kernel_source.hpp"
 #include "../math/own_calls.hpp"
+#include "../stops/calls.hpp"
 #include "argument_addresses.hpp"
-#include "atomics.hpp"
 #include "c_library.hpp"
-#include "calls.hpp"
 #include "cold_paths.hpp"
 #include "cut_failures.hpp"
 #include "gather_loads.hpp"
@@ -20,14 +20,15 @@
 #include "lost_updates.hpp"
 #include "machine_code.hpp"
 #include "print/print_site.hpp"
+#include "reads/atomics.hpp"
 #include "reads/table_indices.hpp"
 #include "reads/translate.hpp"
 #include "scratch_space.hpp"
 #include "shortcuts.hpp"
 #include "teams.hpp"
 
+#include <runtime/kernels/kernel_kind.hpp>
 #include <runtime/kernels/kernel_shape.hpp>
-#include <runtime/kernels/kernel_source.hpp>
 
 #include <fmt/format.h>
 
@@ -89,7 +90,9 @@ std::uint32_t stack_needed(llvm::ArrayRef<Function*> functions, const site_facts
 
 void check_accumulator(const site_facts& call_site, const Function& entry) {
   const bool uses_tiles = call_site.kind == detail::family::reduce || call_site.kind == detail::family::scan;
-  if (!uses_tiles || call_site.bodies[1].slots[0].item_bytes <= detail::cuda::largest_accumulator) return;
+  if (!uses_tiles ||
+      call_site.bodies[detail::body_named::combine].slots[0].item_bytes <= detail::cuda::largest_accumulator)
+    return;
   throw refusal{&entry.front().front(), "a fold of values larger than 4096 bytes cannot run on the GPU",
                 "keep the items in an axis of the array, and fold along another"};
 }
@@ -127,18 +130,18 @@ detail::site description_of(const site_facts& facts) {
 
 std::string kernels_of(const site_facts& facts, const lowered_site& lowered, bool has_calls,
                        std::size_t team_body) {
-  detail::cuda::kernel_request request{.description = description_of(facts),
-                                       .image_bytes = lowered.image_bytes,
-                                       .lacks_room_for_image = lowered.traits.lacks_room_for_image,
-                                       .can_stop = !lowered.stops.empty(),
-                                       .can_resume = lowered.traits.can_resume,
-                                       .needs_cpu = lowered.traits.needs_cpu,
-                                       .is_large = lowered.traits.is_large,
-                                       .has_calls = has_calls,
-                                       .team_body = static_cast<int>(team_body),
-                                       .operations = lowered.operations,
-                                       .name = lowered.name_space};
-  return detail::cuda::kernel_source(request);
+  kernel_request request{.description = description_of(facts),
+                         .image_bytes = lowered.image_bytes,
+                         .lacks_room_for_image = lowered.traits.lacks_room_for_image,
+                         .can_stop = !lowered.stops.empty(),
+                         .can_resume = lowered.traits.can_resume,
+                         .needs_cpu = lowered.traits.needs_cpu,
+                         .is_large = lowered.traits.is_large,
+                         .has_calls = has_calls,
+                         .team_body = static_cast<int>(team_body),
+                         .operations = lowered.operations,
+                         .name = lowered.name_space};
+  return kernel_source(request);
 }
 
 class site_lowering {
@@ -178,8 +181,8 @@ class site_lowering {
 
  private:
   void drop_cpu_bodies() {
-    for (const auto count = static_cast<std::size_t>(detail::gpu_body_count(facts_.kind));
-         site_.entries.size() > count; site_.entries.pop_back())
+    for (const std::size_t count = detail::gpu_body_count(facts_.kind); site_.entries.size() > count;
+         site_.entries.pop_back())
       site_.entries.back()->eraseFromParent();
   }
 

@@ -1,7 +1,7 @@
 // See machine_code.hpp.
 #include "machine_code.hpp"
 
-#include "../host_target.hpp"
+#include "../ir/host_target.hpp"
 #include "neon_code.hpp"
 #include "x86_code.hpp"
 

@@ -3,9 +3,9 @@
 
 #include "../ir/math_functions.hpp"
 #include "../ir/symbol_names.hpp"
-#include "../sites/system_symbols.hpp"
+#include "../ir/system_symbols.hpp"
+#include "../stops/output.hpp"
 #include "host_state.hpp"
-#include "output.hpp"
 #include "print/print_function.hpp"
 #include "reads/plan_accesses.hpp"
 

@@ -1,8 +1,8 @@
 // Finds what an optimised site still holds that a GPU cannot do, and says it in the user's terms.
 #pragma once
 
-#include "reads/pointer_flow.hpp"
-#include "refusal.hpp"
+#include "../pointers/pointer_flow.hpp"
+#include "../stops/refusal.hpp"
 
 namespace ufunc::tool {
 

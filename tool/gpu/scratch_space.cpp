@@ -3,8 +3,8 @@
 
 #include "../ir/allocation.hpp"
 #include "../sites/site_module.hpp"
-#include "calls.hpp"
-#include "stops.hpp"
+#include "../stops/calls.hpp"
+#include "../stops/stops.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // See shortcuts.hpp.
 #include "shortcuts.hpp"
 
-#include "stops.hpp"
+#include "../stops/stops.hpp"
 
 #include <llvm/Analysis/CFG.h>
 

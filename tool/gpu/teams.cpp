@@ -4,15 +4,15 @@
 #include "../ir/estimate_work.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
+#include "../kernels/kernel_source.hpp"
 #include "../rows/dependence.hpp"
 #include "../rows/prepare_loops.hpp"
 #include "../rows/split_loops.hpp"
 #include "../sites/site_module.hpp"
-#include "output.hpp"
-#include "stops.hpp"
+#include "../stops/output.hpp"
+#include "../stops/stops.hpp"
 
 #include <runtime/kernels/kernel_shape.hpp>
-#include <runtime/kernels/kernel_source.hpp>
 
 #include <fmt/format.h>
 #include <llvm/Analysis/CFG.h>
@@ -308,7 +308,7 @@ class team_target final : public rows::loop_target {
         !loop.carried_types.empty(), loop.can_leave, is_in_step, loop.is_exact, loop.writes_spans,
         !loop.can_leave && is_harmless(loop.terms, 0),
         !loop.can_leave && is_harmless(loop.carry, loop.carry->arg_size() - loop.carried_types.size()),
-        is_last_pass, detail::cuda::forms_source(forms), terms, carry, combine);
+        is_last_pass, forms_source(forms), terms, carry, combine);
   }
 
   Function& body_;

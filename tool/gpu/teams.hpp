@@ -1,8 +1,8 @@
 // A second form of a map's body, for a team of threads that share its loops. See rows.cuh.
 #pragma once
 
-#include "../sites/site_facts.hpp"
-#include "calls.hpp"
+#include "../facts/site_facts.hpp"
+#include "../stops/calls.hpp"
 
 namespace ufunc::tool {
 

@@ -1,6 +1,7 @@
 // See constant_words.hpp.
 #include "constant_words.hpp"
 
+#include "aggregates.hpp"
 #include "ir.hpp"
 
 namespace ufunc::tool {

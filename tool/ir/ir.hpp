@@ -1,7 +1,7 @@
 // The LLVM names that every step uses, and a few small questions about IR.
 #pragma once
 
-#include "../llvm_versions.hpp"
+#include "llvm_versions.hpp"
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DepthFirstIterator.h>
@@ -81,20 +81,6 @@ inline llvm::AllocaInst* make_local(Function& function, Type* type, std::uint64_
 inline void replace_and_erase(Instruction* old, Value* replacement) {
   old->replaceAllUsesWith(replacement);
   old->eraseFromParent();
-}
-
-// Calls `visit(scalar, offset)` for each part of a constant that is not zero or undefined.
-inline void for_each_scalar(Constant& value, std::uint64_t offset, const llvm::DataLayout& layout,
-                            llvm::function_ref<void(Constant&, std::uint64_t)> visit) {
-  Type* const type = value.getType();
-  if (value.isNullValue() || isa<llvm::UndefValue>(value)) return;
-  if (!type->isAggregateType() && !type->isVectorTy()) return visit(value, offset);
-  auto* as_struct = dyn_cast<llvm::StructType>(type);
-  for (unsigned k = 0; Constant* part = value.getAggregateElement(k); ++k) {
-    const std::uint64_t within = as_struct != nullptr ? layout.getStructLayout(as_struct)->getElementOffset(k)
-                                                      : k * layout.getTypeAllocSize(part->getType());
-    for_each_scalar(*part, offset + within, layout, visit);
-  }
 }
 
 // The symbol and the offset from it, if a constant is such an address, as a pointer or as an integer. Else

@@ -1,7 +1,7 @@
 // See join_code.hpp. LLVM's linker would not bind a declaration to a local symbol.
 #include "join_code.hpp"
 
-#include "../host_target.hpp"
+#include "host_target.hpp"
 #include "passes.hpp"
 
 #include <llvm/IR/DebugInfo.h>

@@ -2,7 +2,7 @@
 // So they come from this machine's C library, in the type that has the format of the host's long double.
 #include "long_double_constants.hpp"
 
-#include "../host_target.hpp"
+#include "host_target.hpp"
 #include "math_functions.hpp"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 // Runs LLVM's passes.
 #include "passes.hpp"
 
-#include "../host_target.hpp"
+#include "host_target.hpp"
 #include "long_double_constants.hpp"
 #include "restore_pointers.hpp"
 

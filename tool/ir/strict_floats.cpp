@@ -1,7 +1,7 @@
 // See strict_floats.hpp.
 #include "strict_floats.hpp"
 
-#include "../sites/system_symbols.hpp"
+#include "system_symbols.hpp"
 
 #include <llvm/Support/Regex.h>
 

@@ -1,7 +1,7 @@
 // See binaries.hpp.
 #include "binaries.hpp"
 
-#include "../host_target.hpp"
+#include "../ir/host_target.hpp"
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>

@@ -1,11 +1,12 @@
 // See emit_linked_sites.hpp.
 #include "emit_linked_sites.hpp"
 
-#include "../emit_records.hpp"
+#include "../ir/aggregates.hpp"
 #include "../ir/constant_writer.hpp"
 #include "../ir/copy_symbols.hpp"
+#include "../ir/system_symbols.hpp"
+#include "../records/emit_records.hpp"
 #include "../sites/site_module.hpp"
-#include "../sites/system_symbols.hpp"
 
 #include <fmt/format.h>
 #include <llvm/IR/ReplaceConstant.h>

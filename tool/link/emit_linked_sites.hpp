@@ -1,7 +1,7 @@
 // Makes the object that gives a unit's sites their linked records.
 #pragma once
 
-#include "../build_sites.hpp"
+#include "../records/build_sites.hpp"
 #include "merge_units.hpp"
 
 namespace ufunc::tool {

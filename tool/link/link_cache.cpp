@@ -1,7 +1,7 @@
 // An entry is a checksum, and then its messages, an empty one, and its code. Each message ends in a null.
 #include "link_cache.hpp"
 
-#include "../driver/installation.hpp"
+#include "../settings/installation.hpp"
 
 #include <fmt/format.h>
 #include <llvm/Support/MemoryBuffer.h>

@@ -2,7 +2,7 @@
 #include "link_sites.hpp"
 
 #include "../ir/passes.hpp"
-#include "../report.hpp"
+#include "../records/report.hpp"
 #include "../sites/site_module.hpp"
 #include "emit_linked_sites.hpp"
 #include "link_cache.hpp"

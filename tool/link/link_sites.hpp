@@ -2,7 +2,7 @@
 // has by then chosen the archives' members and the libraries, so its rules need not be repeated here.
 #pragma once
 
-#include "../driver/options.hpp"
+#include "../settings/options.hpp"
 #include "binaries.hpp"
 
 namespace ufunc::tool {

@@ -5,10 +5,10 @@
 
 #include "../ir/copy_symbols.hpp"
 #include "../ir/symbol_names.hpp"
+#include "../ir/system_symbols.hpp"
 #include "../sites/extract_site.hpp"
 #include "../sites/find_call_targets.hpp"
 #include "../sites/site_module.hpp"
-#include "../sites/system_symbols.hpp"
 
 #include <fmt/format.h>
 #include <llvm/ADT/MapVector.h>

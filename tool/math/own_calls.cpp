@@ -1,8 +1,8 @@
 // See own_calls.hpp.
 #include "own_calls.hpp"
 
-#include "../host_target.hpp"
 #include "../ir/copy_symbols.hpp"
+#include "../ir/host_target.hpp"
 #include "../ir/math_functions.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>

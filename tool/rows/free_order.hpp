@@ -3,8 +3,8 @@
 // permission.
 #pragma once
 
+#include "../facts/site_facts.hpp"
 #include "../ir/analyses.hpp"
-#include "../sites/site_facts.hpp"
 
 namespace ufunc::tool::rows {
 

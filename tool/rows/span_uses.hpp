@@ -2,8 +2,8 @@
 // that the body can reach, because the engine copies whatever would overlap it.
 #pragma once
 
+#include "../facts/site_facts.hpp"
 #include "../ir/ir.hpp"
-#include "../sites/site_facts.hpp"
 
 namespace ufunc::tool::rows {
 

@@ -60,6 +60,8 @@ class site_extractor {
     return copy;
   }
 
+  const site_facts& facts() const { return facts_; }
+
  private:
   symbol_set reached(symbol_test is_open) {
     symbol_set symbols(site_.runs.begin(), site_.runs.end());
@@ -229,8 +231,11 @@ bool has_known_definition(const llvm::GlobalValue& symbol) {
 }
 
 std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder,
-                                     llvm::ValueToValueMapTy& copies) {
-  return site_extractor(site, file, finder, copies).extract();
+                                     llvm::ValueToValueMapTy& copies, site_facts* found_facts) {
+  site_extractor extractor(site, file, finder, copies);
+  std::unique_ptr<Module> module = extractor.extract();
+  if (found_facts != nullptr) *found_facts = extractor.facts();
+  return module;
 }
 
 }  // namespace ufunc::tool

@@ -9,9 +9,10 @@
 namespace ufunc::tool {
 
 // The module is in the file's context. site_module.hpp says what it holds. `copies` maps the originals to
-// their copies; metadata that it maps to itself beforehand is shared with the file.
+// their copies; metadata that it maps to itself beforehand is shared with the file. If `found_facts` is not
+// null, it gets the facts that are attached to the module.
 std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder,
-                                     llvm::ValueToValueMapTy& copies);
+                                     llvm::ValueToValueMapTy& copies, site_facts* found_facts = nullptr);
 
 // Whether it is host_copy_of, which gives a function on the CPU the elements of an array on a GPU.
 bool finds_host_copy(const llvm::GlobalValue& symbol);

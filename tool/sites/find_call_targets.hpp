@@ -3,8 +3,8 @@
 // guess.
 #pragma once
 
+#include "../facts/site_facts.hpp"
 #include "../ir/ir.hpp"
-#include "site_facts.hpp"
 
 namespace ufunc::tool {
 

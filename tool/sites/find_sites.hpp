@@ -1,8 +1,8 @@
 // Finds a file's call sites, and reads what the headers say of each.
 #pragma once
 
+#include "../facts/file_facts.hpp"
 #include "../ir/ir.hpp"
-#include "file_facts.hpp"
 
 namespace ufunc::tool {
 

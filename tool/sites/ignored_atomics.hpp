@@ -2,7 +2,7 @@
 // parallel, and would lose updates.
 #pragma once
 
-#include "../units/unit_facts.hpp"
+#include "../facts/unit_facts.hpp"
 #include "find_sites.hpp"
 
 namespace ufunc::tool {

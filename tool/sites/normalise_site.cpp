@@ -1,8 +1,8 @@
 // See normalise_site.hpp.
 #include "normalise_site.hpp"
 
-#include "../host_target.hpp"
 #include "../ir/copy_symbols.hpp"
+#include "../ir/host_target.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/strict_floats.hpp"
 #include "sign_of_gamma.hpp"

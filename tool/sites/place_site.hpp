@@ -1,7 +1,7 @@
 // Finds the user's line for a site whose function is not the user's, such as that of ufunc::add.
 #pragma once
 
-#include "file_facts.hpp"
+#include "../facts/file_facts.hpp"
 
 namespace ufunc::tool {
 

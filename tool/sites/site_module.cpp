@@ -1,7 +1,7 @@
 // See site_module.hpp.
 #include "site_module.hpp"
 
-#include "../facts_as_text.hpp"
+#include "../facts/facts_as_text.hpp"
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>

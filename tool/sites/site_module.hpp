@@ -1,15 +1,16 @@
 // A call site as a module that needs nothing else. Between extraction and the targets it is bitcode, and each
 // target opens a copy in a context of its own.
 //
-// The entries are `body0`, `body1` and so on: i1 (ptr state, ptr local0, ptr local1, ...). They alone have
-// external linkage. Every function with a visible definition is an internal copy with line tables, and so is
-// every constant. Any other global is a declaration. All have the names that they have in the program. The
-// functions that calls through pointers may reach are there too, though nothing uses them yet.
+// The entries are `body0`, `body1` and so on, in the order of detail::body_named. Each is
+// i1 (ptr state, ptr local0, ptr local1, ...), and they alone have external linkage. Every function with a
+// visible definition is an internal copy with line tables, and so is every constant. Any other global is a
+// declaration. All have the names that they have in the program. The functions that calls through pointers
+// may reach are there too, though nothing uses them yet.
 #pragma once
 
+#include "../facts/site_facts.hpp"
 #include "../ir/ir.hpp"
 #include "../ir/symbol_names.hpp"
-#include "site_facts.hpp"
 
 namespace ufunc::tool {
 

@@ -4,9 +4,9 @@
 #include "../ir/copy_symbols.hpp"
 #include "../ir/passes.hpp"
 #include "../ir/symbol_names.hpp"
+#include "../ir/system_symbols.hpp"
 #include "../sites/extract_site.hpp"
 #include "../sites/site_module.hpp"
-#include "../sites/system_symbols.hpp"
 #include "unwritten_statics.hpp"
 
 #include <llvm/Transforms/Utils/Cloning.h>

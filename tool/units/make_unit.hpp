@@ -1,7 +1,7 @@
 // Makes a file's unit from its IR, before any pass has run.
 #pragma once
 
-#include "../build_sites.hpp"
+#include "../records/build_sites.hpp"
 #include "unit_format.hpp"
 
 namespace ufunc::tool {

@@ -1,7 +1,7 @@
 // See unit_format.hpp.
 #include "unit_format.hpp"
 
-#include "../facts_as_text.hpp"
+#include "../facts/facts_as_text.hpp"
 #include "../sites/site_module.hpp"
 
 #include <fmt/format.h>

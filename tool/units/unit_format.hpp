@@ -1,8 +1,8 @@
 // A unit as it is stored in a binary. docs/architecture.md gives the layout.
 #pragma once
 
+#include "../facts/unit_facts.hpp"
 #include "../ir/ir.hpp"
-#include "unit_facts.hpp"
 
 #include <ufunc/detail/seams/linked_site.hpp>
 

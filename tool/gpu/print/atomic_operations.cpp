@@ -1,4 +1,4 @@
-// See expressions.hpp. The functions that these call are in runtime/kernels/atomics.cuh.
+// See expressions.hpp. The functions that these call are in tool/kernels/atomics.cuh.
 #include "expressions.hpp"
 
 #include <fmt/format.h>
@@ -15,20 +15,20 @@ std::string word_for(Type* type) {
 }
 
 std::string atomic_call(const char* name, const std::string& used_type, Type* type,
-                        const std::string& address, llvm::ArrayRef<leaves> values) {
+                        const std::string& address, llvm::ArrayRef<scalar_texts> values) {
   std::string arguments = address;
-  for (const leaves& value : values)
+  for (const scalar_texts& value : values)
     arguments += fmt::format(", bit_cast<{}>({}({}))", used_type, type_name(type), value[0]);
   return fmt::format("ufunc_kernels::atomic_{}<{}>({})", name, used_type, arguments);
 }
 
-std::string print_update(const llvm::AtomicRMWInst& update, llvm::ArrayRef<leaves> operands) {
+std::string print_update(const llvm::AtomicRMWInst& update, llvm::ArrayRef<scalar_texts> operands) {
   using operation = llvm::AtomicRMWInst::BinOp;
   Type* type = update.getType();
   const std::string word = word_for(type);
   const std::string signed_word = "i" + word.substr(1);
   const auto call = [&](const char* name, const std::string& used_type, const std::string& value) {
-    return atomic_call(name, used_type, type, operands[0][0], leaves{value});
+    return atomic_call(name, used_type, type, operands[0][0], scalar_texts{value});
   };
   const std::string& value = operands[1][0];
   switch (update.getOperation()) {
@@ -52,8 +52,8 @@ std::string print_update(const llvm::AtomicRMWInst& update, llvm::ArrayRef<leave
 
 }  // namespace
 
-leaves print_atomic(const Instruction& instruction, llvm::ArrayRef<leaves> operands,
-                    const std::string& name) {
+scalar_texts print_atomic(const Instruction& instruction, llvm::ArrayRef<scalar_texts> operands,
+                          const std::string& name) {
   if (isa<llvm::StoreInst>(instruction)) {
     Type* type = instruction.getOperand(0)->getType();
     return {atomic_call("store", word_for(type), type, operands[1][0], operands[0])};
@@ -64,7 +64,7 @@ leaves print_atomic(const Instruction& instruction, llvm::ArrayRef<leaves> opera
   const std::string found = update != nullptr ? print_update(*update, operands)
                                               : atomic_call(compares ? "compare" : "load", word_for(type),
                                                             type, operands[0][0], operands.drop_front());
-  leaves result{fmt::format("bit_cast<{}>({})", type_name(type), found)};
+  scalar_texts result{fmt::format("bit_cast<{}>({})", type_name(type), found)};
   if (compares) result.push_back(fmt::format("{} == {}({})", name, type_name(type), operands[1][0]));
   return result;
 }

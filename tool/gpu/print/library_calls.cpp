@@ -1,9 +1,9 @@
 // Prints calls to intrinsics and to the C library.
 #include "expressions.hpp"
 
-#include "../../host_target.hpp"
+#include "../../ir/host_target.hpp"
 #include "../../ir/math_functions.hpp"
-#include "../stops.hpp"
+#include "../../stops/stops.hpp"
 
 #include <fmt/format.h>
 
@@ -18,7 +18,7 @@ std::string call_text(StringRef name, llvm::ArrayRef<std::string> arguments) {
   return fmt::format("{}({})", name.str(), fmt::join(arguments, ", "));
 }
 
-std::string math_call(const CallBase& call, const math_function& known, leaves arguments) {
+std::string math_call(const CallBase& call, const math_function& known, scalar_texts arguments) {
   const StringRef name = known.name;
   const bool changes_only_sign = name == "fabs" || name == "copysign";
   Type* type = nullptr;
@@ -89,12 +89,12 @@ std::string integer_call(intrinsic::ID id, Type* type, llvm::ArrayRef<std::strin
                    arguments.take_front(count));
 }
 
-std::string lane_call(const CallBase& call, const leaves& x) {
+std::string lane_call(const CallBase& call, const scalar_texts& x) {
   if (const math_function* known = math_function_of(call)) return math_call(call, *known, x);
   const intrinsic::ID id = call.getIntrinsicID();
   Type* type = call.getArgOperand(0)->getType()->getScalarType();
   if (integer_template(id) != nullptr) return integer_call(id, type, x);
-  leaves numbers = x;
+  scalar_texts numbers = x;
   for (const llvm::Use& argument : call.args())
     numbers[argument.getOperandNo()] =
         as_number(x[argument.getOperandNo()], argument->getType()->getScalarType());
@@ -134,7 +134,7 @@ std::string lane_call(const CallBase& call, const leaves& x) {
   }
 }
 
-std::string print_call(const CallBase& call, leaves arguments) {
+std::string print_call(const CallBase& call, scalar_texts arguments) {
   const StringRef name = callee_name(&call);
   if (name == "putchar") return fmt::format("printf(\"%c\", {})", arguments[0]);
   if (name == "puts") return fmt::format("printf(\"%s\\n\", (const char*){})", arguments[0]);
@@ -146,7 +146,7 @@ std::string print_call(const CallBase& call, leaves arguments) {
   return call_text("printf", arguments);
 }
 
-std::string memory_call(const llvm::MemIntrinsic& call, const leaves& x) {
+std::string memory_call(const llvm::MemIntrinsic& call, const scalar_texts& x) {
   std::uint64_t alignment = std::min<std::uint64_t>(call.getDestAlign().valueOrOne().value(), 8);
   const auto* copy = dyn_cast<llvm::MemTransferInst>(&call);
   if (copy != nullptr) alignment = std::min(alignment, copy->getSourceAlign().valueOrOne().value());
@@ -156,7 +156,7 @@ std::string memory_call(const llvm::MemIntrinsic& call, const leaves& x) {
 }
 
 // The sums that LLVM leaves to a vector's own instructions, lane by lane in order.
-std::string reduction(const CallBase& call, llvm::ArrayRef<leaves> arguments) {
+std::string reduction(const CallBase& call, llvm::ArrayRef<scalar_texts> arguments) {
   const StringRef operation =
       callee_name(&call).drop_front(std::strlen("llvm.vector.reduce.")).split('.').first;
   const std::map<StringRef, const char*> signs{{"add", " + "},  {"fadd", " + "}, {"mul", " * "},
@@ -164,18 +164,18 @@ std::string reduction(const CallBase& call, llvm::ArrayRef<leaves> arguments) {
                                                {"xor", " ^ "}};
   if (!signs.contains(operation) || call.getType()->isHalfTy())
     throw unknown_construct{"a reduction of a vector type"};
-  leaves terms;
-  for (const leaves& argument : arguments) llvm::append_range(terms, argument);
+  scalar_texts terms;
+  for (const scalar_texts& argument : arguments) llvm::append_range(terms, argument);
   if (call.getType()->isIntegerTy()) terms[0] = as_unsigned(terms[0], call.getType());
   return wrapped(fmt::to_string(fmt::join(terms, signs.at(operation))), call.getType());
 }
 
 }  // namespace
 
-leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments) {
+scalar_texts print_library_call(const CallBase& call, llvm::ArrayRef<scalar_texts> arguments) {
   const auto lane = [&](std::size_t index) {
-    leaves x;
-    for (const leaves& argument : arguments)
+    scalar_texts x;
+    for (const scalar_texts& argument : arguments)
       x.push_back(argument.empty() ? "" : argument[argument.size() == 1 ? 0 : index]);
     return x;
   };
@@ -190,9 +190,9 @@ leaves print_library_call(const CallBase& call, llvm::ArrayRef<leaves> arguments
   const std::size_t lanes = arguments[0].size();
   const auto* checked = dyn_cast<llvm::WithOverflowInst>(&call);
   Type* type = call.getArgOperand(0)->getType()->getScalarType();
-  leaves result;
+  scalar_texts result;
   for (std::size_t index = 0; index < lanes && call.getType()->isStructTy(); ++index) {
-    const leaves x = lane(index);
+    const scalar_texts x = lane(index);
     if (checked == nullptr) {
       result.push_back(wrapped(call_text("fraction_of", as_number(x[0], type)), type));
     } else {

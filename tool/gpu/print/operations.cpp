@@ -103,15 +103,15 @@ std::string conversion(const llvm::CastInst& change, const std::string& given) {
   }
 }
 
-// Each result leaf takes the bits that the source's leaves have at its place.
-leaves reinterpreted(const Instruction& change, const leaves& source) {
+// Each result scalar takes the bits that the source's scalars have at its place.
+scalar_texts reinterpreted(const Instruction& change, const scalar_texts& source) {
   Type* from = change.getOperand(0)->getType()->getScalarType();
   Type* to = change.getType()->getScalarType();
   if (from == to) return source;
   const unsigned from_bits_each = from->getScalarSizeInBits();
   const unsigned to_bits_each = to->getScalarSizeInBits();
   const std::string wide = fmt::format("u{}", arithmetic_bits(std::max(from_bits_each, to_bits_each)));
-  leaves result;
+  scalar_texts result;
   for (unsigned start = 0; start < from_bits_each * source.size(); start += to_bits_each) {
     std::vector<std::string> parts;
     for (unsigned k = start / from_bits_each; k * from_bits_each < start + to_bits_each; ++k) {
@@ -126,7 +126,7 @@ leaves reinterpreted(const Instruction& change, const leaves& source) {
   return result;
 }
 
-std::string address(const llvm::GetElementPtrInst& step, llvm::ArrayRef<leaves> operands) {
+std::string address(const llvm::GetElementPtrInst& step, llvm::ArrayRef<scalar_texts> operands) {
   if (step.getType()->isVectorTy()) throw unknown_construct{"a vector of addresses"};
   const llvm::DataLayout& layout = step.getModule()->getDataLayout();
   std::string text = operands[0][0];
@@ -150,8 +150,8 @@ std::string address(const llvm::GetElementPtrInst& step, llvm::ArrayRef<leaves> 
   return constant_bytes == 0 ? text : fmt::format("{} + {}", text, constant_bytes);
 }
 
-leaves with_lane(const Instruction& instruction, llvm::ArrayRef<leaves> operands) {
-  leaves result = operands[0];
+scalar_texts with_lane(const Instruction& instruction, llvm::ArrayRef<scalar_texts> operands) {
+  scalar_texts result = operands[0];
   const auto* fixed = dyn_cast<llvm::ConstantInt>(instruction.getOperand(2));
   for (std::size_t lane = 0; lane < result.size(); ++lane) {
     if (fixed == nullptr)
@@ -161,8 +161,8 @@ leaves with_lane(const Instruction& instruction, llvm::ArrayRef<leaves> operands
   return result;
 }
 
-std::string lane_of(const Instruction& instruction, llvm::ArrayRef<leaves> operands) {
-  const leaves& lanes = operands[0];
+std::string lane_of(const Instruction& instruction, llvm::ArrayRef<scalar_texts> operands) {
+  const scalar_texts& lanes = operands[0];
   if (const auto* fixed = dyn_cast<llvm::ConstantInt>(instruction.getOperand(1)))
     return lanes[fixed->getZExtValue() % lanes.size()];
   std::string text;
@@ -175,21 +175,21 @@ std::size_t first_leaf(Type* type, llvm::ArrayRef<unsigned> path, const llvm::Da
   std::size_t before = 0;
   for (const unsigned index : path) {
     for (unsigned k = 0; k < index; ++k)
-      before += leaves_of(llvm::ExtractValueInst::getIndexedType(type, k), layout).size();
+      before += scalars_of(llvm::ExtractValueInst::getIndexedType(type, k), layout).size();
     type = llvm::ExtractValueInst::getIndexedType(type, index);
   }
   return before;
 }
 
-std::optional<leaves> rearranged(const Instruction& instruction, llvm::ArrayRef<leaves> operands,
-                                 std::size_t count) {
+std::optional<scalar_texts> rearranged(const Instruction& instruction, llvm::ArrayRef<scalar_texts> operands,
+                                       std::size_t count) {
   const llvm::DataLayout& layout = instruction.getModule()->getDataLayout();
   if (isa<llvm::FreezeInst>(instruction)) return operands[0];
   if (isa<llvm::BitCastInst>(instruction)) return reinterpreted(instruction, operands[0]);
   if (isa<llvm::InsertElementInst>(instruction)) return with_lane(instruction, operands);
-  if (isa<llvm::ExtractElementInst>(instruction)) return leaves{lane_of(instruction, operands)};
+  if (isa<llvm::ExtractElementInst>(instruction)) return scalar_texts{lane_of(instruction, operands)};
   if (const auto* shuffle = dyn_cast<llvm::ShuffleVectorInst>(&instruction)) {
-    leaves result;
+    scalar_texts result;
     for (const int lane : shuffle->getShuffleMask()) {
       const auto source = static_cast<std::size_t>(std::max(lane, 0));
       result.push_back(operands[source / operands[0].size()][source % operands[0].size()]);
@@ -202,7 +202,7 @@ std::optional<leaves> rearranged(const Instruction& instruction, llvm::ArrayRef<
         .vec();
   }
   if (const auto* insert = dyn_cast<llvm::InsertValueInst>(&instruction)) {
-    leaves result = operands[0];
+    scalar_texts result = operands[0];
     llvm::copy(operands[1], &result[first_leaf(insert->getType(), insert->getIndices(), layout)]);
     return result;
   }
@@ -219,7 +219,7 @@ struct memory_form {
   bool is_bits;
 };
 
-memory_form form_in_memory(const Instruction& access, const leaf& part, llvm::Align whole) {
+memory_form form_in_memory(const Instruction& access, const scalar_part& part, llvm::Align whole) {
   if (llvm::getLoadStoreType(const_cast<Instruction*>(&access))->isVectorTy() && part.type->isIntegerTy(1))
     throw unknown_construct{"a vector of bits in memory"};
   const std::uint64_t bytes = access.getModule()->getDataLayout().getTypeStoreSize(part.type);
@@ -234,11 +234,12 @@ memory_form form_in_memory(const Instruction& access, const leaf& part, llvm::Al
 
 }  // namespace
 
-leaves print_operation(const Instruction& instruction, llvm::ArrayRef<leaves> operands) {
-  const std::size_t count = leaves_of(instruction.getType(), instruction.getModule()->getDataLayout()).size();
-  if (std::optional<leaves> result = rearranged(instruction, operands, count)) return *result;
+scalar_texts print_operation(const Instruction& instruction, llvm::ArrayRef<scalar_texts> operands) {
+  const std::size_t count =
+      scalars_of(instruction.getType(), instruction.getModule()->getDataLayout()).size();
+  if (std::optional<scalar_texts> result = rearranged(instruction, operands, count)) return *result;
   if (const auto* step = dyn_cast<llvm::GetElementPtrInst>(&instruction)) return {address(*step, operands)};
-  leaves result;
+  scalar_texts result;
   for (std::size_t k = 0; k < count; ++k) {
     if (isa<llvm::BinaryOperator>(instruction)) {
       result.push_back(binary(instruction, operands[0][k], operands[1][k]));
@@ -258,9 +259,9 @@ leaves print_operation(const Instruction& instruction, llvm::ArrayRef<leaves> op
   return result;
 }
 
-leaves print_load(const llvm::LoadInst& load, const std::string& address) {
-  leaves result;
-  for (const leaf& part : leaves_of(load.getType(), load.getModule()->getDataLayout())) {
+scalar_texts print_load(const llvm::LoadInst& load, const std::string& address) {
+  scalar_texts result;
+  for (const scalar_part& part : scalars_of(load.getType(), load.getModule()->getDataLayout())) {
     const memory_form form = form_in_memory(load, part, load.getAlign());
     const std::string loaded = fmt::format("load<{}>({})", form.arguments, at_offset(address, part.offset));
     result.push_back(form.is_bits ? from_bits(loaded, part.type) : loaded);
@@ -268,9 +269,11 @@ leaves print_load(const llvm::LoadInst& load, const std::string& address) {
   return result;
 }
 
-leaves print_store(const llvm::StoreInst& store, const leaves& value, const std::string& address) {
-  leaves result;
-  for (const leaf& part : leaves_of(store.getValueOperand()->getType(), store.getModule()->getDataLayout())) {
+scalar_texts print_store(const llvm::StoreInst& store, const scalar_texts& value,
+                         const std::string& address) {
+  scalar_texts result;
+  for (const scalar_part& part :
+       scalars_of(store.getValueOperand()->getType(), store.getModule()->getDataLayout())) {
     const memory_form form = form_in_memory(store, part, store.getAlign());
     const std::string& stored = value[result.size()];
     result.push_back(fmt::format("store<{}>({}, {})", form.arguments, at_offset(address, part.offset),

@@ -2,8 +2,8 @@
 #include "print_function.hpp"
 
 #include "../../sites/site_module.hpp"
-#include "../output.hpp"
-#include "../stops.hpp"
+#include "../../stops/output.hpp"
+#include "../../stops/stops.hpp"
 #include "expressions.hpp"
 
 #include <fmt/format.h>
@@ -74,22 +74,22 @@ class function_printer {
 
  private:
   std::string result_type(const Function& function) const {
-    const std::vector<leaf> parts = leaves_of(function.getReturnType(), layout_);
+    const std::vector<scalar_part> parts = scalars_of(function.getReturnType(), layout_);
     if (parts.size() > 1) return symbols_.name_of(function) + "_result";
     return parts.empty() ? "void" : type_name(parts[0].type);
   }
 
   std::string result_struct() const {
-    const std::vector<leaf> parts = leaves_of(function_.getReturnType(), layout_);
+    const std::vector<scalar_part> parts = scalars_of(function_.getReturnType(), layout_);
     std::string members;
     for (const auto [k, part] : llvm::enumerate(parts))
       members += fmt::format(" {} part{};", type_name(part.type), k);
     return parts.size() > 1 ? fmt::format("struct {} {{{} }};\n", result_type(function_), members) : "";
   }
 
-  const leaves& name(const Value& value, StringRef otherwise) {
-    leaves& names = names_[&value];
-    for (std::size_t count = leaves_of(value.getType(), layout_).size(); names.size() < count;) {
+  const scalar_texts& name(const Value& value, StringRef otherwise) {
+    scalar_texts& names = names_[&value];
+    for (std::size_t count = scalars_of(value.getType(), layout_).size(); names.size() < count;) {
       names.push_back(pool_.take(value.getName(), otherwise));
     }
     return names;
@@ -101,7 +101,7 @@ class function_printer {
     for (const llvm::Argument& parameter : llvm::drop_begin(function_.args(), is_entry_ ? 1 : 0)) {
       if (is_entry_) names_[&parameter] = {fmt::format("local{}", parameter.getArgNo() - 1)};
       for (const auto [part, text] :
-           llvm::zip(leaves_of(parameter.getType(), layout_), name(parameter, "parameter"))) {
+           llvm::zip(scalars_of(parameter.getType(), layout_), name(parameter, "parameter"))) {
         parameters.push_back(type_name(part.type) + " " + text);
       }
     }
@@ -139,35 +139,35 @@ class function_printer {
   void declare(const Instruction& instruction) {
     if (is_annotation(instruction)) return;
     check_form(instruction);
-    const leaves& names = name(instruction, "value");
+    const scalar_texts& names = name(instruction, "value");
     if (const auto* local = dyn_cast<llvm::AllocaInst>(&instruction)) {
       top_ += fmt::format("  alignas({}) u8 {}[{}];\n", local->getAlign().value(), names[0],
                           std::max<std::uint64_t>(1, *local->getAllocationSize(layout_)));
     } else if (is_declared_at_top(instruction)) {
-      for (const auto [part, text] : llvm::zip(leaves_of(instruction.getType(), layout_), names)) {
+      for (const auto [part, text] : llvm::zip(scalars_of(instruction.getType(), layout_), names)) {
         top_ += fmt::format("  {} {};\n", type_name(part.type), text);
       }
     }
   }
 
-  leaves operand(Value* value) const {
+  scalar_texts operand(Value* value) const {
     if (auto* fixed = dyn_cast<Constant>(value)) return symbols_.constant(*fixed);
     return names_.lookup(value);
   }
 
   template <class Range>
-  std::vector<leaves> operands(const Range& uses) const {
-    std::vector<leaves> all;
+  std::vector<scalar_texts> operands(const Range& uses) const {
+    std::vector<scalar_texts> all;
     for (Value* value : uses) all.push_back(operand(value));
     return all;
   }
 
   void statement(const std::string& text) { body_ += directive_ + "    " + text + "\n"; }
 
-  void define(const Instruction& instruction, const leaves& expressions) {
+  void define(const Instruction& instruction, const scalar_texts& expressions) {
     if (instruction.getType()->isVoidTy()) return statement(expressions[0] + ";");
     for (const auto [part, text, expression] :
-         llvm::zip(leaves_of(instruction.getType(), layout_), names_[&instruction], expressions)) {
+         llvm::zip(scalars_of(instruction.getType(), layout_), names_[&instruction], expressions)) {
       statement(fmt::format("{}{} = {};",
                             is_declared_at_top(instruction) ? "" : "const " + type_name(part.type) + " ",
                             text, expression));
@@ -205,12 +205,13 @@ class function_printer {
   }
 
   void print_return(const llvm::ReturnInst& exit) {
-    const leaves values = exit.getReturnValue() != nullptr ? operand(exit.getReturnValue()) : leaves{};
+    const scalar_texts values =
+        exit.getReturnValue() != nullptr ? operand(exit.getReturnValue()) : scalar_texts{};
     if (is_entry_)
       return statement(values[0] == "true" ? "return 0;" : fmt::format("return {} ? 0 : 1;", values[0]));
     if (values.size() <= 1) return statement(values.empty() ? "return;" : "return " + values[0] + ";");
-    leaves typed;
-    for (const auto [part, value] : llvm::zip(leaves_of(function_.getReturnType(), layout_), values)) {
+    scalar_texts typed;
+    for (const auto [part, value] : llvm::zip(scalars_of(function_.getReturnType(), layout_), values)) {
       typed.push_back(fmt::format("{}({})", type_name(part.type), value));
     }
     statement(fmt::format("return {{{}}};", fmt::join(typed, ", ")));
@@ -245,9 +246,9 @@ class function_printer {
     if (callee.getName() == is_general_marker) return define(call, {"thread.is_general"});
     if (callee.getName() == address_marker) body_ += "    if (thread.is_general)\n  ";
     if (callee.isDeclaration()) return define(call, print_library_call(call, operands(call.args())));
-    leaves arguments{"thread"};
-    for (const leaves& argument : operands(call.args())) llvm::append_range(arguments, argument);
-    leaves results{fmt::format("{}({})", symbols_.name_of(callee), fmt::join(arguments, ", "))};
+    scalar_texts arguments{"thread"};
+    for (const scalar_texts& argument : operands(call.args())) llvm::append_range(arguments, argument);
+    scalar_texts results{fmt::format("{}({})", symbols_.name_of(callee), fmt::join(arguments, ", "))};
     if (const std::size_t count = names_[&call].size(); count > 1) {
       const std::string whole = pool_.take("returned", "");
       statement(fmt::format("const {} {} = {};", result_type(callee), whole, results[0]));
@@ -265,9 +266,9 @@ class function_printer {
     note_line(instruction);
     if (instruction.isTerminator()) return print_terminator(instruction);
     if (const auto* call = dyn_cast<CallBase>(&instruction)) return print_call(*call);
-    const std::vector<leaves> given = operands(instruction.operands());
+    const std::vector<scalar_texts> given = operands(instruction.operands());
     if (instruction.isAtomic()) {
-      const leaves& names = names_[&instruction];
+      const scalar_texts& names = names_[&instruction];
       return define(instruction, print_atomic(instruction, given, names.empty() ? "" : names[0]));
     }
     if (const auto* load = dyn_cast<llvm::LoadInst>(&instruction))
@@ -285,7 +286,7 @@ class function_printer {
   const symbol_names& symbols_;
   const printed_site& site_;
   name_pool pool_;
-  llvm::DenseMap<const Value*, leaves> names_;
+  llvm::DenseMap<const Value*, scalar_texts> names_;
   llvm::DenseMap<const BasicBlock*, std::string> labels_;
   std::string top_;
   std::string body_;
@@ -298,8 +299,8 @@ class function_printer {
 std::optional<refusal> why_unprintable(Instruction& instruction) {
   if (is_annotation(instruction)) return std::nullopt;
   const auto stand_ins_for = [&](Type* type) {
-    leaves texts;
-    for (const leaf& part : leaves_of(type, instruction.getModule()->getDataLayout()))
+    scalar_texts texts;
+    for (const scalar_part& part : scalars_of(type, instruction.getModule()->getDataLayout()))
       texts.push_back(type_name(part.type));
     return texts;
   };
@@ -310,7 +311,7 @@ std::optional<refusal> why_unprintable(Instruction& instruction) {
         isa<llvm::FenceInst>(instruction))
       return std::nullopt;
     const auto* call = dyn_cast<CallBase>(&instruction);
-    std::vector<leaves> operands;
+    std::vector<scalar_texts> operands;
     for (const Value* operand : call != nullptr ? call->args() : std::as_const(instruction).operands())
       operands.push_back(stand_ins_for(operand->getType()));
     if (call != nullptr) {

@@ -1,13 +1,13 @@
 // Prints one function.
 #pragma once
 
-#include "../refusal.hpp"
+#include "../../stops/refusal.hpp"
 #include "values.hpp"
 
 namespace ufunc::tool::print {
 
 struct printed_function {
-  std::string declaration;  // with the struct that it returns, if it has several leaves; empty for an entry
+  std::string declaration;  // with the struct that it returns, if it has several scalars; empty for an entry
   std::string definition;
 };
 

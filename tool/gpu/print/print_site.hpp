@@ -2,8 +2,8 @@
 // branch.
 #pragma once
 
-#include "../../sites/site_facts.hpp"
-#include "../calls.hpp"
+#include "../../facts/site_facts.hpp"
+#include "../../stops/calls.hpp"
 #include "../reads/image.hpp"
 
 namespace ufunc::tool {

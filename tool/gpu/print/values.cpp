@@ -1,7 +1,7 @@
 // See values.hpp.
 #include "values.hpp"
 
-#include "../../host_target.hpp"
+#include "../../ir/host_target.hpp"
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
@@ -16,23 +16,6 @@ namespace {
 
 unsigned container_bits(unsigned bits) {
   return std::max(8U, static_cast<unsigned>(llvm::PowerOf2Ceil(bits)));
-}
-
-void add_leaves(Type* type, std::uint64_t offset, const llvm::DataLayout& layout, std::vector<leaf>& found) {
-  if (auto* as_struct = dyn_cast<llvm::StructType>(type)) {
-    for (unsigned k = 0; k < as_struct->getNumElements(); ++k) {
-      add_leaves(as_struct->getElementType(k),
-                 offset + layout.getStructLayout(as_struct)->getElementOffset(k), layout, found);
-    }
-  } else if (type->isArrayTy() || type->isVectorTy()) {
-    Type* item = type->getContainedType(0);
-    const std::uint64_t count =
-        type->isArrayTy() ? type->getArrayNumElements() : cast<llvm::FixedVectorType>(type)->getNumElements();
-    for (std::uint64_t k = 0; k < count; ++k)
-      add_leaves(item, offset + k * layout.getTypeAllocSize(item), layout, found);
-  } else if (!type->isVoidTy()) {
-    found.push_back({type, offset});
-  }
 }
 
 std::string integer_literal(const llvm::APInt& value) {
@@ -73,12 +56,6 @@ std::string floating_literal(const llvm::APFloat& given, bool is_float) {
 }
 
 }  // namespace
-
-std::vector<leaf> leaves_of(Type* type, const llvm::DataLayout& layout) {
-  std::vector<leaf> found;
-  add_leaves(type, 0, layout, found);
-  return found;
-}
 
 std::string type_name(Type* scalar) {
   if (scalar->isPointerTy()) return "pointer";
@@ -186,10 +163,10 @@ std::string symbol_names::address_of(const Value& symbol) const {
   return fmt::format("pointer({})", name_of(symbol));
 }
 
-leaves symbol_names::constant(Constant& value) const {
+scalar_texts symbol_names::constant(Constant& value) const {
   Type* type = value.getType();
   if (type->isAggregateType() || type->isVectorTy()) {
-    leaves parts;
+    scalar_texts parts;
     for (unsigned k = 0; Constant* part = value.getAggregateElement(k); ++k)
       llvm::append_range(parts, constant(*part));
     return parts;

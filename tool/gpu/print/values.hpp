@@ -1,26 +1,22 @@
-// Spells types and values. A vector, an array or a struct is printed as its scalars, its leaves.
+// Spells types and values. A vector, an array or a struct is printed as its scalars.
 // An integer is unsigned, and zero above its width. A half and a long double are classes of the prelude.
 #pragma once
 
+#include "../../ir/aggregates.hpp"
 #include "print_site.hpp"
 
 #include <llvm/ADT/StringMap.h>
 
 namespace ufunc::tool::print {
 
-using leaves = std::vector<std::string>;
+// An expression or a name for each scalar of a value.
+using scalar_texts = std::vector<std::string>;
 
 // Thrown for what cannot be printed; the caller knows the instruction.
 struct unknown_construct {
   std::string what;
 };
 
-struct leaf {
-  Type* type;
-  std::uint64_t offset;  // in memory
-};
-
-std::vector<leaf> leaves_of(Type* type, const llvm::DataLayout& layout);
 std::string type_name(Type* scalar);
 // "float" or "double": the type in which a floating-point one is computed.
 std::string arithmetic_type(Type* scalar);
@@ -61,7 +57,7 @@ class symbol_names {
   std::uint64_t own_bytes() const { return own_bytes_; }
   // It has given out the names of the functions and the tables, so each function goes on from a copy of it.
   const name_pool& pool() const { return pool_; }
-  leaves constant(Constant& value) const;
+  scalar_texts constant(Constant& value) const;
 
  private:
   void add_global(GlobalVariable& variable);

@@ -4,8 +4,8 @@
 // used afterwards get their offsets, and the regions that they describe become the site's captures.
 #pragma once
 
-#include "../lower_site.hpp"
-#include "pointer_flow.hpp"
+#include "../../facts/lowered_site.hpp"
+#include "../../pointers/pointer_flow.hpp"
 
 namespace ufunc::tool {
 

@@ -3,8 +3,8 @@
 
 #include "../../ir/analyses.hpp"
 #include "../../ir/math_functions.hpp"
-#include "../output.hpp"
-#include "../stops.hpp"
+#include "../../stops/output.hpp"
+#include "../../stops/stops.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>

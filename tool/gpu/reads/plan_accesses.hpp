@@ -1,7 +1,7 @@
 // Chooses, for each load, store and copy, the cheapest way to its memory that is sure to be right.
 #pragma once
 
-#include "pointer_flow.hpp"
+#include "../../pointers/pointer_flow.hpp"
 
 namespace ufunc::tool {
 

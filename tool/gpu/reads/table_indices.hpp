@@ -3,7 +3,7 @@
 // cell + k]`.
 #pragma once
 
-#include "pointer_flow.hpp"
+#include "../../pointers/pointer_flow.hpp"
 
 namespace ufunc::tool {
 

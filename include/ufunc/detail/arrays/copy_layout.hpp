@@ -1,9 +1,9 @@
 // Copies and fills over bytes, between any two places. They need no kernel of the caller's.
 #pragma once
 
-#include <ufunc/detail/arrays/allocate.hpp>
 #include <ufunc/detail/cpu/strided_copy.hpp>
-#include <ufunc/detail/engine/make_plan.hpp>
+#include <ufunc/detail/layouts/allocate.hpp>
+#include <ufunc/detail/layouts/make_plan.hpp>
 
 #include <vector>
 

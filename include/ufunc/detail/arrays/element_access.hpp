@@ -5,8 +5,8 @@
 #pragma once
 
 #include <ufunc/detail/arrays/copy_layout.hpp>
-#include <ufunc/detail/arrays/overlap.hpp>
-#include <ufunc/detail/cpu/current_call.hpp>
+#include <ufunc/detail/layouts/overlap.hpp>
+#include <ufunc/detail/process/current_call.hpp>
 
 #include <string_view>
 

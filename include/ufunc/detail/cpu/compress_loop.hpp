@@ -3,8 +3,8 @@
 // places.
 #pragma once
 
-#include <ufunc/detail/arrays/allocate.hpp>
 #include <ufunc/detail/cpu/map_loop.hpp>
+#include <ufunc/detail/layouts/allocate.hpp>
 
 #include <vector>
 

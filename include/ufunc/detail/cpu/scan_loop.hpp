@@ -1,5 +1,8 @@
 // A scan on the CPU. A line is cut into runs of a fixed length; each is scanned by itself, and then joined to
 // the fold of the runs before it. So the bits are the same for any number of threads.
+//
+// For example, with runs of three, the running sum of 1 2 3 4 5 6 is first 1 3 6 and 4 9 15. The first run's
+// total, 6, is then joined to each value of the second, which gives 10 15 21.
 #pragma once
 
 #include <ufunc/detail/cpu/fold_steps.hpp>

@@ -1,9 +1,9 @@
 // Decides how many threads a loop is worth, and in what pieces they take it.
 #pragma once
 
-#include <ufunc/detail/arrays/layout.hpp>
-#include <ufunc/detail/cpu/current_call.hpp>
 #include <ufunc/detail/cpu/thread_pool.hpp>
+#include <ufunc/detail/layouts/layout.hpp>
+#include <ufunc/detail/process/current_call.hpp>
 
 #include <ctime>
 

@@ -2,7 +2,7 @@
 // never waits for a worker that has not come, so the loop is right whoever turns up.
 #pragma once
 
-#include <ufunc/detail/cpu/machine.hpp>
+#include <ufunc/detail/process/machine.hpp>
 
 #include <pthread.h>
 #include <atomic>

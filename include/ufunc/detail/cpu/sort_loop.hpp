@@ -4,9 +4,9 @@
 // width of the keys. Threads share out the lines, or if those are few, each large split and then its buckets.
 #pragma once
 
-#include <ufunc/detail/arrays/allocate.hpp>
 #include <ufunc/detail/cpu/share_work.hpp>
 #include <ufunc/detail/cpu/tiles.hpp>
+#include <ufunc/detail/layouts/allocate.hpp>
 #include <ufunc/detail/seams/sort_keys.hpp>
 
 #include <cstring>

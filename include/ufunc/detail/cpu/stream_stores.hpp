@@ -2,8 +2,8 @@
 // which is a quarter of axpy's traffic. A block fills a small buffer instead, and that is streamed out.
 #pragma once
 
-#include <ufunc/detail/cpu/scratch.hpp>
 #include <ufunc/detail/cpu/tiles.hpp>
+#include <ufunc/detail/layouts/scratch.hpp>
 #include <ufunc/detail/seams/record.hpp>
 
 #include <sys/mman.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <ufunc/detail/cpu/shared_tasks.hpp>
-#include <ufunc/detail/settings.hpp>
+#include <ufunc/detail/process/settings.hpp>
 
 #include <algorithm>
 #include <bit>

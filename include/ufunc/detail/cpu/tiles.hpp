@@ -1,7 +1,7 @@
 // Cuts a plan into small 2-D tiles that are kind to the cache, and walks them.
 #pragma once
 
-#include <ufunc/detail/arrays/layout.hpp>
+#include <ufunc/detail/layouts/layout.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 

@@ -1,7 +1,7 @@
 // A call with its types erased: what the templates hand to the engine.
 #pragma once
 
-#include <ufunc/detail/engine/argument.hpp>
+#include <ufunc/detail/layouts/argument.hpp>
 #include <ufunc/detail/seams/backend.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ufunc/detail/arrays/copy_layout.hpp>
-#include <ufunc/detail/arrays/overlap.hpp>
+#include <ufunc/detail/layouts/overlap.hpp>
 #include <ufunc/detail/seams/record.hpp>
 
 #include <cstring>

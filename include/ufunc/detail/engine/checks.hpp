@@ -1,9 +1,9 @@
 // What a call refuses, before it writes anything.
 #pragma once
 
-#include <ufunc/detail/arrays/overlap.hpp>
 #include <ufunc/detail/engine/call.hpp>
 #include <ufunc/detail/engine/captures.hpp>
+#include <ufunc/detail/layouts/overlap.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 

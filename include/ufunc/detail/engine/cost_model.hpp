@@ -2,8 +2,8 @@
 // choices on every run. The place_ rows of tests/bench/run show how well it does.
 #pragma once
 
+#include <ufunc/detail/process/settings.hpp>
 #include <ufunc/detail/seams/cost_policy.hpp>
-#include <ufunc/detail/settings.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 

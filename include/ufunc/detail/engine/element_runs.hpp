@@ -1,7 +1,7 @@
 // Walks the elements that kernels have not finished.
 #pragma once
 
-#include <ufunc/detail/arrays/layout.hpp>
+#include <ufunc/detail/layouts/layout.hpp>
 #include <ufunc/detail/seams/backend.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {

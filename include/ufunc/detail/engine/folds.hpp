@@ -91,7 +91,7 @@ inline void fill_with_empty_fold(const call& work) {
   std::memset(room.data(), 0, output_at);
   bool present = false;
   const std::array<void*, 3> locals{room.data(), &present, room.data() + output_at};
-  chosen_block(work.code, 2).run(work.state, locals.data(), 1, nullptr);
+  chosen_block(work.code, body_named::finish).run(work.state, locals.data(), 1, nullptr);
   const shape core(std::span(output.form.core_shape.data(), output.form.core_rank));
   copy_layout(row_major(locals[2], core, output.form.item_bytes), output.array, output.form.item_bytes,
               work.settings.stream);
@@ -124,7 +124,7 @@ inline segment_bounds bounds_on(const call& work, int device) {
     offsets = copied_to(offsets, sizeof(std::int64_t), home, work.settings.stream);
   }
   return {.offsets = reinterpret_cast<const std::int64_t*>(offsets.data),
-          .count = offsets.extents[0] - (work.numpy_rules ? 0 : 1),
+          .count = segment_count(offsets.extents[0], work.numpy_rules),
           .numpy_rules = work.numpy_rules,
           .may_be_empty = work.if_empty == empty_fold::has_value,
           .device = home,
@@ -235,7 +235,8 @@ inline void run_segments(call& work) {
                       work.numpy_rules ? "" : ", with one more than there are segments");
   }
   fold_shape fold = shape_of_fold(work, method);
-  fold.result[static_cast<std::size_t>(__builtin_ctz(fold.folded))] = offsets[0] - (work.numpy_rules ? 0 : 1);
+  fold.result[static_cast<std::size_t>(__builtin_ctz(fold.folded))] =
+      segment_count(offsets[0], work.numpy_rules);
   fold.result_in_loop = fold.result;
   run_fold(work, method, fold, segments_on_cpu);
 }

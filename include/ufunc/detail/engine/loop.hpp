@@ -157,7 +157,7 @@ inline void loop_over(call& work, const shape& extents) {
   const std::int64_t count = checked_size("for_each", extents, 1);
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     work.arguments[axis] = {.array = row_major(nullptr, extents, 0),
-                            .form = work.description().bodies[0].slots[axis]};
+                            .form = work.description().bodies[body_named::element].slots[axis]};
     work.arguments[axis].array.stride_bytes[axis] = 1;
   }
   const placement chosen = choose_place(work, count, 0);

@@ -48,7 +48,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline void map_elements(call& work) {
   const char* const name = work.code.name;
-  const bool is_masked = work.description().bodies[0].masked;
+  const bool is_masked = work.description().bodies[body_named::element].masked;
   const shape extents = settle_shape(name, work.arguments);
   const std::int64_t count = checked_size(name, extents, 1);
   for (const argument& next : work.arguments) check_written_shape(name, next, extents);
@@ -139,7 +139,7 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   const process_settings& current = settings();
   const block& loop = chosen_block(code);
   const place wanted = where.is_automatic() ? current.target : where;
-  const body& element = code.description->bodies[0];
+  const body& element = code.description->bodies[body_named::element];
   if (wanted.is_gpu() || current.is_watched || count > most_elements ||
       loop.cycles * static_cast<float>(count) > most_cycles ||
       (code.gpu != nullptr &&

@@ -18,14 +18,14 @@ class picked_elements {
   static std::size_t bytes_for_each(const call& work, const plan& loops) {
     std::size_t bytes = 0;
     for (int k = 0; k < loops.operand_count; ++k) {
-      const slot& form = work.description().bodies[0].slots[k];
+      const slot& form = work.description().bodies[body_named::element].slots[k];
       bytes += form.local_bytes() + row_bytes(form, loops.operands[static_cast<std::size_t>(k)]);
     }
     return bytes;
   }
 
   picked_elements(const call& work, const plan& loops, const element_runs& runs)
-      : work_(work), loops_(loops), element_(work.description().bodies[0]) {
+      : work_(work), loops_(loops), element_(work.description().bodies[body_named::element]) {
     elements_.reserve(static_cast<std::size_t>(count_elements(runs)));
     for (const element_run& run : runs) {
       for (std::int64_t step = 0; step < run.count; ++step) elements_.push_back(run.first + step);

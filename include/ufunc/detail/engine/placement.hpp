@@ -6,7 +6,7 @@
 #include <ufunc/detail/engine/checks.hpp>
 #include <ufunc/detail/engine/cost_model.hpp>
 #include <ufunc/detail/engine/watched_call.hpp>
-#include <ufunc/detail/run_record.hpp>
+#include <ufunc/detail/process/run_record.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
@@ -63,7 +63,7 @@ inline bool has_host_pointee(const capture_list& captures) {
 inline call_size size_of_call(const call& work, std::int64_t elements, std::int64_t results) {
   call_size size;
   double cycles = work.extra_cycles;
-  for (std::size_t k = 0; k < static_cast<std::size_t>(gpu_body_count(work.description().kind)); ++k) {
+  for (std::size_t k = 0; k < gpu_body_count(work.description().kind); ++k) {
     cycles += static_cast<double>(chosen_block(work.code, k).cycles);
   }
   double operations = work.code.gpu->operations + work.extra_gpu_operations;

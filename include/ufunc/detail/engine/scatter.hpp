@@ -128,7 +128,7 @@ inline bool try_one_pass(call& work, const placement& chosen, std::size_t first_
 }
 
 inline void scatter_elements(call& work) {
-  const auto first_index = static_cast<std::size_t>(work.description().bodies[0].slot_count);
+  const auto first_index = static_cast<std::size_t>(work.description().bodies[body_named::update].slot_count);
   argument& target = work.arguments[0];
   const std::span<argument> indices = work.arguments.subspan(first_index);
   const shape index_extents = settle_shape("at", indices);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ufunc/detail/engine/call.hpp>
-#include <ufunc/detail/summary.hpp>
+#include <ufunc/detail/process/summary.hpp>
 
 #include <utility>
 

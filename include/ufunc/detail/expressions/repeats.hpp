@@ -9,7 +9,7 @@
 #pragma once
 
 #include <ufunc/detail/expressions/terms.hpp>
-#include <ufunc/detail/settings.hpp>
+#include <ufunc/detail/process/settings.hpp>
 #include <ufunc/detail/typed/node_items.hpp>
 
 #include <bit>

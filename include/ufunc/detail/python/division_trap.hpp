@@ -2,7 +2,7 @@
 // exception, if it happens in a ufunc's function.
 #pragma once
 
-#include <ufunc/detail/cpu/current_call.hpp>
+#include <ufunc/detail/process/current_call.hpp>
 #include <ufunc/detail/python/numpy_api.hpp>
 
 #include <pthread.h>

@@ -2,9 +2,9 @@
 // here spares a module NumPy's headers.
 #pragma once
 
-#include <ufunc/detail/arrays/element_code.hpp>
-#include <ufunc/detail/arrays/layout.hpp>
+#include <ufunc/detail/layouts/layout.hpp>
 #include <ufunc/detail/seams/site_record.hpp>
+#include <ufunc/detail/typed/element_code.hpp>
 
 #include <nanobind/nanobind.h>
 

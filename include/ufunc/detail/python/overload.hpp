@@ -17,7 +17,7 @@ struct overload {
   std::array<prepared_site, 6> sites;
 
   const prepared_site& site_for(method which) const { return sites[static_cast<std::size_t>(which)]; }
-  const body& element() const { return site_for(method::call).own->description->bodies[0]; }
+  const body& element() const { return site_for(method::call).own->description->bodies[body_named::element]; }
 };
 
 template <class Function>

@@ -224,7 +224,7 @@ class quick_call {
       return count > 0 &&
              UFUNC_DETAIL_ENGINE::try_dense_map(guard.code(), guard.state(), data.data(), count, automatic);
     };
-    const block& loop = guard.code().blocks[0][0];
+    const block& loop = guard.code().blocks[body_named::element][0];
     if (loop.is_firm && loop.cycles * static_cast<float>(count) < cycles_worth_the_gil) return run();
     const released_gil released;
     return run();

@@ -2,8 +2,8 @@
 // the twin's, so its order, its indexing and its conversions are NumPy's own.
 #pragma once
 
+#include <ufunc/detail/process/run_record.hpp>
 #include <ufunc/detail/python/overload.hpp>
-#include <ufunc/detail/run_record.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 namespace UFUNC_DETAIL_PER_MODULE python {

@@ -36,7 +36,12 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 // A CUstream. Null means that the caller gave none, and work on a GPU then goes to the legacy default stream.
 using stream_handle = void*;
 
-// Cuts the plan's last axis, on which the output's stride steps from one segment to the next.
+constexpr std::int64_t segment_count(std::int64_t offset_count, bool numpy_rules) {
+  return numpy_rules ? offset_count : offset_count - 1;
+}
+
+// Cuts the plan's last axis, on which the output's stride steps from one segment to the next. Kernels include
+// no header, so tool/kernels/segments.cuh has its own copy of the rule in `stop`.
 struct segment_bounds {
   const std::int64_t* offsets = nullptr;  // dense
   std::int64_t count = 0;
@@ -62,7 +67,7 @@ using element_runs = std::vector<element_run>;
 
 // What a fold or `at` needs to give the result of a serial loop.
 struct serial_order {
-  // Null if the order is free. For a fold, a record of the same state whose body 3 is the running fold. For
+  // Null if the order is free. For a fold, a record of the same state that has the body `running_fold`. For
   // `at`, the argsort of 32-bit rows.
   const record* helper = nullptr;
   std::int32_t start_at =

@@ -38,11 +38,11 @@ struct plan {
 
 // The slot that describes operand `index` of a plan for this site.
 constexpr const slot& slot_of_operand(const site& description, int index) {
-  const body& first = description.bodies[0];
+  const body& first = description.bodies[body_named::first];
   if (description.kind == family::map) return first.slots[index];
   if (description.kind == family::scatter) {
     return index < first.slot_count ? first.slots[index]
-                                    : description.bodies[1].slots[index - first.slot_count];
+                                    : description.bodies[body_named::row].slots[index - first.slot_count];
   }
   return index < first.slot_count - 1 ? first.slots[index] : description.fold_output();
 }

@@ -2,7 +2,7 @@
 // from the compiled file; record.hpp has its answer.
 #pragma once
 
-#include <ufunc/detail/abi.hpp>
+#include <ufunc/detail/limits.hpp>
 
 #include <array>
 #include <cstddef>
@@ -17,11 +17,6 @@
 #endif
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
-
-inline constexpr int max_axes = 16;
-inline constexpr int max_operands = 32;
-inline constexpr int max_core_axes = 4;
-inline constexpr int max_bodies = 5;
 
 enum class slot_kind : std::uint8_t {
   memory,      // the local is one element, or a row-major core gathered from the operand's last axes
@@ -77,37 +72,68 @@ struct body {
 };
 
 // Which loops and kernels surround a site's bodies. All the bodies of a site share one state.
-// Below, A is a fold's accumulator; it absorbs `where`, so only a map's body is ever masked.
 enum class family : std::uint8_t {
-  // 0: (operands...). The plan has one operand for each slot.
-  // 1, for the CPU only, and only if there are cores of few items: the same with a slot for each item.
+  // The plan has one operand for each slot of the element body.
   map,
-  // 0 element: (leaves..., write A)   1 combine: (read A, read A, write A)
-  // 2 finish: (read A, read bool present, write Out); `present` is false for a fold of nothing.
-  // 3, for the CPU only. Of a scan: (update span of A), the running fold in place. Of the others:
-  // (read A[2], write A). The plan's operands are the leaves and then the output.
-  // 4, a batch. Of a reduction of pairs: (leaves..., span of a strip's locals, write A). Of a located
-  // extreme:
-  // (span of numbers, read the first one's position, write A). Of segments: (read segment_batch, update span
-  // of A).
+  // These three are the folds. The plan's operands are the leaves and then the output.
   reduce,
   scan,
   segments,
-  // 0 update: (update Target, value leaves...)   1 row: (index leaves..., write std::int64_t)
-  // 2, a batch: (read update_batch, update span of the target's bytes)
   // The plan's operands are the target, the value leaves and the index leaves.
   scatter,
 };
 
+// Each body's place in its site, and its slots. Exported libraries store their bodies in this order.
+namespace body_named {
+
+// Every site has this one, whatever its family calls it.
+inline constexpr std::size_t first = 0;
+
+// Of a map: (operands...). Of a fold: (leaves..., write A), where A is the accumulator. That absorbs `where`,
+// so only a map's body is ever masked.
+inline constexpr std::size_t element = 0;
+// Of a map, for the CPU only, and only if there are cores of few items: `element` with a slot for each item.
+inline constexpr std::size_t planar = 1;
+
+// Of a fold: (read A, read A, write A).
+inline constexpr std::size_t combine = 1;
+// Of a fold: (read A, read bool present, write Out). `present` is false for a fold of nothing.
+inline constexpr std::size_t finish = 2;
+// Of a scan or a fold in order, for the CPU only: (update span of A), which is the running fold in place.
+inline constexpr std::size_t running_fold = 3;
+// Of any other fold, for the CPU only: (read A[2], write A).
+inline constexpr std::size_t combine_pair = 3;
+// Of a reduction of pairs: (leaves..., span of a strip's locals, write A).
+// Of a located extreme: (span of numbers, read the first one's position, write A).
+// Of segments: (read segment_batch, update span of A).
+inline constexpr std::size_t fold_batch = 4;
+
+// Of a scatter: (update Target, value leaves...).
+inline constexpr std::size_t update = 0;
+// Of a scatter: (index leaves..., write std::int64_t).
+inline constexpr std::size_t row = 1;
+// Of a scatter: (read update_batch, update span of the target's bytes).
+inline constexpr std::size_t scatter_batch = 2;
+
+// Of `compress`, in the place of `update`: (write Item, value leaves...).
+inline constexpr std::size_t value = 0;
+// Of `compress`, in the place of `row`: (mask leaves..., write bool).
+inline constexpr std::size_t mask = 1;
+
+}  // namespace body_named
+
 constexpr bool is_fold(family kind) { return kind != family::map && kind != family::scatter; }
 
-constexpr int gpu_body_count(family kind) {
-  if (kind == family::map) return 1;
-  return kind == family::scatter ? 2 : 3;
+// Kernels have only the first so many.
+constexpr std::size_t gpu_body_count(family kind) {
+  if (kind == family::map) return body_named::element + 1;
+  return (kind == family::scatter ? body_named::row : body_named::finish) + 1;
 }
 
 // A batch is a last body that only saves the CPU calls to the others. A site may lack it, or its blocks.
-constexpr int batch_body(family kind) { return kind == family::scatter ? 2 : 4; }
+constexpr int batch_body(family kind) {
+  return static_cast<int>(kind == family::scatter ? body_named::scatter_batch : body_named::fold_batch);
+}
 
 // What is known of a site's functions, for loops and kernels that can use it.
 enum class algebra : std::uint8_t {
@@ -118,14 +144,13 @@ enum class algebra : std::uint8_t {
   located_extreme,  // argmin or argmax of plain numbers, whose leaves are those and their positions
   // A for_each. It is a map whose slots are the coordinates, and whose body writes what it captures.
   loop,
-  in_order,      // a fold or a scatter that gives a serial loop's result; body 3 of a fold is a scan's
+  in_order,      // a fold or a scatter that gives a serial loop's result
   sum_in_order,  // the same, of a scatter that only adds
   either_order,  // a fold that has the kernels for calls with and without `in_order`
   // These two are maps whose body gives the unsigned key by which an element is ordered.
   sort,
   argsort,
-  // A scatter that keeps some elements: 0 is (write Item, value leaves...) and 1 (mask leaves..., write
-  // bool).
+  // A scatter that keeps the values whose masks are true.
   compress,
 };
 
@@ -152,8 +177,9 @@ struct site {
   std::array<body, max_bodies> bodies{};
 
   constexpr bool writes_spans() const {
-    for (std::int32_t k = 0; k < bodies[0].slot_count; ++k) {
-      if (bodies[0].slots[k].kind == slot_kind::span && bodies[0].slots[k].is_written()) return true;
+    const body& first = bodies[body_named::first];
+    for (std::int32_t k = 0; k < first.slot_count; ++k) {
+      if (first.slots[k].kind == slot_kind::span && first.slots[k].is_written()) return true;
     }
     return false;
   }
@@ -163,8 +189,8 @@ struct site {
   constexpr bool writes_as_it_goes() const { return is_loop() || writes_spans(); }
 
   // Of a fold.
-  constexpr const slot& accumulator() const { return bodies[1].slots[0]; }
-  constexpr const slot& fold_output() const { return bodies[2].slots[2]; }
+  constexpr const slot& accumulator() const { return bodies[body_named::combine].slots[0]; }
+  constexpr const slot& fold_output() const { return bodies[body_named::finish].slots[2]; }
 };
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -25,7 +25,7 @@ extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detai
 #error \
     "ufuncc cannot give this file its kernels: it includes ufunc only under the compiler's own macros, or is compiled to a module or to bitcode; include ufunc in every case in an ordinary source, or build it header-only without ufuncc"
 #endif
-#include <ufunc/detail/cpu/portable_block.hpp>
+#include <ufunc/detail/seams/portable_block.hpp>
 #define UFUNC
 #define UFUNC_DETAIL_FAST_MATH
 #define UFUNC_DETAIL_NO_SIMD

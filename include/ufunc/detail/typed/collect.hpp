@@ -1,7 +1,7 @@
 // What binding hands a call's arrays to: a list of arguments, or just pointers if all are dense on the host.
 #pragma once
 
-#include <ufunc/detail/engine/argument.hpp>
+#include <ufunc/detail/layouts/argument.hpp>
 #include <ufunc/detail/typed/lazy_call.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {

@@ -1,7 +1,9 @@
 // What a ufunc::function holds: every site that its signature allows, compiled where it was made.
 #pragma once
 
-#include <ufunc/vectorize.hpp>
+#include <ufunc/detail/typed/fold.hpp>
+#include <ufunc/detail/typed/scatter.hpp>
+#include <ufunc/detail/typed/tags.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 

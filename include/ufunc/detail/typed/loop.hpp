@@ -1,7 +1,7 @@
 // The typed part of for_each.
 #pragma once
 
-#include <ufunc/detail/engine.hpp>
+#include <ufunc/detail/engine/entry_points.hpp>
 #include <ufunc/detail/typed/call_options.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {

@@ -1,7 +1,7 @@
 // The typed part of an elementwise call: its body, its arguments and its results.
 #pragma once
 
-#include <ufunc/detail/engine.hpp>
+#include <ufunc/detail/engine/entry_points.hpp>
 #include <ufunc/detail/typed/call_options.hpp>
 #include <ufunc/detail/typed/planar_body.hpp>
 
