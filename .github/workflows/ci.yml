@@ -39,7 +39,6 @@ jobs:
       - name: Install NVRTC and CUDA's headers
         run: |
           python3 -m pip install --quiet --target /opt/cuda 'cuda-toolkit[cccl,crt,cudart,nvrtc,nvtx]==13.0.2'
-          ln -s lib "$CUDA_HOME/lib64"  # where a program looks for NVRTC
 
       - name: Build, test and lint
         run: .ci/run

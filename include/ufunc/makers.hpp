@@ -139,6 +139,7 @@ auto to(place where, Operand&& operand, detail::stream_option stream = {}) {
 // 0 to count - 1.
 template <class T = std::int64_t, std::integral Integer>
 array<T> arange(Integer count, place where = cpu, detail::stream_option stream = {}) {
+  detail::checked_size("arange", {count}, sizeof(T));
   return to(where, detail::lazy_call<detail::cast_function<T>, detail::counting>{{}, {iota(count)}}, stream);
 }
 

@@ -43,7 +43,10 @@ std::vector<std::string> folders_to_search(const std::string& first) {
   if (!first.empty()) folders.push_back(first + "/");
   folders.emplace_back();
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* root = std::getenv(variable)) folders.push_back(fmt::format("{}/lib64/", root));
+    const char* const root = std::getenv(variable);
+    if (root == nullptr) continue;
+    // NVIDIA's installers use the first, and conda and NVIDIA's wheels the second.
+    for (const char* folder : {"lib64", "lib"}) folders.push_back(fmt::format("{}/{}/", root, folder));
   }
   for (const char* root : {"/usr/local/cuda", "/usr/local/cuda-13", "/usr/local/cuda-12", "/opt/cuda"}) {
     folders.push_back(fmt::format("{}/lib64/", root));

@@ -108,6 +108,8 @@ TEST_EVERYWHERE("a fold of nothing has the identity, the initial value, or no va
   const auto nothing = ufunc::empty<int>({0, 4}, here.where);
   CHECK(ufunc::maximum.reduce(nothing, axis(1)).shape() == shape{0});
   CHECK_FAILS(shape_error, "give ufunc::initial", ufunc::maximum.reduce(nothing, axis(0)));
+  CHECK_FAILS(shape_error, "argmin or argmax: shape (0, 4) has no element", ufunc::argmin(nothing));
+  CHECK(ufunc::argmax(nothing, axis(1)).shape() == shape{0});
   CHECK(add.reduce(nothing, axis(0)).to_vector() == vector<std::int64_t>(4, 0));
   CHECK(ufunc::multiply.reduce(nothing) == 1);
   CHECK(ufunc::maximum.reduce(nothing, initial(-5)) == -5);

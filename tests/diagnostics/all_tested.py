@@ -47,7 +47,7 @@ def phrases_of(text: str) -> set[Phrase]:
 
 
 def comments_in(folder: Path) -> list[str]:
-    asks = re.compile(r"(?m)// (?:error|warning|note|fix|refused|unplaced): (.*?)(?: \| .*)?$")
+    asks = re.compile(r"(?m)// (?:error|warning|note|fix|refused): (.*?)(?: \| .*)?$")
     return [words for path in folder.rglob("*.cpp") for words in asks.findall(path.read_text())]
 
 

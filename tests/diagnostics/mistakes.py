@@ -1,7 +1,7 @@
 """Checks what a user is told of each mistake in mistakes/. Usage: mistakes.py UFUNCC CLANG++ WHEELS
 
 A comment "// error: words" (or note) asks ufuncc for that message at its own line. "// refused: words | facts" asks for the
-same, and also for the words from g++ and Clang alone. "// unplaced: words" is for an error that ufuncc leaves in a header.
+same, and also for the words from g++ and Clang alone.
 Words that end in $ must end the message. A file is compiled once, and each error is then judged as if it were all of
 the output.
 """
@@ -38,7 +38,7 @@ class Wanted:
 
 
 def wanted_in(source: Path) -> list[Wanted]:
-    found = (re.search(r"// (error|note|refused|unplaced): ([^|]*)(?: \| (.*))?$", line) for line in source.read_text().splitlines())
+    found = (re.search(r"// (error|note|refused): ([^|]*)(?: \| (.*))?$", line) for line in source.read_text().splitlines())
     return [Wanted(number, match[1], match[2], match[3] or "") for number, match in enumerate(found, 1) if match]
 
 
@@ -67,8 +67,7 @@ class Mistakes(unittest.TestCase):
         output = "".join(self.errors_of(THROUGH_TOOL, source, *flags))
         for wanted in wanted_in(source):
             kind = "note" if wanted.kind == "note" else "error"
-            place = "" if wanted.kind == "unplaced" else rf"{source.name}:{wanted.line}:\d+"
-            self.assertRegex(output, rf"{place}: {kind}: .*{wanted.pattern()}.*{re.escape(wanted.facts)}")
+            self.assertRegex(output, rf"{source.name}:{wanted.line}:\d+: {kind}: .*{wanted.pattern()}.*{re.escape(wanted.facts)}")
         self.assertEqual(output.count("error: ufunc: this does not compile"), len(re.findall(r"include/ufunc/.*: note: the library needs that here", output)))
 
     def check_alone(self, name: str, source: Path) -> None:

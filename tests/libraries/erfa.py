@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "builds"))
 from erfa_program import LEFT_OUT, program, prototypes
-from workspace import BUILD, ROOT, UFUNCC, Workspace
+from workspace import BUILD, HAS_CUDA, ROOT, UFUNCC, Workspace
 
 from support.python_suite import run_suite
 
@@ -18,6 +18,8 @@ FLAGS = ["-std=c++20", "-O1", "-isystem", ERFA / "include", f"-L{ERFA}/lib", f"-
 
 class Erfa(Workspace):
     def test_its_own_tests_the_example_and_its_functions(self) -> None:
+        if not HAS_CUDA:
+            self.skipTest("ufunc was built without CUDA")
         self.assertNotIn("not exported", self.run_here(ROOT / "examples/erfa/install-erfa", UFUNCC[0], ERFA))
         self.run_here("meson", "test", "-C", ERFA / "build")
 

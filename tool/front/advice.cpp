@@ -48,7 +48,7 @@ constexpr how_to_call usages[] = {
     {"makers.hpp", " to ", "the place comes first, as in ufunc::to(ufunc::gpu, operand)"},
     {"place.hpp", " place ", "a place is ufunc::cpu, ufunc::gpu, ufunc::gpu(n) or ufunc::automatic"},
     {"options.hpp", " axis ", "axes are integers, as in ufunc::axis(0, 2)"},
-    {"options.hpp", " stream ", "give a cudaStream_t, or nullptr for the legacy default stream"},
+    {"options.hpp", " stream handle ", "give a cudaStream_t, or nullptr for the legacy default stream"},
     {"options.hpp", " where ",
      "give one mask; to choose between two values, vectorize a function that does so"},
     {"coordinates.hpp", " iota ", "give one integer, the count; slice the result for another start or step"},
@@ -132,8 +132,7 @@ std::string advice_on_error(const clang::Diagnostic& found) {
     if (is_array && side == 1 && text.starts_with("<<") && class_named_by(found, 0).ends_with("stream"))
       return "include <ufunc/format.hpp> to print arrays";
     if (is_array)
-      return "arrays have no operators; write ufunc::add(a, b), or vectorize a lambda that does the "
-             "arithmetic";
+      return "include <ufunc/math.hpp> for operators on arrays, or write ufunc::add(a, b)";
   }
   return {};
 }

@@ -15,7 +15,7 @@ void notation(ufunc::array<bool>& mask, ufunc::array<int>& n, ufunc::array<float
   ufunc::copy(~x);                  // error: ~ needs a mask or integers
   ufunc::copy(x << n);              // error: << and >> need integers
   ufunc::copy(z < z);               // error: complex numbers have no order
-  ufunc::copy(ufunc::ldexp(x, x));  // unplaced: the exponent of ldexp
+  ufunc::copy(ufunc::ldexp(x, x));  // error: the exponent of ldexp
   n /= n;                           // error: this assignment is of a higher kind
 }
 

@@ -218,9 +218,16 @@ inline void run_fold(call& work, const char* method, const fold_shape& fold, cpu
 }
 
 inline void run_reduce(call& work) {
-  const fold_shape fold = shape_of_fold(work, "reduce");
+  bool finds_position = false;
+  for (const argument& next : work.arguments) finds_position |= next.missing == pending::fold_position;
+  const char* const method = finds_position ? "argmin or argmax" : "reduce";
+  const fold_shape fold = shape_of_fold(work, method);
+  if (finds_position && fold.length == 0 && checked_size(method, fold.result, 1) > 0) {
+    fail<shape_error>(method, ": shape ", fold.extents,
+                      " has no element to choose; test for an empty operand before the call");
+  }
   resolve_fold_positions(work, fold);
-  run_fold(work, "reduce", fold, reduce_on_cpu);
+  run_fold(work, method, fold, reduce_on_cpu);
 }
 
 inline void run_scan(call& work) {

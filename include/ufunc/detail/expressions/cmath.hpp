@@ -71,7 +71,7 @@ struct power : rule::counted {
 
 struct ldexp : rule::but_for<rule::floating, 2> {
   template <number T, class Exponent>
-  T operator()(const T& value, const Exponent& exponent) const {
+  auto operator()(const T& value, const Exponent& exponent) const {
     static_assert(std::is_integral_v<Exponent>,
                   "ufunc: the exponent of ldexp, scalbn and scalbln is an integer");
     const int bounded = less{}(exponent, INT_MIN)      ? INT_MIN
