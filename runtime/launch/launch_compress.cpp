@@ -24,7 +24,7 @@ bool has_dense_mask(const job& work) {
   const plan& loops = *work.loops;
   const unsigned lanes = compress_work_of(description, work.code->gpu->operations).dense_mask.lanes;
   if (lanes == 0 || loops.rank != 1) return false;
-  for (int k = description.bodies[0].slot_count; k < loops.operand_count; ++k) {
+  for (int k = description.bodies[body_named::value].slot_count; k < loops.operand_count; ++k) {
     const slot& form = slot_of_operand(description, k);
     if (form.kind == slot_kind::memory &&
         !is_vector_along(form, loops.operands[static_cast<std::size_t>(k)], loops, 0, lanes))

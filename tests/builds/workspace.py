@@ -13,6 +13,8 @@ sys.path.insert(0, str(ROOT / "tests"))
 BUILD = Path(sys.argv[1])
 UFUNCC = [str(BUILD / "bin/ufuncc"), "--architectures=90-real"]
 LLVM_VERSION = re.findall(r"Clang (\d+)", subprocess.check_output([UFUNCC[0], "--version"], text=True))[0]
+DOCTOR = subprocess.check_output([UFUNCC[0], "doctor"], text=True)
+HAS_CUDA = "built without GPU support" not in DOCTOR
 
 # Prints its results, and whether the tool built them.
 PROGRAM = """#include <ufunc/ufunc.hpp>

@@ -62,8 +62,8 @@ TEST_EVERYWHERE("folds of all pairs keep the tree") {
     return (a[0] - b[0]) * (a[0] - b[0]) + std::abs(a[1] - b[1]) / (1 + a[2] * b[2]);
   };
   for (const auto& [pages, lines, length] : {std::array<std::int64_t, 3>{1, 300, 8},
-                                             {1, 40, 7},
-                                             {1, 40, 14},
+                                             {1, 300, 7},
+                                             {1, 300, 14},
                                              {2, 50, 277},
                                              {1, 67, 1043},
                                              {1, here.is_emulated ? 48 : 3000, 512}}) {
@@ -181,7 +181,7 @@ TEST_EVERYWHERE("transposed operands and results are right at the edges of their
       return static_cast<T>(at % width * height + at / width);
     });
     CHECK(source.transpose().to_vector() == expected);
-    const auto target = ufunc::zeros<T>({height, width}, here.where);
+    auto target = ufunc::zeros<T>({height, width}, here.where);
     ufunc::copy(source, ufunc::out(target.transpose()));
     CHECK(target.to_vector() == expected);
   };

@@ -69,7 +69,7 @@ TEST_EVERYWHERE("large transposes land in their places, whatever the rows' align
   if (!is_worth_running(here)) SKIP("another side covers it");
   const auto check = [&]<class T>(T border, std::int64_t height, std::int64_t width, std::int64_t margin) {
     const auto source = ufunc::arange<T>(height * width);
-    const auto whole = ufunc::full({height, width + margin}, border);
+    auto whole = ufunc::full({height, width + margin}, border);
     ufunc::copy(source.reshape({width, height}).transpose(), ufunc::out(whole.slice(1, margin)));
     std::int64_t wrong = 0;
     const T* next = whole.data();

@@ -7,13 +7,12 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "builds"))
-from workspace import BUILD, ROOT, Workspace
+from workspace import BUILD, DOCTOR, HAS_CUDA, ROOT, Workspace
 
 HERE = ROOT / "tests/toolchains"
 KEPT = BUILD / "toolchains"
 INSTALLED = KEPT / "installed"
 UFUNCC = [str(INSTALLED / "bin/ufuncc"), "--architectures=90-real", "--require-gpu"]
-DOCTOR = subprocess.check_output([UFUNCC[0], "doctor"], text=True)
 HAS_GPU = "calls can use" in DOCTOR
 
 # A cache that the caller names is kept, which saves time when rows are run again.
@@ -24,7 +23,7 @@ if "UFUNC_CACHE_DIR" not in os.environ:
 
 class ToolchainWorkspace(Workspace):
     def setUp(self) -> None:
-        if "built without GPU support" in DOCTOR:
+        if not HAS_CUDA:
             self.skipTest("it needs the CUDA toolkit")
         super().setUp()
 

@@ -145,10 +145,11 @@ class block_builder {
       builder.add_trap_block(blocks, trap_blocks[index]);
       for (const auto [all, own] : llvm::zip(fold_choices, *first_choices)) all &= own || index > 0;
       if (facts().kind != detail::family::map) first_choices.reset();
-      if (index == 0) words = direct != nullptr ? add_direct_blocks(*direct, blocks, has_kernel) : report;
-      if (index == 1 && is_fold(facts().kind))
+      if (index == detail::body_named::first)
+        words = direct != nullptr ? add_direct_blocks(*direct, blocks, has_kernel) : report;
+      if (index == detail::body_named::combine && is_fold(facts().kind))
         words = fmt::format("elements: {}; function: {}", words, report);
-      if (index == 1) combines_exactly = builder.is_exact();
+      if (index == detail::body_named::combine) combines_exactly = builder.is_exact();
     }
     run_passes(module(), "elim-avail-extern,globaldce");
     expand_vector_math(module(), facts().cpu_features);

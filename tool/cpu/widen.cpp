@@ -1,6 +1,7 @@
 // See widen.hpp.
 #include "widen.hpp"
 
+#include "../ir/aggregates.hpp"
 #include "../ir/math_functions.hpp"
 #include "adjacent_accesses.hpp"
 #include "move_words.hpp"
@@ -11,15 +12,6 @@
 
 namespace ufunc::tool::cpu {
 namespace {
-
-// Zero for a scalar.
-unsigned part_count(Type* type) {
-  if (auto* vector = dyn_cast<llvm::FixedVectorType>(type)) return vector->getNumElements();
-  if (type->isArrayTy()) return static_cast<unsigned>(type->getArrayNumElements());
-  return type->isStructTy() ? type->getStructNumElements() : 0;
-}
-
-Type* part_type(Type* type, unsigned index) { return type->getContainedType(type->isStructTy() ? index : 0); }
 
 std::size_t first_scalar(Type* type, llvm::ArrayRef<unsigned> path) {
   std::size_t before = 0;

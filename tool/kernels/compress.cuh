@@ -35,7 +35,7 @@ struct compressor {
   template <int Lanes>
   UFUNC_DEVICE bool is_kept(locals<Site, first_mask, end_mask, Lanes>& leaves, int k, u64 position) const {
     u8 kept = 0;
-    const auto body = [&](auto... arguments) { return Site::body1(arguments..., &kept); };
+    const auto body = [&](auto... arguments) { return Site::mask_body(arguments..., &kept); };
     return succeeded(leaves.pass(body, state, k), position) && kept != 0;
   }
 
@@ -119,7 +119,7 @@ struct compressor {
 #pragma unroll
       for (int k = 0; k < each; ++k) {
         slot_locals<Site, 0, 1> result;
-        const auto body = [](auto... arguments) { return Site::body0(arguments...); };
+        const auto body = [](auto... arguments) { return Site::value_body(arguments...); };
         const u32 place = done + __popc(marks[k] & ((1u << lane) - 1));
         if (marks[k] & 1u << lane &&
             succeeded(leaves.pass(body, state, k, result.lane(0)), own_first + k * warp_threads))

@@ -145,7 +145,7 @@ std::string family_facts(const kernel_request& request) {
 // The names by which the skeletons call a site's bodies.
 std::vector<std::pair<std::string_view, std::size_t>> bodies_of_kernels(const site& description) {
   using namespace body_named;
-  if (description.known == algebra::compress) return {{"body0", value}, {"body1", mask}};
+  if (description.known == algebra::compress) return {{"value_body", value}, {"mask_body", mask}};
   if (description.kind == family::scatter) return {{"update_body", update}, {"row_body", row}};
   if (description.kind == family::map) return {{"element_body", element}};
   return {{"element_body", element}, {"combine_body", combine}, {"finish_body", finish}};

@@ -38,7 +38,7 @@ void overloads(ufunc::array<float>& a) {
   a.select(1);                                     // error: a.select(axis, index)
   a.field(0);                                      // error: write a.field(&T::member)
   ufunc::iota(0, 9);                               // error: slice the result for another start
-  ufunc::stream(0.5);  // error: give a cudaStream_t
+  ufunc::stream(0.5);                              // error: give a cudaStream_t
   stream(0.5);                                     // error: give a cudaStream_t
   ufunc::device_span<float>(pointer, pointer, 3);  // error: ufunc::device_span<T>(pointer, n)
   a = a + a;                                       // error: write ufunc::add(a, b)

@@ -40,7 +40,7 @@ bool are_plainly_in_range(const void* indices, std::int64_t count, std::int64_t 
 // For a dense array of indices, which then need not be turned into rows first. False proves nothing.
 inline bool are_plainly_in_range(const job& task) {
   const plan& loops = *task.loops;
-  const slot& form = task.code->description->bodies[1].slots[0];
+  const slot& form = task.code->description->bodies[body_named::row].slots[0];
   const operand& array = loops.operands[static_cast<std::size_t>(loops.operand_count - 1)];
   if (loops.rank != 1 || form.kind != slot_kind::memory || (form.item_bytes != 4 && form.item_bytes != 8) ||
       array.stride_bytes[0] != form.item_bytes)

@@ -74,7 +74,7 @@ class host_compressor {
  public:
   explicit host_compressor(const job& task)
       : task_(task),
-        first_mask_(static_cast<std::size_t>(task.code->description->bodies[0].slot_count)),
+        first_mask_(static_cast<std::size_t>(task.code->description->bodies[body_named::value].slot_count)),
         end_mask_(static_cast<std::size_t>(task.loops->operand_count)),
         size_(task.loops->size()),
         marks_(static_cast<std::size_t>(divide_up(size_, word_bits)) * sizeof(std::uint64_t)),
@@ -87,7 +87,7 @@ class host_compressor {
 
   // Returns the number of marked positions.
   std::int64_t mark() {
-    share_chunks(1, [&](std::int64_t first, std::int64_t stop) {
+    share_chunks(body_named::mask, [&](std::int64_t first, std::int64_t stop) {
       const stretch_reader leaves(task_, first_mask_, end_mask_, smaller(piece_, size_), 1);
       for (std::int64_t at = first * chunk; at < smaller(stop * chunk, size_); at += piece_)
         places_[static_cast<std::size_t>(at / chunk) + 1] +=
@@ -98,8 +98,8 @@ class host_compressor {
   }
 
   void pick(std::byte* result) const {
-    const std::int64_t item_bytes = task_.code->description->bodies[0].slots[0].item_bytes;
-    share_chunks(0, [&](std::int64_t first, std::int64_t stop) {
+    const std::int64_t item_bytes = task_.code->description->bodies[body_named::value].slots[0].item_bytes;
+    share_chunks(body_named::value, [&](std::int64_t first, std::int64_t stop) {
       const stretch_reader leaves(task_, 1, first_mask_, smaller(piece_, size_), 2);
       std::int64_t place = places_[static_cast<std::size_t>(first)];
       for (std::int64_t at = first * chunk; at < smaller(stop * chunk, size_); at += piece_)
@@ -130,7 +130,7 @@ class host_compressor {
     for (std::size_t k = first_mask_; k < end_mask_; ++k)
       locals[k - first_mask_] = leaves.read(k, first, count);
     locals[end_mask_ - first_mask_] = is_kept.data();
-    chosen_block(*task_.code, 1).run(task_.state, locals.data(), count, nullptr);
+    chosen_block(*task_.code, body_named::mask).run(task_.state, locals.data(), count, nullptr);
     std::memset(is_kept.data() + count, 0, word_bits);
     std::uint64_t marked = 0;
     for (std::int64_t at = 0; at < count; at += word_bits) {

@@ -16,7 +16,8 @@ struct fold_geometry {
         loops(*work.loops),
         kept_rank(static_cast<std::size_t>(work.kept_rank)),
         last(static_cast<std::size_t>(loops.rank - 1)),
-        leaves(work.code->description->bodies[0].slots, static_cast<std::size_t>(loops.operand_count - 1)),
+        leaves(work.code->description->bodies[body_named::element].slots,
+               static_cast<std::size_t>(loops.operand_count - 1)),
         output(work.code->description->fold_output()),
         value_bytes(work.code->description->accumulator().item_bytes) {
     for (std::size_t axis = 0; axis <= last; ++axis) (axis < kept_rank ? lines : length) *= loops.shape[axis];
@@ -30,9 +31,11 @@ struct fold_geometry {
       position_jump += magnitude(loops.operands[k].stride_bytes[last]);
     }
     while (capacity > 2 && static_cast<std::size_t>(capacity) * bytes > 32768) capacity /= 2;
-    cycles = static_cast<double>(chosen_block(*work.code, 0).cycles + chosen_block(*work.code, 1).cycles) +
+    cycles = static_cast<double>(chosen_block(*work.code, body_named::element).cycles +
+                                 chosen_block(*work.code, body_named::combine).cycles) +
              static_cast<double>(bytes) / 16;
-    is_firm = chosen_block(*work.code, 0).is_firm && chosen_block(*work.code, 1).is_firm;
+    is_firm = chosen_block(*work.code, body_named::element).is_firm &&
+              chosen_block(*work.code, body_named::combine).is_firm;
     const std::int64_t row = kept_rank == 0 ? 1 : loops.shape[kept_rank - 1];
     has_strips = row >= 32 && suits_strips();
     if (has_strips) {
@@ -214,14 +217,14 @@ class fold_steps {
   }
 
   void combine(std::byte* left, std::byte* right, std::byte* result, std::int64_t count) const {
-    run(1, std::array<void*, 3>{left, right, result}.data(), count);
+    run(body_named::combine, std::array<void*, 3>{left, right, result}.data(), count);
   }
   void combine_pairs(std::byte* values, std::byte* result, std::int64_t pairs) const {
-    run(3, std::array<void*, 2>{values, result}.data(), pairs);
+    run(body_named::combine_pair, std::array<void*, 2>{values, result}.data(), pairs);
   }
   void scan_in_place(std::byte* values, std::int64_t count) const {
     span_local items{values, static_cast<std::size_t>(count)};
-    run(3, std::array<void*, 1>{&items}.data(), 1);
+    run(body_named::running_fold, std::array<void*, 1>{&items}.data(), 1);
   }
 
   // Which of the next results fold anything; all do, unless the caller says otherwise.
@@ -234,7 +237,7 @@ class fold_steps {
     const patch target{address(array, line, position), 0, array.stride_bytes[axis]};
     const bool is_direct = is_dense(fold_.output, array, target, 1, count);
     std::byte* const results = is_direct ? target.data : room_.data() + offsets_[fold_.leaves.size()];
-    run(2, std::array<void*, 3>{values, present(), results}.data(), count);
+    run(body_named::finish, std::array<void*, 3>{values, present(), results}.data(), count);
     if (!is_direct) scatter(fold_.output, array, target, 1, count, results, nullptr);
   }
 
@@ -285,7 +288,7 @@ class fold_steps {
         gather(fold_.leaves[k], array, tile, rows, columns, room_.data() + offsets_[k]);
     }
     locals[fold_.leaves.size()] = values;
-    run(0, locals.data(), rows * columns);
+    run(body_named::element, locals.data(), rows * columns);
   }
 
   const fold_geometry& fold_;

@@ -10,11 +10,12 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 // The math functions find whole numbers by rounding, so in vectors they need the usual mode. Code built
 // with -frounding-math keeps its strict form only in the trap block.
 inline std::size_t chosen_block_index(const record& code) {
-  const bool needs_care = are_traps_on() || (code.blocks[0][trap_block].has_math && !rounds_to_nearest());
+  const bool needs_care =
+      are_traps_on() || (code.blocks[body_named::first][trap_block].has_math && !rounds_to_nearest());
   return needs_care ? trap_block : static_cast<std::size_t>(widest_isa());
 }
 
-inline const block& chosen_block(const record& code, std::size_t body_index = 0) {
+inline const block& chosen_block(const record& code, std::size_t body_index = body_named::first) {
   return code.blocks[body_index][chosen_block_index(code)];
 }
 
@@ -259,14 +260,14 @@ inline plan planar_plan(const body& element, const plan& loops) {
 
 // Every operand is on the host.
 inline void map_on_cpu(const record& code, const void* state, const plan& loops) {
-  const body& element = code.description->bodies[0];
+  const body& element = code.description->bodies[body_named::element];
   for (int k = 0; code.description->body_count > 1 && k < loops.operand_count; ++k) {
     if (element.slots[k].core_rank == 0 ||
         is_local_in_place(element.slots[k], loops.operands[static_cast<std::size_t>(k)]))
       continue;
-    return map_body_on_cpu(code, 1, state, planar_plan(element, loops));
+    return map_body_on_cpu(code, body_named::planar, state, planar_plan(element, loops));
   }
-  map_body_on_cpu(code, 0, state, loops);
+  map_body_on_cpu(code, body_named::element, state, loops);
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -13,7 +13,7 @@ class chain_folder {
       : fold_(fold),
         piece_(smaller(smaller(fold.capacity, fold.length), 512)),
         is_scan_(fold.task.code->description->kind == family::scan),
-        running_(chosen_block(*fold.task.in_order.helper, 3).run),
+        running_(chosen_block(*fold.task.in_order.helper, body_named::running_fold).run),
         steps_(fold, fold.width > 1 ? 2 * fold.width : piece_ + 1) {}
 
   // Folds the positions from `begin` to `end`. Unless it is a scan, the result is number `segment` of each

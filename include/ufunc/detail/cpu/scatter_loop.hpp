@@ -11,7 +11,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 // Whether each index stands for a long, dense run of the target and of the values.
 inline bool updates_wide_rows(const job& task) {
   const plan& loops = *task.loops;
-  const body& update = task.code->description->bodies[0];
+  const body& update = task.code->description->bodies[body_named::update];
   if (loops.rank != 2 || loops.shape[1] < 16 || loops.operands[0].stride_bytes[0] != 0 ||
       magnitude(task.row_stride_bytes) < loops.shape[1] * update.slots[0].item_bytes)
     return false;
@@ -34,7 +34,7 @@ inline void scatter_wide_rows(const job& task, int threads) {
   indices.loops = first_column.get();
   const scatter_tiles tiles(indices, false);
   const block_function update = chosen_block(*task.code).run;
-  const auto slots = static_cast<std::size_t>(task.code->description->bodies[0].slot_count);
+  const auto slots = static_cast<std::size_t>(task.code->description->bodies[body_named::update].slot_count);
   const auto apply_part = [&](std::size_t part) {
     std::array<void*, max_operands> locals;
     std::int64_t index = 0;

@@ -18,7 +18,7 @@ class scatter_tiles {
  public:
   scatter_tiles(const job& task, bool needs_values)
       : task_(task),
-        first_index_(static_cast<std::size_t>(task.code->description->bodies[0].slot_count)),
+        first_index_(static_cast<std::size_t>(task.code->description->bodies[body_named::update].slot_count)),
         first_needed_(needs_values ? 1 : first_index_),
         count_(static_cast<std::size_t>(task.loops->operand_count)) {
     std::size_t element_bytes = sizeof(std::int64_t);
@@ -43,7 +43,7 @@ class scatter_tiles {
     std::array<void*, max_operands + 1> locals{};
     std::array<gathered, max_operands> held{};
     locals[count_] = buffers.data() + offsets[count_];
-    const block_function find_rows = chosen_block(*task_.code, 1).run;
+    const block_function find_rows = chosen_block(*task_.code, body_named::row).run;
     tile_cursor cursor(*task_.loops, tiles_, begin);
     for (std::int64_t tile = begin; tile < end; ++tile, cursor.advance()) {
       const std::int64_t height = cursor.rows();

@@ -189,9 +189,9 @@ class line_sorter {
     constexpr key flipped = sizeof(key) == 4 ? 1U << 31 : 0;
     const auto count = static_cast<std::size_t>(some.count);
     if (count == 1) return entries.finish(some.begin, some.line[some.begin]);
-    std::array<entry, most_counted> held;
-    std::array<key, most_counted + lanes> keys;
-    std::array<std::uint8_t, most_counted> taken{};
+    std::array<entry, std::size_t{most_counted}> held;
+    std::array<key, std::size_t{most_counted} + lanes> keys;
+    std::array<std::uint8_t, std::size_t{most_counted}> taken{};
     for (std::size_t k = 0; k < count; ++k)
       keys[k] = entries.key_of(held[k] = (some.line + some.begin)[k]) ^ flipped;
     for (std::size_t lane = 0; lane < lanes; ++lane) keys[count + lane] = 0;

@@ -50,7 +50,8 @@ void transpose_squares(patch from, patch to, std::int64_t rows, std::int64_t col
     for (std::int64_t row = 0; row < rows; row += side) {
       transpose_square<Word>(from.data + column * from.column_stride_bytes + row * item,
                              from.column_stride_bytes, to.data + row * to.row_stride_bytes + column * item,
-                             to.row_stride_bytes, std::make_index_sequence<side>{});
+                             to.row_stride_bytes,
+                             std::make_index_sequence<square_side_bytes / sizeof(Word)>{});
     }
   }
 }

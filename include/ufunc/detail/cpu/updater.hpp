@@ -12,7 +12,7 @@ class updater {
       : task_(task), batch_(chosen_block(*task.code, batch_body(family::scatter)).run) {}
 
   std::span<const slot> leaves() const {
-    const body& update = task_.code->description->bodies[0];
+    const body& update = task_.code->description->bodies[body_named::update];
     return {update.slots + 1, static_cast<std::size_t>(update.slot_count - 1)};
   }
   bool has_batches() const { return batch_ != nullptr; }

@@ -8,7 +8,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // NumPy would take rows with a mask of fewer axes, where broadcasting would take columns. So neither is done.
 inline shape shape_of_compress(const call& work) {
-  const auto first_mask = static_cast<std::size_t>(work.description().bodies[0].slot_count);
+  const auto first_mask = static_cast<std::size_t>(work.description().bodies[body_named::value].slot_count);
   const std::span<argument> values = work.arguments.subspan(1, first_mask - 1);
   const shape extents = settle_shape(work.code.name, work.arguments.subspan(first_mask));
   checked_size(work.code.name, extents, 1);

@@ -11,10 +11,10 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 class host_storage final : public storage {
  public:
-  explicit host_storage(std::size_t bytes) : alignment_{bytes < 2 * huge_page ? max_alignment : huge_page} {
-    data = static_cast<std::byte*>(::operator new(bytes, alignment_));
+  explicit host_storage(std::size_t size) : alignment_{size < 2 * huge_page ? max_alignment : huge_page} {
+    data = static_cast<std::byte*>(::operator new(size, alignment_));
     // Faulting in small pages costs a cheap function several times its own work.
-    if (bytes >= 2 * huge_page) madvise(data, bytes, MADV_HUGEPAGE);
+    if (size >= 2 * huge_page) madvise(data, size, MADV_HUGEPAGE);
   }
   host_storage(const host_storage&) = delete;
   host_storage& operator=(const host_storage&) = delete;

@@ -13,9 +13,9 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 __extension__ using widest_unsigned = unsigned __int128;
 
 template <std::size_t Bytes>
-using unsigned_of =
-    std::tuple_element_t<__builtin_ctz(Bytes), std::tuple<std::uint8_t, std::uint16_t, std::uint32_t,
-                                                          std::uint64_t, widest_unsigned>>;
+using unsigned_of = std::tuple_element_t<
+    std::size_t{__builtin_ctz(Bytes)},
+    std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, widest_unsigned>>;
 
 struct number_form {
   std::uint8_t bytes;

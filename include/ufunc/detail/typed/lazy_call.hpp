@@ -75,8 +75,8 @@ using kept_by_lazy =
 template <class Function, class... Operands>
 auto make_lazy(const Function& function, Operands&&... operands) {
   return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-    using call = lazy_call<Function, kept_by_lazy<Operands, parameter_of<Function, Index>>...>;
-    return call{function, decltype(call::operands)(std::forward<Operands>(operands)...)};
+    using lazy = lazy_call<Function, kept_by_lazy<Operands, parameter_of<Function, Index>>...>;
+    return lazy{function, decltype(lazy::operands)(std::forward<Operands>(operands)...)};
   }(std::index_sequence_for<Operands...>{});
 }
 
