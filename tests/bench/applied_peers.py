@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from wanted import wanted
 
 ITEMS, CELLS = 1 << 26, 1 << 20
 Tensor = Any
@@ -117,7 +118,7 @@ def seconds_a_call(call: Callable[[], Any], wait: Callable[[], None]) -> float:
 def main(peer: str, device: str) -> None:
     torch._dynamo.config.recompile_limit = 64
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
-    for name, (plain, *operands) in all_workloads(device).items():
+    for name, (plain, *operands) in wanted(all_workloads(device)):
         if peer == "torch.compile" and name.startswith("complex"):
             continue  # It cannot compile complex numbers.
         function = torch.compile(plain, dynamic=False) if peer == "torch.compile" else plain

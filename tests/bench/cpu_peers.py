@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from wanted import wanted
 
 IN_CACHE, IN_MEMORY, SIDE, POINTS = 1 << 20, 1 << 25, 4096, 2_000_003
 RANDOM = np.random.default_rng(0)
@@ -126,7 +127,7 @@ def with_numba() -> dict[str, Callable[..., Any]]:
 
 def main(peer: str) -> None:
     functions = with_numpy() if peer == "NumPy" else with_numba()
-    for name, arrays in operands().items():
+    for name, arrays in wanted(operands()):
         if name not in functions:
             continue
         calls, elements = (10_000, 1) if name == "atan2_16" else (1, arrays[0].size)

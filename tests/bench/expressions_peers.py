@@ -6,6 +6,7 @@ from functools import partial
 
 import torch
 from applied_peers import ITEMS, Tensor, noise, seconds_a_call
+from wanted import wanted
 
 WIDTHS, CHECKED_ITEMS = (1, 3, 64), 1 << 20
 
@@ -28,13 +29,13 @@ def spellings(peer: str, source: Tensor, indices: Tensor) -> list[Callable[[], T
 def main(peer: str, device: str) -> None:
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
     x = noise(1, device)
-    for width in WIDTHS:
+    workloads = {f"take_{width}_{order}": (width, order) for width in WIDTHS for order in ("random", "sorted")}
+    for name, (width, order) in wanted(workloads):
         rows = ITEMS // width
         source = x[: rows * width].view(rows, width).squeeze(1)
-        for order in ("random", "sorted"):
-            calls = spellings(peer, source, taken_rows(rows, order == "sorted", device))
-            checksum = float(torch.as_tensor(calls[0]()).view(-1)[-CHECKED_ITEMS:].double().square().sum())
-            print(f"take_{width}_{order}", peer, min(seconds_a_call(call, wait) for call in calls), checksum, flush=True)
+        calls = spellings(peer, source, taken_rows(rows, order == "sorted", device))
+        checksum = float(torch.as_tensor(calls[0]()).view(-1)[-CHECKED_ITEMS:].double().square().sum())
+        print(name, peer, min(seconds_a_call(call, wait) for call in calls), checksum, flush=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from wanted import wanted
 
 COUNT, SIDE, ODD = 1 << 28, 1 << 14, 16001
 IMAGES = (64, 1024, 1024, 3)
@@ -166,7 +167,7 @@ def seconds_a_call(call: Callable[[], Any], wait: Wait, calls: int) -> float:
 def main(peer: str) -> None:
     makers = {"CuPy": with_cupy, "Numba": with_numba, "JAX": with_jax, "PyTorch": partial(with_torch, False), "torch.compile": partial(with_torch, True)}
     workloads, wait = makers[peer]()
-    for name, call in workloads.items():
+    for name, call in wanted(workloads):
         print(name, peer, seconds_a_call(call, wait, CALLS.get(name, 10)), flush=True)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from wanted import wanted
 
 SAMPLE_STEP = 1021
 WIDTHS = (8, 32, 128, 1024, 4096, 16384, 262144)
@@ -82,7 +83,7 @@ def time_once(call: Callable[[], Any], device: str) -> tuple[float, Any]:
 
 def main() -> None:
     peer, device = sys.argv[1:]
-    for name, call in workloads(peer, device).items():
+    for name, call in wanted(workloads(peer, device)):
         seconds, result = time_once(call, device)
         if seconds < 0.2 or device == "cuda":  # a slower call is not worth repeating
             seconds = statistics.median(time_once(call, device)[0] for _ in range(3))
