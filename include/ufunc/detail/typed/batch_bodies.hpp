@@ -162,6 +162,8 @@ struct segments_body : Base {
         Base::store(joined + index * sizeof(accumulator), fold_whole<group>(state, get, index * group));
       if (count % group != 0)
         Base::store(joined + count / group * sizeof(accumulator), fold_rest(state, get, count));
+      if (count > group && count <= 2 * group)
+        return state.combine(Base::load(joined), Base::load(joined, 1));
     }
     return Base::load(values);
   }
@@ -172,11 +174,11 @@ struct segments_body : Base {
     const std::int64_t first = offsets[0];
     for (std::int64_t k = 0; k < count; ++k) {
       const auto length = static_cast<std::size_t>(offsets[k + 1] - offsets[k]);
-      if (length > 0)
-        Base::store(
-            folds + k,
-            fold(Base::typed(state),
-                 values + static_cast<std::size_t>(offsets[k] - first) * sizeof(accumulator), length));
+      const std::byte* const own =
+          values + static_cast<std::size_t>(offsets[k] - first) * sizeof(accumulator);
+      // The hardware's own prefetching stops at each page.
+      __builtin_prefetch(offset_by(const_cast<std::byte*>(own), 2048));
+      if (length > 0) Base::store(folds + k, fold(Base::typed(state), own, length));
     }
     return true;
   }
