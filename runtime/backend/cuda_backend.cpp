@@ -4,7 +4,7 @@
 #include "../memory/kept_boards.hpp"
 #include "../memory/stream_order.hpp"
 #include "../modules/modules.hpp"
-#include "../reads/call_image.hpp"
+#include "../reads/call_packet.hpp"
 #include "../reads/host_memory.hpp"
 #include "../reads/stops.hpp"
 #include "../staging/pinned_buffers.hpp"
@@ -133,9 +133,9 @@ class cuda_backend final : public backend {
     stream_use use(gpu, as_stream(handle));
     if (use.capturing()) refuse_capture("it makes a new array");
     // A whole word, since `at` updates bytes through the words that hold them.
-    auto block = std::make_shared<device_storage>(gpu, (bytes + 7) / 8 * 8, as_stream(handle));
-    use.adopt(*block);
-    return block;
+    auto allocation = std::make_shared<device_storage>(gpu, (bytes + 7) / 8 * 8, as_stream(handle));
+    use.adopt(*allocation);
+    return allocation;
   }
 
   void copy(const plan& loops, std::size_t item_bytes, stream_handle handle) override {
@@ -148,16 +148,16 @@ class cuda_backend final : public backend {
     if (loops.operands[1].device == on_host) raise_late_stop(gpu.boards->late_notice_if_any());
   }
 
-  void copy_listed(const listed_copy& work, stream_handle handle) override {
-    device& gpu = opened_device(work.device);
+  void copy_listed(const listed_copy& listed, stream_handle handle) override {
+    device& gpu = opened_device(listed.device);
     const context_scope context(gpu);
     stream_queue queue(gpu, as_stream(handle));
-    on_roomy_stack([&] { launch_listed_copy(queue, work); });
+    on_roomy_stack([&] { launch_listed_copy(queue, listed); });
     UFUNC_CUDA(StreamSynchronize, as_stream(handle));
   }
 
-  outcome run(const job& work) override {
-    return on_roomy_stack([&] { return run_job(opened_device(work.device), work); });
+  outcome run(const job& job) override {
+    return on_roomy_stack([&] { return run_job(opened_device(job.device), job); });
   }
 
   void wait_for(stream_handle handle) override {

@@ -4,7 +4,7 @@
 #include "../launch/launch.hpp"
 #include "../memory/kept_boards.hpp"
 #include "../memory/memory.hpp"
-#include "../memory/retired_blocks.hpp"
+#include "../memory/retired_allocations.hpp"
 #include "../modules/modules.hpp"
 #include "../staging/pinned_buffers.hpp"
 #include "../system/roomy_stack.hpp"
@@ -63,7 +63,7 @@ device* begin_device(device_registry& registry, int ordinal, CUdevice handle, st
   gpu.ordinal = ordinal;
   gpu.context = context;
   gpu.marks = new stream_marks(gpu);
-  gpu.retired = new retired_blocks(gpu);
+  gpu.retired = new retired_allocations(gpu);
   gpu.staging = new pinned_buffers;
   gpu.boards = new kept_boards;
   return &gpu;

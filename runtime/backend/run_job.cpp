@@ -40,9 +40,9 @@ class stream_port final : public device_port {
   std::shared_ptr<storage> allocate(std::size_t bytes, lifetime how_long) override {
     if (how_long == lifetime::this_call)
       return std::make_shared<temporary_storage>(device_buffer(gpu_, bytes, stream_));
-    auto block = std::make_shared<device_storage>(gpu_, bytes, stream_);
-    use_.adopt(*block);
-    return block;
+    auto allocation = std::make_shared<device_storage>(gpu_, bytes, stream_);
+    use_.adopt(*allocation);
+    return allocation;
   }
   void will_use(const operand& array, bool is_written) { use_.add(array, is_written); }
   void will_read(storage* owner, const void* address) override { use_.add(owner, address, false); }
@@ -77,14 +77,14 @@ class stream_port final : public device_port {
   void set_board_clean(bool is_clean) override { is_board_clean_ = is_clean; }
   std::uint64_t* late_notice() override { return gpu_.boards->late_notice(); }
 
-  void launch(const job& work, const launch_inputs& inputs) override {
-    bool is_staged = work.segments.offsets != nullptr && work.segments.device == on_host;
-    for (std::size_t k = 0; k < static_cast<std::size_t>(work.loops->operand_count); ++k)
-      is_staged |= needs_staging(work, k);
-    const bool only_checks_offsets = work.only_check && work.segments.device != on_host;
-    if (is_staged && !only_checks_offsets) return stage_job(gpu_, work, inputs);
+  void launch(const job& job, const launch_inputs& inputs) override {
+    bool is_staged = job.segments.offsets != nullptr && job.segments.device == on_host;
+    for (std::size_t k = 0; k < static_cast<std::size_t>(job.loops->operand_count); ++k)
+      is_staged |= needs_staging(job, k);
+    const bool only_checks_offsets = job.only_check && job.segments.device != on_host;
+    if (is_staged && !only_checks_offsets) return stage_job(gpu_, job, inputs);
     stream_queue queue(gpu_, stream_);
-    launch_job(queue, work, inputs);
+    launch_job(queue, job, inputs);
     last_stop_ = queue.last_stop();
   }
 
@@ -99,17 +99,17 @@ class stream_port final : public device_port {
 
 }  // namespace
 
-outcome run_job(device& gpu, const job& work) {
+outcome run_job(device& gpu, const job& job) {
   raise_late_stop(gpu.boards->late_notice_if_any());
   const context_scope context(gpu);
-  stream_port port(gpu, as_stream(work.stream));
-  for (int k = 0; k < work.loops->operand_count; ++k) {
-    port.will_use(work.loops->operands[static_cast<std::size_t>(k)],
-                  slot_of_operand(*work.code->description, k).is_written());
+  stream_port port(gpu, as_stream(job.stream));
+  for (int k = 0; k < job.loops->operand_count; ++k) {
+    port.will_use(job.loops->operands[static_cast<std::size_t>(k)],
+                  slot_of_operand(*job.code->description, k).is_written());
   }
-  port.will_read(work.segments.owner, work.segments.device != on_host ? work.segments.offsets : nullptr);
-  port.will_read(work.marks, nullptr);
-  return run_rounds(port, work);
+  port.will_read(job.segments.owner, job.segments.device != on_host ? job.segments.offsets : nullptr);
+  port.will_read(job.marks, nullptr);
+  return run_rounds(port, job);
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -7,6 +7,6 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
-outcome run_job(device& gpu, const job& work);
+outcome run_job(device& gpu, const job& job);
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -19,7 +19,7 @@ struct spare_buffer {
 
 // The layers above keep their state for each device in these, which open_device makes.
 class stream_marks;
-class retired_blocks;
+class retired_allocations;
 class pinned_buffers;
 class kept_boards;
 
@@ -40,7 +40,7 @@ struct device {
   CUstream legacy_follower = nullptr;   // for events only
   CUstream side_stream = nullptr;       // for frees that no other stream should wait for
   stream_marks* marks = nullptr;
-  retired_blocks* retired = nullptr;
+  retired_allocations* retired = nullptr;
   pinned_buffers* staging = nullptr;
   kept_boards* boards = nullptr;
   std::array<spare_buffer, 4> legacy_spares;

@@ -10,13 +10,13 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 
-void run_map(call& work) { detail::run_map(work); }
-void run_loop(call& work, const shape& extents) { detail::run_loop(work, extents); }
-void run_reduce(call& work) { detail::run_reduce(work); }
-void run_scan(call& work) { detail::run_scan(work); }
-void run_segments(call& work) { detail::run_segments(work); }
-void run_scatter(call& work) { detail::run_scatter(work); }
-void run_compress(call& work) { detail::run_compress(work); }
+void run_map(call& call) { detail::run_map(call); }
+void run_loop(call& call, const shape& extents) { detail::run_loop(call, extents); }
+void run_reduce(call& call) { detail::run_reduce(call); }
+void run_scan(call& call) { detail::run_scan(call); }
+void run_segments(call& call) { detail::run_segments(call); }
+void run_scatter(call& call) { detail::run_scatter(call); }
+void run_compress(call& call) { detail::run_compress(call); }
 
 bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
                    place where) {

@@ -1,5 +1,5 @@
-// The end of a block whose vector math differs from libm's in the last bit. The last few elements are padded
-// to a whole group with copies of a real one, so they get the same bits as all the others, and no lane
+// The end of a CPU block whose vector math differs from libm's in the last bit. The last few elements are
+// padded to a whole group with copies of a real one, so they get the same bits as all the others, and no lane
 // faults.
 #include <ufunc/detail/layouts/scratch.hpp>
 #include <ufunc/detail/seams/record.hpp>
@@ -8,7 +8,7 @@
 
 // `facts` is the lanes, the number of slots, a bit for each one that is written, and each one's local bytes.
 extern "C" void ufunc_run_padded(const void* state, void* const* locals, std::int64_t count, bool* stored,
-                                 std::int64_t done, ufunc::detail::block_function block,
+                                 std::int64_t done, ufunc::detail::cpu_block_function block,
                                  const std::uint32_t* facts) {
   using ufunc::detail::scratch;
   constexpr std::size_t most_lanes = 64;

@@ -8,8 +8,8 @@
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
 
 template <class Bits>
-void run_sort(call& work, number_form form) {
-  detail::run_sort<Bits>(work, form);
+void run_sort(call& call, number_form form) {
+  detail::run_sort<Bits>(call, form);
 }
 
 template void run_sort<unsigned_of<1>>(call&, number_form);

@@ -53,7 +53,7 @@ enum class kernel_kind : std::uint8_t {
 struct kernel_entry {
   kernel_set set;
   const char* suffix;         // a kernel's name is its site's kernel prefix and then this
-  std::size_t least_bytes;    // of its parameters after the image, with one operand
+  std::size_t least_bytes;    // of its parameters after the packet, with one operand
   std::size_t operand_bytes;  // that each further operand adds
 };
 
@@ -113,7 +113,7 @@ constexpr bool has_kernel_set(const site& description, kernel_set set) {
          (description.known == algebra::either_order && set == kernel_set_for(description, true));
 }
 
-// The most that any kernel of the site's sets takes after the image.
+// The most that any kernel of the site's sets takes after the packet.
 constexpr std::size_t launch_parameter_bytes(const site& description) {
   const auto further_operands = static_cast<std::size_t>(std::max(operand_count_of(description), 1) - 1);
   std::size_t most = 0;

@@ -23,6 +23,10 @@ constexpr u32 warp_threads = 32;
 // any other in the second.
 enum stop_group : u32 { failed, printed, missed, strayed, uninitialised, needs_cpu, stop_group_count };
 
+// A body's status. From `first_stop` on it holds a stop's code.
+constexpr int stored = 0;
+constexpr int first_stop = 2;
+
 // A stop's code is its index in the site's list, and then three bits for its group.
 constexpr int stop_group_bits = 3;
 constexpr int stop_code_bits = 20;
@@ -31,13 +35,13 @@ constexpr u32 bad_index_code = ((1 << stop_code_bits) - 1) >> stop_group_bits <<
 // What kernels leave for the host about the elements that stopped. It starts as zeros. Everything is stored
 // inverted, so that zero means nothing.
 struct stop_board {
-  static constexpr u32 stray_slots = 57;
-  static constexpr u32 miss_slots = 4096;
+  static constexpr u32 stray_bins = 57;
+  static constexpr u32 miss_bins = 4096;
 
   u64 first[stop_group_count];  // the least element, in the plan's row-major order, and then the stop's code
   u64 listed;                   // how many elements have tried to enter the report's list; not inverted
-  u64 strays[stray_slots];      // addresses, by a hash of their pages; a slot keeps just one
-  u64 misses[miss_slots];       // likewise; a site that cannot miss has no room for them
+  u64 strays[stray_bins];       // addresses, by a hash of their pages; a bin keeps just one
+  u64 misses[miss_bins];        // likewise; a site that cannot miss has no room for them
 };
 
 struct stop_report {
@@ -64,7 +68,7 @@ struct mapping {
 // around an address, and no load can straddle two mappings.
 constexpr u32 snapshot_margin_bytes = 256;
 
-// The part of the image through which bodies reach the runtime.
+// The part of the packet through which bodies reach the runtime.
 struct links {
   stop_board* board;
   const mapping* snapshot;  // in rising order of their host addresses
@@ -145,9 +149,9 @@ struct fold_space {
   divider<u64> axes[most_axes];
 };
 
-// A warp takes a unit of lines and positions, and a block a tile of units; all their sides are powers of two.
-// The inner side is the one along which memory is denser. A thread has a few runs of neighbouring lanes on
-// it.
+// A warp takes a panel of lines and positions, and a block a tile of panels; all their sides are powers of
+// two. The inner side is the one along which memory is denser. A thread has a few runs of neighbouring lanes
+// on it.
 struct fold_tiling {
   bool positions_are_inner;
   bool runs_are_lines;     // lines are so short that a thread's next run is on other lines, not further along
@@ -157,10 +161,10 @@ struct fold_tiling {
   bool has_only_vectors;   // among a reduction's leaves
   u32 lanes;
   u32 inner_thread_bits;  // of a warp's 5
-  u32 unit_line_bits;
-  u32 unit_position_bits;
-  u32 line_bits;  // of a tile
-  u32 unit_bits;  // of the units along a tile's line
+  u32 panel_line_bits;
+  u32 panel_position_bits;
+  u32 line_bits;   // of a tile
+  u32 panel_bits;  // of the panels along a tile's line
   u32 vector_operands;
   u32 line_tiles;
   u32 parts;  // tiles along a line
@@ -229,11 +233,11 @@ using dense_scan_parameters = scan_parameters<Operands>;
 template <int Operands>
 using across_scan_parameters = scan_parameters<Operands>;
 
-// A long segment takes the whole blocks inside it ready-folded, so no warp has much more to do than another.
-constexpr u32 segment_block_bits = 10;
+// A long segment takes the whole bundles inside it ready-folded, so no warp has much more to do than another.
+constexpr u32 segment_bundle_bits = 10;
 constexpr int most_segment_levels = 6;
 
-enum class segment_phase : u32 { check, mark_blocks, fold_blocks, fold_segments };
+enum class segment_phase : u32 { check, mark_bundles, fold_bundles, fold_segments };
 
 template <int Operands>
 struct segments_parameters {
@@ -251,8 +255,8 @@ struct segments_parameters {
   u64 window_end;
   const u8* carry_in;
   u8* carry_out;
-  u8* wanted[most_segment_levels];  // a flag for each block that lies inside a segment
-  u8* blocks[most_segment_levels];  // by block and line
+  u8* wanted[most_segment_levels];   // a flag for each bundle that lies inside a segment
+  u8* bundles[most_segment_levels];  // by bundle and line
   // For a fold in order, which has no offsets unless it is segmented.
   i32 start_at;
   u64 longest_alone;  // a thread's whole warp helps it with a longer chain
@@ -271,13 +275,13 @@ struct ticket_lock {
 // A block's groups of updates. Shared memory has this, then the updates' numbers in the order of their
 // groups, and then their values.
 struct update_groups {
-  static constexpr u32 slot_bits = 10;
-  static constexpr u32 slots = 1 << slot_bits;
+  static constexpr u32 bin_bits = 10;
+  static constexpr u32 bins = 1 << bin_bits;
 
-  u64 targets[slots];  // by a hash of the address
-  u32 sizes[slots];
-  unsigned short starts[slots];
-  unsigned short used[slots];
+  u64 targets[bins];  // by a hash of the address
+  u32 sizes[bins];
+  unsigned short starts[bins];
+  unsigned short used[bins];
   u32 used_count;
   u32 update_count;
   u32 padding[2];

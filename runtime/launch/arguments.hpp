@@ -92,14 +92,14 @@ void launch_kernel(launch_queue& queue, const gpu_code& code, kernel_kind kind, 
 
 void launch_map(launch_queue& queue, const site& description, const gpu_code& code, const plan& loops,
                 const launch_inputs& inputs);
-void launch_reduce(launch_queue& queue, const job& work, const launch_inputs& inputs);
-void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inputs);
-void launch_segments(launch_queue& queue, const job& work, const launch_inputs& inputs);
-void launch_scatter(launch_queue& queue, const job& work, const launch_inputs& inputs);
-void launch_ordered_scatter(launch_queue& queue, const job& work, const launch_inputs& inputs);
-void launch_compress(launch_queue& queue, const job& work, const launch_inputs& inputs);
-void launch_sort(launch_queue& queue, const job& work);
+void launch_reduce(launch_queue& queue, const job& job, const launch_inputs& inputs);
+void launch_scan(launch_queue& queue, const job& job, const launch_inputs& inputs);
+void launch_segments(launch_queue& queue, const job& job, const launch_inputs& inputs);
+void launch_scatter(launch_queue& queue, const job& job, const launch_inputs& inputs);
+void launch_ordered_scatter(launch_queue& queue, const job& job, const launch_inputs& inputs);
+void launch_compress(launch_queue& queue, const job& job, const launch_inputs& inputs);
+void launch_sort(launch_queue& queue, const job& job);
 
-kernels::fold_space fold_space_of(const job& work, const launch_inputs& inputs);
+kernels::fold_space fold_space_of(const job& job, const launch_inputs& inputs);
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

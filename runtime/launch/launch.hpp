@@ -53,19 +53,19 @@ struct fold_window {
 };
 
 struct launch_inputs {
-  // The kernel's first parameter: the image, or a pointer to it in GPU memory.
+  // The kernel's first parameter: the packet, or a pointer to it in GPU memory.
   const void* state = nullptr;
   kernels::stop_report stops{};
   std::int64_t first_element = 0;  // added to the number of an element that stops
   fold_window window{};
-  bool searches = false;  // as in the image's links
+  bool searches = false;  // as in the packet's links
 };
 
 // Runs a job of any family. Its `state`, `device` and `stream` are not read.
-void launch_job(launch_queue& queue, const job& work, const launch_inputs& inputs);
+void launch_job(launch_queue& queue, const job& job, const launch_inputs& inputs);
 
 // Ends a reduction from the carries of its `count` windows, which lie end to end.
-void launch_join(launch_queue& queue, const job& work, const launch_inputs& inputs, std::byte* accumulators,
+void launch_join(launch_queue& queue, const job& job, const launch_inputs& inputs, std::byte* accumulators,
                  std::int64_t count);
 
 // The kernels that copy words of 2^k bytes. See copy_sites.hpp.
@@ -75,6 +75,6 @@ const gpu_code& copy_code(std::size_t k);
 // address both. A source with zero strides makes it a fill.
 void launch_copy(launch_queue& queue, const plan& given, std::size_t item_bytes);
 
-void launch_listed_copy(launch_queue& queue, const listed_copy& work);
+void launch_listed_copy(launch_queue& queue, const listed_copy& listed);
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

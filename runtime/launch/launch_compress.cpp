@@ -19,10 +19,10 @@ std::size_t place_marks(std::byte* room, std::int64_t tiles, compress_parameters
   return static_cast<std::size_t>(reinterpret_cast<std::byte*>(p.counts[0]) - room);
 }
 
-bool has_dense_mask(const job& work) {
-  const site& description = *work.code->description;
-  const plan& loops = *work.loops;
-  const unsigned lanes = compress_work_of(description, work.code->gpu->operations).dense_mask.lanes;
+bool has_dense_mask(const job& job) {
+  const site& description = *job.code->description;
+  const plan& loops = *job.loops;
+  const unsigned lanes = compress_work_of(description, job.code->gpu->operations).dense_mask.lanes;
   if (lanes == 0 || loops.rank != 1) return false;
   for (int k = description.bodies[body_named::value].slot_count; k < loops.operand_count; ++k) {
     const slot& form = slot_of_operand(description, k);
@@ -35,18 +35,18 @@ bool has_dense_mask(const job& work) {
 
 }  // namespace
 
-void launch_compress(launch_queue& queue, const job& work, const launch_inputs& inputs) {
-  const bool has_marks = work.marks != nullptr;
-  std::byte* const room = has_marks ? work.marks->data : work.loops->operands[0].data;
-  const std::int64_t tiles = divide_up(work.loops->size(), kernels::marks_tile);
+void launch_compress(launch_queue& queue, const job& job, const launch_inputs& inputs) {
+  const bool has_marks = job.marks != nullptr;
+  std::byte* const room = has_marks ? job.marks->data : job.loops->operands[0].data;
+  const std::int64_t tiles = divide_up(job.loops->size(), kernels::marks_tile);
   compress_parameters p;
-  p.space = fold_space_of(work, inputs);
-  describe_operands(*work.code->description, *work.loops, p.operands);
+  p.space = fold_space_of(job, inputs);
+  describe_operands(*job.code->description, *job.loops, p.operands);
   const std::size_t summed_bytes = place_marks(room, tiles, p);
   p.dense_tiles =
-      has_dense_mask(work) ? static_cast<kernels::u32>(work.loops->size() / kernels::marks_tile) : 0;
+      has_dense_mask(job) ? static_cast<kernels::u32>(job.loops->size() / kernels::marks_tile) : 0;
   if (!has_marks) queue.zero(room, summed_bytes);
-  launch_kernel(queue, *work.code->gpu, has_marks ? kernel_kind::pick : kernel_kind::mark, tiles,
+  launch_kernel(queue, *job.code->gpu, has_marks ? kernel_kind::pick : kernel_kind::mark, tiles,
                 kernels::block_threads / kernels::warp_threads * sizeof(kernels::u64), inputs, p);
 }
 

@@ -55,7 +55,7 @@ void launch_copy(launch_queue& queue, const plan& given, std::size_t item_bytes)
   launch();
 }
 
-void launch_listed_copy(launch_queue& queue, const listed_copy& work) {
+void launch_listed_copy(launch_queue& queue, const listed_copy& listed) {
   static void* loaded = nullptr;
   static const gpu_code code = [] {
     gpu_code made{};
@@ -67,12 +67,12 @@ void launch_listed_copy(launch_queue& queue, const listed_copy& work) {
   }();
   const auto loops = std::make_unique<plan>();
   loops->rank = loops->operand_count = 1;
-  loops->shape[0] = work.count;
-  loops->operands[0].data = reinterpret_cast<std::byte*>(const_cast<listed_piece*>(work.pieces));
+  loops->shape[0] = listed.count;
+  loops->operands[0].data = reinterpret_cast<std::byte*>(const_cast<listed_piece*>(listed.pieces));
   loops->operands[0].stride_bytes[0] = sizeof(listed_piece);
-  loops->operands[0].device = work.device;
-  alignas(16) const std::array<std::uintptr_t, 2> state{reinterpret_cast<std::uintptr_t>(work.buffer),
-                                                        work.fills_buffer ? 1U : 0U};
+  loops->operands[0].device = listed.device;
+  alignas(16) const std::array<std::uintptr_t, 2> state{reinterpret_cast<std::uintptr_t>(listed.buffer),
+                                                        listed.fills_buffer ? 1U : 0U};
   launch_map(queue, listed_site, code, *loops, {.state = state.data()});
 }
 

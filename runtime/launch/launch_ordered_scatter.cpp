@@ -7,19 +7,19 @@ namespace {
 
 class ordered_scatter_launcher {
  public:
-  ordered_scatter_launcher(launch_queue& queue, const job& work, const launch_inputs& inputs)
-      : queue_(queue), work_(work), inputs_(inputs) {
+  ordered_scatter_launcher(launch_queue& queue, const job& job, const launch_inputs& inputs)
+      : queue_(queue), job_(job), inputs_(inputs) {
     // The axes of the indices come first, and are those on which the target stands still.
-    job by_index = work;
-    while (by_index.kept_rank < work.loops->rank &&
-           work.loops->operands[0].stride_bytes[static_cast<std::size_t>(by_index.kept_rank)] == 0)
+    detail::job by_index = job;
+    while (by_index.kept_rank < job.loops->rank &&
+           job.loops->operands[0].stride_bytes[static_cast<std::size_t>(by_index.kept_rank)] == 0)
       ++by_index.kept_rank;
     p_.space = fold_space_of(by_index, inputs);
-    p_.row_stride_bytes = work.row_stride_bytes;
-    p_.row_count = work.row_count;
-    p_.reports_bad_rows = work.only_check || work.checks_rows;
+    p_.row_stride_bytes = job.row_stride_bytes;
+    p_.row_count = job.row_count;
+    p_.reports_bad_rows = job.only_check || job.checks_rows;
     p_.columns = make_divider<kernels::u64>(columns());
-    describe_operands(*work.code->description, *work.loops, p_.operands);
+    describe_operands(*job.code->description, *job.loops, p_.operands);
     batch_ = std::min(indices(), std::int64_t{1} << queue.tuning().ordered_batch_bits);
   }
 
@@ -28,10 +28,10 @@ class ordered_scatter_launcher {
   }
 
   void update() {
-    const std::int64_t band = std::min(work_.row_count, std::int64_t{1} << queue_.tuning().ordered_band_bits);
+    const std::int64_t band = std::min(job_.row_count, std::int64_t{1} << queue_.tuning().ordered_band_bits);
     const auto digits = static_cast<unsigned>(divide_up(std::bit_width(static_cast<std::uint64_t>(band)), 8));
     const auto sorter_for = [&](std::int64_t count) {
-      return sort_launcher(queue_, *work_.in_order.helper,
+      return sort_launcher(queue_, *job_.in_order.helper,
                            {.length = count, .digits = digits, .keeps_items = true, .position_bytes = 4});
     };
     scratch_layout layout;
@@ -42,7 +42,7 @@ class ordered_scatter_launcher {
     const auto [rows, sorted_rows, numbers] =
         std::array{room + lists_at[0], room + lists_at[1], room + lists_at[2]};
     p_.band_rows = static_cast<kernels::u32>(band);
-    for (std::int64_t first_row = 0; first_row < work_.row_count; first_row += band) {
+    for (std::int64_t first_row = 0; first_row < job_.row_count; first_row += band) {
       p_.first_row = static_cast<kernels::u64>(first_row);
       for (std::int64_t first = 0; first < indices(); first += batch_) {
         find_rows(first, rows);
@@ -65,14 +65,14 @@ class ordered_scatter_launcher {
   }
 
   void apply(std::byte* sorted_rows, const std::byte* numbers) {
-    const site& description = *work_.code->description;
-    const chain_work chain = update_chain_work(description, work_.code->gpu->operations);
+    const site& description = *job_.code->description;
+    const chain_work chain = update_chain_work(description, job_.code->gpu->operations);
     p_.rows = reinterpret_cast<kernels::u32*>(sorted_rows);
     p_.numbers = reinterpret_cast<const kernels::u32*>(numbers);
     // A warp would take the elements of a wider row one after another.
     p_.shares_long_runs = chain.together != 0 && columns() <= 8;
-    // Only the threads at the start of a run have work. Where the lanes share their index, they can pass over
-    // the others together.
+    // Only the threads at the start of a run have work. Where a warp's threads share their index, they can
+    // pass over the others together.
     const std::int64_t run = p_.index_count / std::int64_t{p_.band_rows};
     p_.indices_a_thread =
         static_cast<kernels::u32>(p_.shares_long_runs ? 1 : std::clamp<std::int64_t>(run, 1, 16));
@@ -82,12 +82,12 @@ class ordered_scatter_launcher {
   }
 
   void launch(std::int64_t threads, std::size_t shared_bytes) {
-    launch_kernel(queue_, *work_.code->gpu, kernel_kind::ordered_scatter,
+    launch_kernel(queue_, *job_.code->gpu, kernel_kind::ordered_scatter,
                   divide_up(threads, kernels::block_threads), shared_bytes, inputs_, p_);
   }
 
   launch_queue& queue_;
-  const job& work_;
+  const job& job_;
   const launch_inputs& inputs_;
   kernels::ordered_scatter_parameters<max_operands> p_{};
   std::int64_t batch_ = 0;
@@ -95,9 +95,9 @@ class ordered_scatter_launcher {
 
 }  // namespace
 
-void launch_ordered_scatter(launch_queue& queue, const job& work, const launch_inputs& inputs) {
-  ordered_scatter_launcher launcher(queue, work, inputs);
-  work.only_check ? launcher.check() : launcher.update();
+void launch_ordered_scatter(launch_queue& queue, const job& job, const launch_inputs& inputs) {
+  ordered_scatter_launcher launcher(queue, job, inputs);
+  job.only_check ? launcher.check() : launcher.update();
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -10,16 +10,16 @@ namespace {
 
 // A bit for each leaf that changes along the positions. Nothing if one of those differs between neighbouring
 // lines too, or if the lines or the positions are too few to gain.
-std::optional<kernels::u32> staged_operands_of(const job& work, const kernels::fold_space& space) {
-  const plan& loops = *work.loops;
-  const auto kept = static_cast<std::size_t>(work.kept_rank);
+std::optional<kernels::u32> staged_operands_of(const job& job, const kernels::fold_space& space) {
+  const plan& loops = *job.loops;
+  const auto kept = static_cast<std::size_t>(job.kept_rank);
   if (kept == 0 || loops.shape[kept - 1] < 48 || space.length < 8 ||
-      pairs_run(*work.code->description, work.code->gpu->operations) == 0)
+      pairs_run(*job.code->description, job.code->gpu->operations) == 0)
     return std::nullopt;
   kernels::u32 staged = 0;
   for (int k = 0; k + 1 < loops.operand_count; ++k) {
     const axis_values& strides = loops.operands[static_cast<std::size_t>(k)].stride_bytes;
-    if (std::all_of(strides.begin() + work.kept_rank, strides.begin() + loops.rank, std::logical_not{}))
+    if (std::all_of(strides.begin() + job.kept_rank, strides.begin() + loops.rank, std::logical_not{}))
       continue;
     if (strides[kept - 1] != 0) return std::nullopt;
     staged |= 1U << k;
@@ -29,11 +29,11 @@ std::optional<kernels::u32> staged_operands_of(const job& work, const kernels::f
 
 class reduce_launcher {
  public:
-  reduce_launcher(launch_queue& queue, const job& work, const launch_inputs& inputs)
-      : queue_(queue), work_(work), inputs_(inputs), wanted_(request_for(work)) {
-    p_.space = fold_space_of(work, inputs);
+  reduce_launcher(launch_queue& queue, const job& job, const launch_inputs& inputs)
+      : queue_(queue), job_(job), inputs_(inputs), wanted_(request_for(job)) {
+    p_.space = fold_space_of(job, inputs);
     p_.source = {};
-    describe_operands(*work.code->description, *work.loops, p_.operands);
+    describe_operands(*job.code->description, *job.loops, p_.operands);
   }
 
   void start_from(std::byte* accumulators, std::int64_t count) {
@@ -44,12 +44,12 @@ class reduce_launcher {
   // Each pass folds the partial results of the one before.
   void run() {
     const std::optional<kernels::u32> staged =
-        p_.source.data == nullptr ? staged_operands_of(work_, p_.space) : std::nullopt;
+        p_.source.data == nullptr ? staged_operands_of(job_, p_.space) : std::nullopt;
     const policy& tuning = queue_.tuning();
     wanted_.positions_are_inner &= !staged;
     const bool along = wanted_.positions_are_inner;
     wanted_.side_bits = static_cast<unsigned>(tuning.reduce_side_bits);
-    wanted_.units_bits = static_cast<unsigned>(along ? tuning.reduce_along_bits : tuning.reduce_across_bits);
+    wanted_.panels_bits = static_cast<unsigned>(along ? tuning.reduce_along_bits : tuning.reduce_across_bits);
     wanted_.least_blocks = static_cast<kernels::u64>(over_gpu(queue_, tuning.reduce_blocks));
 
     scratch_layout layout;
@@ -73,16 +73,16 @@ class reduce_launcher {
     const bool along = wanted_.positions_are_inner;
     const fold_work& kernel = wanted_.kernel;
     p_.tiling = make_tiling(p_.space, wanted_);
-    p_.tiling.vector_operands = vector_operands_of(work_, wanted_);
+    p_.tiling.vector_operands = vector_operands_of(job_, wanted_);
     p_.tiling.runs_are_adjacent = !along || (kernel.value_bytes > kernels::most_spread_bytes &&
                                              kernel.each.groups > 1 && !p_.tiling.runs_are_lines);
-    p_.tiling.has_only_vectors = has_only_vectors(work_, wanted_, work_.loops->operand_count - 1);
+    p_.tiling.has_only_vectors = has_only_vectors(job_, wanted_, job_.loops->operand_count - 1);
     p_.target = {target, along ? p_.tiling.parts : 1, along ? 1 : p_.space.lines};
     kernel_kind kind = kernel_kind::reduce;
     if (kernel.is_light && p_.tiling.is_linear && p_.source.data == nullptr)
       kind = has_dense_reduce(kernel) && is_dense(wanted_, p_.tiling) ? kernel_kind::dense_reduce
                                                                       : kernel_kind::linear_reduce;
-    launch_kernel(queue_, *work_.code->gpu, kind, blocks_of(p_.tiling),
+    launch_kernel(queue_, *job_.code->gpu, kind, blocks_of(p_.tiling),
                   cell_count(p_.tiling) * kernel.value_bytes, inputs_, p_);
     return p_.tiling.parts;
   }
@@ -96,17 +96,15 @@ class reduce_launcher {
     pairs.line_blocks = static_cast<kernels::u32>(line_blocks());
     pairs.part_bits = pairs_part_bits();
     pairs.target = p_.target;
-    std::copy_n(p_.operands, work_.loops->operand_count, pairs.operands);
+    std::copy_n(p_.operands, job_.loops->operand_count, pairs.operands);
     const kernels::u64 parts = tiles_of(p_.space.length, pairs.part_bits);
     launch_kernel(
-        queue_, *work_.code->gpu, kernel_kind::pairs, line_blocks() * static_cast<std::int64_t>(parts),
-        std::size_t{kernels::block_threads} * staged_bytes(*work_.code->description), inputs_, pairs);
+        queue_, *job_.code->gpu, kernel_kind::pairs, line_blocks() * static_cast<std::int64_t>(parts),
+        std::size_t{kernels::block_threads} * staged_bytes(*job_.code->description), inputs_, pairs);
     return parts;
   }
 
-  std::int64_t row_length() const {
-    return work_.loops->shape[static_cast<std::size_t>(work_.kept_rank - 1)];
-  }
+  std::int64_t row_length() const { return job_.loops->shape[static_cast<std::size_t>(job_.kept_rank - 1)]; }
   std::int64_t row_blocks() const { return divide_up(row_length(), kernels::block_threads); }
   std::int64_t line_blocks() const {
     return static_cast<std::int64_t>(p_.space.lines) / row_length() * row_blocks();
@@ -121,7 +119,7 @@ class reduce_launcher {
   }
 
   launch_queue& queue_;
-  const job& work_;
+  const job& job_;
   const launch_inputs& inputs_;
   tiling_request wanted_;
   kernels::reduce_parameters<max_operands> p_;
@@ -129,13 +127,13 @@ class reduce_launcher {
 
 }  // namespace
 
-void launch_reduce(launch_queue& queue, const job& work, const launch_inputs& inputs) {
-  reduce_launcher(queue, work, inputs).run();
+void launch_reduce(launch_queue& queue, const job& job, const launch_inputs& inputs) {
+  reduce_launcher(queue, job, inputs).run();
 }
 
-void launch_join(launch_queue& queue, const job& work, const launch_inputs& inputs, std::byte* accumulators,
+void launch_join(launch_queue& queue, const job& job, const launch_inputs& inputs, std::byte* accumulators,
                  std::int64_t count) {
-  reduce_launcher launcher(queue, work, inputs);
+  reduce_launcher launcher(queue, job, inputs);
   launcher.start_from(accumulators, count);
   launcher.run();
 }

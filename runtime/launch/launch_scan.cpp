@@ -9,23 +9,23 @@ namespace {
 using scan_parameters = kernels::scan_parameters<max_operands>;
 
 // Whether a run of results is as wide as a vector, and next to the one before it, but not aligned.
-bool is_output_misaligned(const job& work, const kernels::fold_tiling& tiling) {
-  const int last = work.loops->operand_count - 1;
-  const slot& form = work.code->description->fold_output();
-  const operand& array = work.loops->operands[static_cast<std::size_t>(last)];
+bool is_output_misaligned(const job& job, const kernels::fold_tiling& tiling) {
+  const int last = job.loops->operand_count - 1;
+  const slot& form = job.code->description->fold_output();
+  const operand& array = job.loops->operands[static_cast<std::size_t>(last)];
   return (tiling.vector_operands >> last & 1) == 0 && form.core_rank == 0 &&
          form.item_bytes * tiling.lanes == vector_bytes &&
-         array.stride_bytes[static_cast<std::size_t>(work.loops->rank - 1)] == form.item_bytes;
+         array.stride_bytes[static_cast<std::size_t>(job.loops->rank - 1)] == form.item_bytes;
 }
 
 // Fills in the tiling, and returns the kernel that it is for.
-kernel_kind choose_scan_tiles(const policy& tuning, const job& work, scan_parameters& p) {
+kernel_kind choose_scan_tiles(const policy& tuning, const job& job, scan_parameters& p) {
   kernels::fold_space space = p.space;
-  // A carry takes another cell for each line of a tile, so the tile must be one with many units to a line.
+  // A carry takes another cell for each line of a tile, so the tile must be one with many panels to a line.
   if (p.carry_in != nullptr) space.length = std::max<kernels::u64>(space.length, 1 << 20);
-  tiling_request wanted = request_for(work);
+  tiling_request wanted = request_for(job);
   wanted.side_bits = static_cast<unsigned>(tuning.scan_side_bits);
-  wanted.units_bits = 3;
+  wanted.panels_bits = 3;
 
   // Lines that look back do so one after another, so their tiles are as narrow as a sector allows.
   const auto link_bits = static_cast<unsigned>(tuning.scan_chain_bits);
@@ -40,14 +40,14 @@ kernel_kind choose_scan_tiles(const policy& tuning, const job& work, scan_parame
   doubled.kernel.each.groups *= 2;
   kernel_kind kind = kernel_kind::scan;
   if (const kernels::fold_tiling tiling = make_tiling(space, doubled);
-      p.space.length >= kernels::u64{1} << tiling.unit_position_bits) {
+      p.space.length >= kernels::u64{1} << tiling.panel_position_bits) {
     if (is_dense(wanted, tiling)) kind = kernel_kind::dense_scan;
     if (is_known(wanted, tiling) && !wanted.positions_are_inner) kind = kernel_kind::across_scan;
   }
   p.tiling = make_tiling(space, kind != kernel_kind::scan ? doubled : wanted);
   p.tiling.parts =
-      static_cast<kernels::u32>(tiles_of(p.space.length, p.tiling.unit_bits + p.tiling.unit_position_bits));
-  p.tiling.vector_operands = vector_operands_of(work, wanted);
+      static_cast<kernels::u32>(tiles_of(p.space.length, p.tiling.panel_bits + p.tiling.panel_position_bits));
+  p.tiling.vector_operands = vector_operands_of(job, wanted);
   p.tiling.runs_are_adjacent = !wanted.positions_are_inner;
   p.is_chained = p.carry_in == nullptr && (has_lines_to_chain || p.tiling.parts == 1);
   return kind;
@@ -69,22 +69,22 @@ void make_room_for_totals(launch_queue& queue, std::size_t value_bytes, scan_par
 
 }  // namespace
 
-void launch_scan(launch_queue& queue, const job& work, const launch_inputs& inputs) {
-  const std::size_t value_bytes = work.code->description->accumulator().item_bytes;
+void launch_scan(launch_queue& queue, const job& job, const launch_inputs& inputs) {
+  const std::size_t value_bytes = job.code->description->accumulator().item_bytes;
   scan_parameters p;
-  p.space = fold_space_of(work, inputs);
+  p.space = fold_space_of(job, inputs);
   p.carry_in = as_kernel_pointer(inputs.window.carry_in);
   p.carry_out = as_kernel_pointer(inputs.window.carry_out);
-  describe_operands(*work.code->description, *work.loops, p.operands);
-  const kernel_kind kind = choose_scan_tiles(queue.tuning(), work, p);
+  describe_operands(*job.code->description, *job.loops, p.operands);
+  const kernel_kind kind = choose_scan_tiles(queue.tuning(), job, p);
   make_room_for_totals(queue, value_bytes, p);
   const bool has_before = p.tiling.parts > 1 || p.carry_in != nullptr;
   scratch_layout shared;
   shared.add(cell_count(p.tiling, has_before ? 1 : 0) * value_bytes);
   p.exchange_at = 0;
-  if (kind == kernel_kind::dense_scan && is_output_misaligned(work, p.tiling))
+  if (kind == kernel_kind::dense_scan && is_output_misaligned(job, p.tiling))
     p.exchange_at = static_cast<kernels::u32>(shared.add(std::size_t{kernels::block_threads} * vector_bytes));
-  launch_kernel(queue, *work.code->gpu, kind, blocks_of(p.tiling), shared.bytes(), inputs, p);
+  launch_kernel(queue, *job.code->gpu, kind, blocks_of(p.tiling), shared.bytes(), inputs, p);
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

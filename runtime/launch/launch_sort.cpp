@@ -34,7 +34,7 @@ template <class Space>
 void sort_launcher::launch(kernel_kind kind, std::int64_t blocks, std::size_t shared_bytes, Space& p,
                            unsigned threads) const {
   // A sort's body has no state, and reads nothing but its item.
-  alignas(16) static constexpr std::array<std::byte, max_image_parameter_bytes> no_state{};
+  alignas(16) static constexpr std::array<std::byte, max_packet_parameter_bytes> no_state{};
   launch_kernel(queue_, *code_.gpu, kind, blocks, shared_bytes, {.state = no_state.data()}, p, threads);
 }
 
@@ -99,10 +99,10 @@ void sort_launcher::sort_long_lines(kernels::long_sort_space p) const {
     launch(kernel_kind::move_by_digit, request_.lines * p.line_tiles, tile_.shared_bytes, p, tile_.threads);
 }
 
-void launch_sort(launch_queue& queue, const job& work) {
-  const plan& loops = *work.loops;
-  const site& description = *work.code->description;
-  const sort_launcher launcher(queue, *work.code,
+void launch_sort(launch_queue& queue, const job& job) {
+  const plan& loops = *job.loops;
+  const site& description = *job.code->description;
+  const sort_launcher launcher(queue, *job.code,
                                {.lines = loops.shape[0],
                                 .length = loops.shape[1],
                                 .digits = description.bodies[body_named::element].slots[0].item_bytes});

@@ -34,7 +34,7 @@ kept_board kept_boards::take(device& gpu, std::size_t bytes, CUstream stream) {
     if (board.notice == nullptr) board.notice = make_notice();
     drop_data(board);
     CUdeviceptr address = 0;
-    // In the pool it would pin a far larger block.
+    // In the pool it would pin a far larger allocation.
     const int result = retry_with_pool_trimmed(gpu, [&] { return driver.MemAlloc(&address, bytes); });
     if (result == CUDA_ERROR_OUT_OF_MEMORY) throw_out_of_memory(bytes, "");
     check(result, "cuMemAlloc");

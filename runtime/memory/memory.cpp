@@ -2,7 +2,7 @@
 #include "memory.hpp"
 
 #include "kept_boards.hpp"
-#include "retired_blocks.hpp"
+#include "retired_allocations.hpp"
 
 #include <span>
 
@@ -51,7 +51,7 @@ spare_buffer* take_spare(device& gpu, std::size_t bytes, CUstream stream) {
   for (spare_buffer& spare : spares_of(gpu, stream)) {
     if (!try_take(spare)) continue;
     if (spare.data != nullptr) return &spare;
-    // In the pool it would pin a far larger block.
+    // In the pool it would pin a far larger allocation.
     if (CUdeviceptr address = 0; driver.MemAlloc(&address, spare_bytes) == CUDA_SUCCESS) {
       spare.data = as_pointer(address);
       return &spare;

@@ -2,7 +2,7 @@
 #include "stream_order.hpp"
 
 #include "memory.hpp"
-#include "retired_blocks.hpp"
+#include "retired_allocations.hpp"
 
 #include <ufunc/error.hpp>
 
@@ -62,7 +62,7 @@ device_storage::~device_storage() {
   try {
     free_after_last_use();
   } catch (const error&) {
-    // Whatever failed, nothing is using the block once the device is idle.
+    // Whatever failed, nothing is using the allocation once the device is idle.
     if (driver.CtxPushCurrent(gpu_.context) != CUDA_SUCCESS) return;
     if (driver.CtxSynchronize() == CUDA_SUCCESS) driver.MemFree(device_address(data));
     CUcontext popped = nullptr;
@@ -74,12 +74,13 @@ device_storage::~device_storage() {
 void device_storage::free_after_last_use() {
   const context_scope context(gpu_);
   if (legacy_only_ && !is_legacy_forbidden()) return free_bytes(gpu_, data, nullptr);
-  retired_block block{.data = data, .bytes = allocated_bytes_, .users = readers_, .legacy_use = nullptr};
+  retired_allocation allocation{
+      .data = data, .bytes = allocated_bytes_, .users = readers_, .legacy_use = nullptr};
   // Each reader has waited for the writer.
-  if (readers_.empty()) block.users.push_back(writer_);
-  if (std::erase(block.users, nullptr) > 0 || is_exposed_)
-    block.legacy_use = mark_legacy_stream(gpu_, is_exposed_);
-  gpu_.retired->add(std::move(block));
+  if (readers_.empty()) allocation.users.push_back(writer_);
+  if (std::erase(allocation.users, nullptr) > 0 || is_exposed_)
+    allocation.legacy_use = mark_legacy_stream(gpu_, is_exposed_);
+  gpu_.retired->add(std::move(allocation));
   // Without a pool nothing would be gained by waiting.
   if (gpu_.pool == nullptr) gpu_.retired->free_all();
 }
@@ -101,11 +102,11 @@ storage* stream_use::find_owner(const void* address) {
   return found_owners_.emplace_back(found->second.owner.lock()).get();
 }
 
-void stream_use::adopt(device_storage& block) {
+void stream_use::adopt(device_storage& allocation) {
   if (stream_ == nullptr) return;
   if (!mark_) mark_ = gpu_.marks->mark_of(stream_);
-  block.legacy_only_.store(false, std::memory_order_relaxed);
-  block.writer_ = mark_;
+  allocation.legacy_only_.store(false, std::memory_order_relaxed);
+  allocation.writer_ = mark_;
 }
 
 void stream_use::follow_all_streams() {
@@ -114,34 +115,35 @@ void stream_use::follow_all_streams() {
   for (const mark_pointer& mark : gpu_.marks->all()) wait_for(mark);
 }
 
-void stream_use::add_slowly(device_storage& block, bool is_written) {
+void stream_use::add_slowly(device_storage& allocation, bool is_written) {
   // Libraries with their own copy of the runtime each have a `device` for the same context.
-  if (block.gpu_.context_id != gpu_.context_id) {
+  if (allocation.gpu_.context_id != gpu_.context_id) {
     throw gpu_unavailable("this array was made before cudaDeviceReset, which ends the life of all GPU data");
   }
   if (stream_ != nullptr && !capturing_ && !mark_) mark_ = gpu_.marks->mark_of(stream_);
-  const std::scoped_lock lock(block.lock_);
-  const bool has_read = !capturing_ && std::ranges::find(block.readers_, mark_) != block.readers_.end();
-  if (!has_read) wait_for(block.writer_);
+  const std::scoped_lock lock(allocation.lock_);
+  const bool has_read =
+      !capturing_ && std::ranges::find(allocation.readers_, mark_) != allocation.readers_.end();
+  if (!has_read) wait_for(allocation.writer_);
   if (is_written) {
-    for (const mark_pointer& reader : block.readers_) wait_for(reader);
+    for (const mark_pointer& reader : allocation.readers_) wait_for(reader);
   }
   // When a graph runs is up to its user, so a captured use leaves no trace.
   if (capturing_) return;
 
   // Reads in the legacy stream were not recorded while it was the only one.
-  if (block.legacy_only_.exchange(false, std::memory_order_relaxed)) block.readers_.emplace_back();
+  if (allocation.legacy_only_.exchange(false, std::memory_order_relaxed)) allocation.readers_.emplace_back();
   if (is_written) {
-    block.writer_ = mark_;
-    block.readers_.clear();
+    allocation.writer_ = mark_;
+    allocation.readers_.clear();
   } else if (!has_read) {
-    if (block.readers_.size() > marks_before_pruning) {
+    if (allocation.readers_.size() > marks_before_pruning) {
       // A mark that only this list and the device name is not about to be recorded again.
-      std::erase_if(block.readers_, [](const mark_pointer& reader) {
+      std::erase_if(allocation.readers_, [](const mark_pointer& reader) {
         return reader.use_count() == 2 && reader->is_passed();
       });
     }
-    block.readers_.push_back(mark_);
+    allocation.readers_.push_back(mark_);
   }
 }
 

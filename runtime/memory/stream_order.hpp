@@ -49,9 +49,9 @@ class stream_use {
   void add(storage* owner, const void* address, bool is_written) {
     if (owner == nullptr || !owner->from_runtime) owner = address != nullptr ? find_owner(address) : nullptr;
     if (owner == nullptr) return;
-    auto& block = static_cast<device_storage&>(*owner);
-    if (stream_ != nullptr || !block.legacy_only_.load(std::memory_order_relaxed))
-      add_slowly(block, is_written);
+    auto& allocation = static_cast<device_storage&>(*owner);
+    if (stream_ != nullptr || !allocation.legacy_only_.load(std::memory_order_relaxed))
+      add_slowly(allocation, is_written);
   }
   void add(const operand& array, bool is_written) {
     add(array.owner, array.device != on_host ? array.data : nullptr, is_written);
@@ -60,12 +60,12 @@ class stream_use {
   // Makes the stream wait for our calls in every stream, for when it is not known which arrays it reads.
   void follow_all_streams();
 
-  // For a block that was allocated in this stream.
-  void adopt(device_storage& block);
+  // For an allocation that was made in this stream.
+  void adopt(device_storage& allocation);
 
  private:
   storage* find_owner(const void* address);
-  void add_slowly(device_storage& block, bool is_written);
+  void add_slowly(device_storage& allocation, bool is_written);
   void wait_for(const mark_pointer& earlier);
   void record_mark() noexcept;
 

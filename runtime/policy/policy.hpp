@@ -40,7 +40,7 @@ struct policy {
 
   // Folds.
   int reduce_side_bits = 6;
-  int reduce_along_bits = 5;  // of a tile's units, where memory is denser along the positions
+  int reduce_along_bits = 5;  // of a tile's panels, where memory is denser along the positions
   int reduce_across_bits = 7;
   int reduce_blocks = 16;  // tiles shrink until there are this many
   int pairs_blocks = 32;

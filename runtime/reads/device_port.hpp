@@ -53,7 +53,7 @@ class device_port {
   virtual std::uint64_t* late_notice() = 0;
 
   // Takes host operands to the GPU and back, if there are any.
-  virtual void launch(const job& work, const launch_inputs& inputs) = 0;
+  virtual void launch(const job& job, const launch_inputs& inputs) = 0;
 
  protected:
   ~device_port() = default;

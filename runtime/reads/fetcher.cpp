@@ -118,7 +118,7 @@ fetcher::growth fetcher::fetch(std::span<const std::uintptr_t> misses) {
   }
   if (!add_around(absent, first_radius_bytes << std::min(++round_, most_doublings)))
     return start_searching() ? growth::grew : growth::nothing_to_add;
-  if (static_cast<double>(wanted_.host.bytes()) > work_.most_fetched_bytes && frozen_ == nullptr) {
+  if (static_cast<double>(wanted_.host.bytes()) > job_.most_fetched_bytes && frozen_ == nullptr) {
     known_needs().note(key_, wanted_, is_first_call_);
     return growth::too_slow;
   }
@@ -127,7 +127,7 @@ fetcher::growth fetcher::fetch(std::span<const std::uintptr_t> misses) {
 }
 
 bool fetcher::searches() const {
-  const bool may_try_without = work_.code->description->kind == family::map && work_.resumes_elements();
+  const bool may_try_without = job_.code->description->kind == family::map && job_.resumes_elements();
   return code_.traits.can_miss && (wanted_.needs_search || !may_try_without);
 }
 
@@ -191,7 +191,7 @@ bool fetcher::add_around(std::span<const std::uintptr_t> addresses, std::size_t 
 // Small objects lie all over a heap that has been in use. With what is between them they are one mapping,
 // which needs no search. That is worth more bytes the more elements there are, and if they are copied once.
 void fetcher::close_gaps(const memory_areas& areas) {
-  const auto elements = static_cast<std::size_t>(work_.loops->size());
+  const auto elements = static_cast<std::size_t>(job_.loops->size());
   const std::size_t allowed_bytes =
       std::clamp(frozen_ != nullptr ? elements * 4 : elements / 4, first_radius_bytes, std::size_t{64} << 20);
   std::vector<address_range> gaps;

@@ -9,7 +9,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 class fetcher {
  public:
-  fetcher(device_port& port, const job& work) : port_(port), work_(work), code_(*work.code->gpu) {}
+  fetcher(device_port& port, const job& job) : port_(port), job_(job), code_(*job.code->gpu) {}
 
   // Reads the host's memory anew, unless a promise makes that needless. The snapshot will hold `written` too.
   void start(const capture_list& captures, const address_ranges& written);
@@ -31,7 +31,7 @@ class fetcher {
   void take();
 
   device_port& port_;
-  const job& work_;
+  const job& job_;
   const gpu_code& code_;
   frozen_copies* frozen_ = nullptr;
   std::size_t key_ = 0;

@@ -1,7 +1,7 @@
 // See rounds.hpp.
 #include "rounds.hpp"
 
-#include "call_image.hpp"
+#include "call_packet.hpp"
 #include "host_memory.hpp"
 #include "stops.hpp"
 
@@ -11,49 +11,49 @@ namespace {
 // Fetches reach twice as far in each round, so only a chain through ever new areas of memory gets this far.
 constexpr int most_fetching_rounds = 64;
 
-bool has_host_output(const job& work) {
-  for (int k = 0; k < work.loops->operand_count; ++k) {
-    const operand& array = work.loops->operands[static_cast<std::size_t>(k)];
-    if (slot_of_operand(*work.code->description, k).is_written() && array.device == on_host) return true;
+bool has_host_output(const job& job) {
+  for (int k = 0; k < job.loops->operand_count; ++k) {
+    const operand& array = job.loops->operands[static_cast<std::size_t>(k)];
+    if (slot_of_operand(*job.code->description, k).is_written() && array.device == on_host) return true;
   }
   return false;
 }
 
 class round_runner {
  public:
-  round_runner(device_port& port, const job& work, call_image& image)
+  round_runner(device_port& port, const job& job, call_packet& packet)
       : port_(port),
-        work_(work),
-        image_(image),
-        resumes_(work.resumes_elements() && work.code->gpu->traits.can_resume) {
-    if (work.only != nullptr) pending_ = marks_of(*work.only, work.loops->size());
+        job_(job),
+        packet_(packet),
+        resumes_(job.resumes_elements() && job.code->gpu->traits.can_resume) {
+    if (job.only != nullptr) pending_ = marks_of(*job.only, job.loops->size());
   }
 
   outcome run() {
     try {
-      image_.read_host();
-      reader_.emplace(port_, *work_.code->gpu, resumes_ ? work_.loops->size() : 0);
+      packet_.read_host();
+      reader_.emplace(port_, *job_.code->gpu, resumes_ ? job_.loops->size() : 0);
       if (const std::optional<outcome> bad = check_offsets()) return *bad;
       for (;;) {
-        std::optional<round_stops> stops = run_round(work_);
+        std::optional<round_stops> stops = run_round(job_);
         if (!stops) {
-          image_.write_back();
+          packet_.write_back();
           break;
         }
         if (!stops->for_cpu.empty()) {
           leave_to_cpu(stops->first[kernels::needs_cpu], {}, "");
           result_.for_cpu = for_cpu_.empty()
                                 ? std::move(stops->for_cpu)
-                                : runs_of(either(for_cpu_, marks_of(stops->for_cpu, work_.loops->size())));
+                                : runs_of(either(for_cpu_, marks_of(stops->for_cpu, job_.loops->size())));
           return result_;
         }
-        if (work_.restore != nullptr) work_.restore(work_.restore_context);
+        if (job_.restore != nullptr) job_.restore(job_.restore_context);
         if (!prepare_next_round(*stops)) break;
       }
     } catch (const out_of_device_memory&) {
-      if (last_stop_.where == nullptr && work_.only == nullptr) throw;
+      if (last_stop_.where == nullptr && job_.only == nullptr) throw;
       leave_to_cpu(
-          last_stop_.where != nullptr ? last_stop_ : round_stops::first_stop{work_.code->gpu->stops, 0},
+          last_stop_.where != nullptr ? last_stop_ : round_stops::first_stop{job_.code->gpu->stops, 0},
           pending_, "what it reads does not fit in the GPU's memory");
     }
     if (result_.left != outcome::remainder::none) result_.for_cpu = runs_of(for_cpu_);
@@ -63,15 +63,15 @@ class round_runner {
  private:
   // Offsets in GPU memory have not been seen by the host.
   std::optional<outcome> check_offsets() {
-    if (work_.segments.device == on_host) return std::nullopt;
-    job check = work_;
+    if (job_.segments.device == on_host) return std::nullopt;
+    job check = job_;
     check.only_check = true;
     const std::optional<round_stops> stops = run_round(check);
     if (!stops) return std::nullopt;
     return outcome{.where = stops->first[kernels::failed].where};
   }
 
-  std::optional<round_stops> run_round(const job& work) {
+  std::optional<round_stops> run_round(const job& job) {
     std::shared_ptr<storage> only;
     if (!pending_.empty()) {
       only = port_.allocate(pending_.size() * sizeof pending_[0], device_port::lifetime::this_call);
@@ -79,27 +79,27 @@ class round_runner {
     }
     kernels::stop_report report = reader_->report();
     report.only = only != nullptr ? reinterpret_cast<const kernels::u32*>(only->data) : nullptr;
-    port_.launch(work, image_.inputs_for(report, holds_back_output_));
+    port_.launch(job, packet_.inputs_for(report, holds_back_output_));
     return reader_->collect();
   }
 
   // Returns whether there is to be another round. If not, the result is set.
   bool prepare_next_round(const round_stops& stops) {
-    const bool was_general = !resumes_ || work_.code->description->kind != family::map || !pending_.empty() ||
-                             image_.looked_up().searches();
+    const bool was_general = !resumes_ || job_.code->description->kind != family::map || !pending_.empty() ||
+                             packet_.looked_up().searches();
     pending_ = either(stops.failed_or_printed, stops.others);
     last_stop_ = earliest(stops, {kernels::failed, kernels::missed, kernels::strayed, kernels::uninitialised,
                                   kernels::needs_cpu, kernels::printed});
     // Only the general body says at what addresses elements have stopped, and in most sites which have.
     const bool needs_addresses = stops.has(kernels::missed) || stops.has(kernels::strayed);
-    if (!was_general && (needs_addresses || !work_.code->gpu->traits.needs_cpu)) return true;
+    if (!was_general && (needs_addresses || !job_.code->gpu->traits.needs_cpu)) return true;
     const char* cause = "";
     if (can_repeat() && ++fetching_rounds_ > most_fetching_rounds) {
       cause = "its pointers led to ever more places in memory";
     } else if (can_repeat()) {
-      const bool has_widened = !stops.strays.empty() && image_.widen_tables(stops.strays);
+      const bool has_widened = !stops.strays.empty() && packet_.widen_tables(stops.strays);
       const fetcher::growth fetched =
-          stops.misses.empty() ? fetcher::growth::nothing_to_add : image_.looked_up().fetch(stops.misses);
+          stops.misses.empty() ? fetcher::growth::nothing_to_add : packet_.looked_up().fetch(stops.misses);
       if (fetched == fetcher::growth::too_slow) {
         cause = "what it reads would take longer to copy than to compute on";
       } else if (has_widened || fetched == fetcher::growth::grew) {
@@ -129,10 +129,10 @@ class round_runner {
     return false;
   }
 
-  bool can_repeat() const { return resumes_ || work_.can_restart; }
+  bool can_repeat() const { return resumes_ || job_.can_restart; }
 
   bool prints() const {
-    const gpu_code& code = *work_.code->gpu;
+    const gpu_code& code = *job_.code->gpu;
     return std::any_of(code.stops, code.stops + code.stop_count,
                        [](const stop& next) { return next.kind == stop_kind::printed; });
   }
@@ -159,7 +159,7 @@ class round_runner {
     if (first.where->initialise != nullptr) {
       first.where->initialise();
       --fetching_rounds_;
-      image_.read_host();
+      packet_.read_host();
       return true;
     }
     element_marks alone(pending_.size());
@@ -183,8 +183,8 @@ class round_runner {
               port_.classify(reinterpret_cast<const void*>(at)).ordinal != port_.ordinal());
     });
     // The CPU would make a loop's stray write. Only a pointer from data() may rightly leave its table.
-    const bool is_wrong = group == kernels::strayed && work_.code->description->is_loop() &&
-                          !work_.code->gpu->traits.leaves_spans;
+    const bool is_wrong = group == kernels::strayed && job_.code->description->is_loop() &&
+                          !job_.code->gpu->traits.leaves_spans;
     if (wild == addresses.end() && can_repeat() && !is_wrong) return false;
     fail(stops.first[group]);
     result_.cause = wild != addresses.end() ? "where there is no memory that it may read"
@@ -194,7 +194,8 @@ class round_runner {
   }
 
   void fail(round_stops::first_stop first) {
-    result_ = {.where = first.where, .element = first.element, .reads_gpu_memory = image_.reads_gpu_memory()};
+    result_ = {
+        .where = first.where, .element = first.element, .reads_gpu_memory = packet_.reads_gpu_memory()};
   }
 
   void leave_to_cpu(round_stops::first_stop first, const element_marks& marks, const char* cause) {
@@ -203,14 +204,14 @@ class round_runner {
       result_.element = first.element;
       result_.cause = cause;
     }
-    result_.reads_gpu_memory = image_.reads_gpu_memory();
+    result_.reads_gpu_memory = packet_.reads_gpu_memory();
     result_.left = resumes_ ? outcome::remainder::marked : outcome::remainder::all;
     for_cpu_ = either(std::move(for_cpu_), marks);
   }
 
   device_port& port_;
-  const job& work_;
-  call_image& image_;
+  const job& job_;
+  call_packet& packet_;
   bool resumes_;
   bool holds_back_output_ = can_repeat();
   int fetching_rounds_ = 0;
@@ -222,33 +223,33 @@ class round_runner {
 };
 
 // A graph cannot stop for the host, so the statics that it might reach are initialised now.
-bool initialise_for_graph(const job& work) {
-  const gpu_code& code = *work.code->gpu;
+bool initialise_for_graph(const job& job) {
+  const gpu_code& code = *job.code->gpu;
   for (const stop& next : std::span(code.stops, static_cast<std::size_t>(code.stop_count))) {
     if (next.initialise != nullptr) next.initialise();
   }
-  return may_repeat(code, capture_list(*work.code, work.state, work.stream));
+  return may_repeat(code, capture_list(*job.code, job.state, job.stream));
 }
 
 }  // namespace
 
-outcome run_rounds(device_port& port, const job& work) {
-  const gpu_code& code = *work.code->gpu;
+outcome run_rounds(device_port& port, const job& job) {
+  const gpu_code& code = *job.code->gpu;
   const bool must_wait =
-      code.traits.can_fail || work.only_check || work.checks_rows || work.segments.device != on_host;
+      code.traits.can_fail || job.only_check || job.checks_rows || job.segments.device != on_host;
   if (must_wait)
     port.require_no_capture("it must wait to see whether the function failed or an index was bad");
-  if (work.writes_host_tables) port.require_no_capture("it writes to the host's memory");
-  const bool repeats = work.may_repeat && (!port.is_capturing() || initialise_for_graph(work));
+  if (job.writes_host_tables) port.require_no_capture("it writes to the host's memory");
+  const bool repeats = job.may_repeat && (!port.is_capturing() || initialise_for_graph(job));
   if (repeats)
     port.require_no_capture("it must wait to see whether the function needs more of the host's memory");
 
-  call_image image(port, work);
-  if (must_wait || repeats || work.writes_host_tables || (code.stop_count > 0 && has_host_output(work)))
-    return round_runner(port, work, image).run();
-  image.read_host();
+  call_packet packet(port, job);
+  if (must_wait || repeats || job.writes_host_tables || (code.stop_count > 0 && has_host_output(job)))
+    return round_runner(port, job, packet).run();
+  packet.read_host();
   port.launch(
-      work, image.inputs_for(code.stop_count > 0 ? late_report(port, code) : kernels::stop_report{}, false));
+      job, packet.inputs_for(code.stop_count > 0 ? late_report(port, code) : kernels::stop_report{}, false));
   return {};
 }
 

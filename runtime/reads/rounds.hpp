@@ -13,6 +13,6 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
-outcome run_rounds(device_port& port, const job& work);
+outcome run_rounds(device_port& port, const job& job);
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

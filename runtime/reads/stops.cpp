@@ -15,9 +15,9 @@ const stop* stop_with_code(const gpu_code& code, std::uint64_t word) {
                                               : code.stops + (stop_code >> kernels::stop_group_bits);
 }
 
-std::vector<std::uintptr_t> addresses_in(std::span<const kernels::u64> slots) {
+std::vector<std::uintptr_t> addresses_in(std::span<const kernels::u64> bins) {
   std::vector<std::uintptr_t> addresses;
-  for (const kernels::u64 inverted : slots) {
+  for (const kernels::u64 inverted : bins) {
     if (inverted != 0) addresses.push_back(~inverted);
   }
   std::ranges::sort(addresses);
@@ -26,8 +26,8 @@ std::vector<std::uintptr_t> addresses_in(std::span<const kernels::u64> slots) {
 
 // A tag is an aligned address. Linux loads programs at addresses of up to 47 bits on x86-64, and 48 on
 // AArch64.
-constexpr std::uintptr_t tag_unit = alignof(gpu_code);
-static_assert((std::uint64_t{1} << 48) / tag_unit <= std::uint64_t{1} << (64 - kernels::stop_code_bits),
+constexpr std::uintptr_t tag_granule = alignof(gpu_code);
+static_assert((std::uint64_t{1} << 48) / tag_granule <= std::uint64_t{1} << (64 - kernels::stop_code_bits),
               "a notice must have room for the tag beside the stop's code");
 
 }  // namespace
@@ -100,7 +100,7 @@ std::optional<round_stops> stop_reader::collect() {
 kernels::stop_report late_report(device_port& port, const gpu_code& code) {
   kernels::stop_report made{};
   made.notice = reinterpret_cast<kernels::u64*>(port.late_notice());
-  made.tag = address_of(&code) / tag_unit;
+  made.tag = address_of(&code) / tag_granule;
   return made;
 }
 
@@ -108,7 +108,7 @@ void raise_late_stop(std::uint64_t* notice) {
   if (notice == nullptr || std::atomic_ref(*notice).load(std::memory_order_relaxed) == 0) return;
   const std::uint64_t word = std::atomic_ref(*notice).exchange(0);
   if (word == 0) return;
-  const auto& code = *reinterpret_cast<const gpu_code*>((word >> kernels::stop_code_bits) * tag_unit);
+  const auto& code = *reinterpret_cast<const gpu_code*>((word >> kernels::stop_code_bits) * tag_granule);
   const stop& where = *stop_with_code(code, word);
   throw kernel_error(message(where.file, ":", where.line,
                              ": an earlier call, which did not wait for its kernel, failed on the GPU: ",

@@ -23,20 +23,20 @@ void share_bytes_out(std::size_t bytes, const Visit& visit) {
              });
 }
 
-template <std::size_t Unit>
-void store_changed_units(std::byte* home, const std::byte* before, const std::byte* after,
-                         std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += Unit) {
-    if (std::memcmp(before + at, after + at, Unit) != 0) std::memcpy(home + at, after + at, Unit);
+template <std::size_t Granule>
+void store_changed_granules(std::byte* home, const std::byte* before, const std::byte* after,
+                            std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += Granule) {
+    if (std::memcmp(before + at, after + at, Granule) != 0) std::memcpy(home + at, after + at, Granule);
   }
 }
 
 void store_changes(std::byte* home, const std::byte* before, const std::byte* after, std::size_t bytes,
-                   std::size_t unit) {
-  constexpr std::array stores{store_changed_units<1>, store_changed_units<2>, store_changed_units<4>,
-                              store_changed_units<8>};
+                   std::size_t granule) {
+  constexpr std::array stores{store_changed_granules<1>, store_changed_granules<2>, store_changed_granules<4>,
+                              store_changed_granules<8>};
   if (std::memcmp(before, after, bytes) != 0)
-    stores[static_cast<std::size_t>(std::countr_zero(unit))](home, before, after, bytes);
+    stores[static_cast<std::size_t>(std::countr_zero(granule))](home, before, after, bytes);
 }
 
 }  // namespace
@@ -45,11 +45,11 @@ void written_copies::start(std::span<const host_range> captured) {
   *this = {};
   address_ranges all;
   for (const host_range& next : captured) all.add(next.range);
-  for (const auto& [range, unit] : captured) {
-    if (unit == 0) continue;
+  for (const auto& [range, granule] : captured) {
+    if (granule == 0) continue;
     ranges_.add(all.around(range.begin));
     written_.add(range);
-    write_unit_ = std::size_t{1} << std::countr_zero(write_unit_ | unit | range.begin | range.end);
+    write_granule_ = std::size_t{1} << std::countr_zero(write_granule_ | granule | range.begin | range.end);
   }
   for (const address_range range : ranges_) {
     std::byte* const original =
@@ -91,7 +91,7 @@ void written_copies::write_back(device_port& port) const {
       share_bytes_out(count, [&](std::size_t offset, std::size_t bytes) {
         store_changes(reinterpret_cast<std::byte*>(start + offset),
                       whole.original->data + (start - whole.range.begin) + offset, fetched.data + offset,
-                      bytes, write_unit_);
+                      bytes, write_granule_);
       });
     }
   }

@@ -13,7 +13,7 @@ class written_copies {
  public:
   struct host_range {
     address_range range;
-    std::size_t write_unit;  // 0 if it is only read
+    std::size_t write_granule;  // 0 if it is only read
   };
 
   // Reads the written ranges, and those that overlap them.
@@ -41,7 +41,7 @@ class written_copies {
   address_ranges ranges_;
   std::vector<copy> copies_;
   address_ranges written_;
-  std::size_t write_unit_ = 8;
+  std::size_t write_granule_ = 8;
 };
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -26,7 +26,8 @@ class pipeline {
         held_(pinned_.lock()),
         staged_(staged),
         launch_(launch),
-        threads_(std::min<std::size_t>(static_cast<std::size_t>(thread_count()), pinned_buffers::count / 2)),
+        threads_(
+            std::min<std::size_t>(static_cast<std::size_t>(thread_count()), pinned_buffers::most_threads)),
         boxes_(staged.loops, box_elements(), staged.loops.rank - 1) {}
   pipeline(const pipeline&) = delete;
   pipeline& operator=(const pipeline&) = delete;

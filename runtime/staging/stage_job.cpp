@@ -16,25 +16,25 @@ constexpr std::size_t most_resident_bytes = std::size_t{16} << 20;
 
 class job_stager {
  public:
-  job_stager(device& gpu, const job& work, const launch_inputs& inputs)
-      : gpu_(gpu), work_(work), inputs_(inputs), stream_(as_stream(work.stream)) {
-    staged_.loops = *work.loops;
-    for (int k = 0; k < work.loops->operand_count; ++k)
-      staged_.forms[static_cast<std::size_t>(k)] = slot_of_operand(*work.code->description, k);
+  job_stager(device& gpu, const job& job, const launch_inputs& inputs)
+      : gpu_(gpu), job_(job), inputs_(inputs), stream_(as_stream(job.stream)) {
+    staged_.loops = *job.loops;
+    for (int k = 0; k < job.loops->operand_count; ++k)
+      staged_.forms[static_cast<std::size_t>(k)] = slot_of_operand(*job.code->description, k);
     for (std::size_t k = 0; k < count(); ++k) {
-      if (needs_staging(work, k)) choose_route(k);
+      if (needs_staging(job, k)) choose_route(k);
     }
     staged_.sent = sent_;
     staged_.fetched = fetched_;
   }
 
   void run() {
-    const bool is_map = work_.code->description->kind == family::map;
+    const bool is_map = job_.code->description->kind == family::map;
     if (is_map && pipeline_element_bytes(staged_) != 0 &&
         pack_box(staged_, staged_.whole(), nullptr).bytes > small_transfer_bytes) {
       return run_pipeline(gpu_, stream_, staged_,
                           [&](launch_queue& queue, const plan& part, std::int64_t first_element) {
-                            job piece = work_;
+                            job piece = job_;
                             piece.loops = &part;
                             launch_job(queue, piece,
                                        {.state = inputs_.state,
@@ -43,24 +43,24 @@ class job_stager {
                                         .searches = inputs_.searches});
                           });
     }
-    run_windows(gpu_, work_, staged_, inputs_);
+    run_windows(gpu_, job_, staged_, inputs_);
     if (uses_pinned_) UFUNC_CUDA(StreamSynchronize, stream_);
   }
 
  private:
-  std::size_t count() const { return static_cast<std::size_t>(work_.loops->operand_count); }
+  std::size_t count() const { return static_cast<std::size_t>(job_.loops->operand_count); }
 
   packed_box packed_alone(std::size_t k, std::byte* buffer) {
     staged_.sent = 1U << k;
     box whole = staged_.whole();
-    if (work_.segments.offsets != nullptr && k + 1 == count())
-      whole.extents[static_cast<std::size_t>(staged_.loops.rank - 1)] = work_.segments.count;
+    if (job_.segments.offsets != nullptr && k + 1 == count())
+      whole.extents[static_cast<std::size_t>(staged_.loops.rank - 1)] = job_.segments.count;
     return pack_box(staged_, whole, buffer);
   }
 
   // The inputs of an element that stops must survive, so that it can be run again.
   bool may_overwrite_input(std::size_t written, const packed_operand& own) {
-    for (std::size_t k = 0; work_.code->gpu->stop_count > 0 && k < written; ++k) {
+    for (std::size_t k = 0; job_.code->gpu->stop_count > 0 && k < written; ++k) {
       if ((sent_ >> k & 1) == 0) continue;
       const packed_operand other = packed_alone(k, nullptr).operands[0];
       if (share_bytes(own.host, static_cast<std::int64_t>(own.item_bytes), other.host,
@@ -90,7 +90,7 @@ class job_stager {
       return;
     }
     const bool skips_elements =
-        work_.code->description->bodies[body_named::first].masked || inputs_.stops.only != nullptr;
+        job_.code->description->bodies[body_named::first].masked || inputs_.stops.only != nullptr;
     if (form.is_read() || skips_elements || may_overwrite_input(k, whole)) sent_ |= 1U << k;
     if (form.is_written()) fetched_ |= 1U << k;
   }
@@ -103,7 +103,7 @@ class job_stager {
   }
 
   device& gpu_;
-  const job& work_;
+  const job& job_;
   const launch_inputs& inputs_;
   CUstream stream_;
   staged_plan staged_;
@@ -115,9 +115,9 @@ class job_stager {
 
 }  // namespace
 
-void stage_job(device& gpu, const job& work, const launch_inputs& inputs) {
-  if (is_capturing(as_stream(work.stream))) refuse_capture("an operand is in host memory");
-  job_stager(gpu, work, inputs).run();
+void stage_job(device& gpu, const job& job, const launch_inputs& inputs) {
+  if (is_capturing(as_stream(job.stream))) refuse_capture("an operand is in host memory");
+  job_stager(gpu, job, inputs).run();
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -140,7 +140,7 @@ void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::si
   pinned_buffers& buffers = *gpu.staging;
   const std::unique_lock held = buffers.lock();
   const std::size_t most_threads =
-      std::min(static_cast<std::size_t>(thread_count()), pinned_buffers::count / 2);
+      std::min(static_cast<std::size_t>(thread_count()), pinned_buffers::most_threads);
   const std::size_t piece =
       std::clamp(bytes / (2 * most_threads), small_transfer_bytes, pinned_buffers::buffer_bytes);
   const std::size_t pieces = (bytes + piece - 1) / piece;

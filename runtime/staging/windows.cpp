@@ -15,14 +15,14 @@ constexpr std::size_t window_bytes = std::size_t{24} << 20;
 
 class window_runner {
  public:
-  window_runner(device& gpu, const job& work, const staged_plan& staged, const launch_inputs& inputs)
+  window_runner(device& gpu, const job& job, const staged_plan& staged, const launch_inputs& inputs)
       : gpu_(gpu),
-        work_(work),
+        job_(job),
         staged_(staged),
         inputs_(inputs),
-        stream_(as_stream(work.stream)),
+        stream_(as_stream(job.stream)),
         queue_(gpu, stream_),
-        kind_(work.code->description->kind),
+        kind_(job.code->description->kind),
         last_(static_cast<std::size_t>(staged.loops.rank - 1)) {
     const box output = output_box(staged.whole());
     const std::size_t bytes = pack_box(staged, staged.whole(), nullptr, &output).bytes;
@@ -43,10 +43,10 @@ class window_runner {
   }
 
  private:
-  std::size_t value_bytes() const { return work_.code->description->accumulator().item_bytes; }
+  std::size_t value_bytes() const { return job_.code->description->accumulator().item_bytes; }
 
   std::int64_t lines_in(const box& part) const {
-    return std::accumulate(part.extents.begin(), part.extents.begin() + work_.kept_rank, std::int64_t{1},
+    return std::accumulate(part.extents.begin(), part.extents.begin() + job_.kept_rank, std::int64_t{1},
                            std::multiplies{});
   }
   std::int64_t length() const { return staged_.loops.size() / lines_in(staged_.whole()); }
@@ -54,13 +54,13 @@ class window_runner {
   // Where lines are interleaved in the host's memory, as the columns of a table are, a window takes a part of
   // many. One that took few would read the same cache lines again and again.
   std::int64_t lines_abreast() const {
-    if (work_.kept_rank == 0) return 1;
+    if (job_.kept_rank == 0) return 1;
     // Cutting one of several folded axes can change a reduction's tree, so that is done only if it must be.
-    if (static_cast<std::size_t>(work_.kept_rank) != last_ && length() <= window_elements_) return 1;
+    if (static_cast<std::size_t>(job_.kept_rank) != last_ && length() <= window_elements_) return 1;
     bool is_interleaved = false;
     for (std::size_t k = 0; k < static_cast<std::size_t>(staged_.loops.operand_count); ++k) {
       const axis_values& strides = staged_.loops.operands[k].stride_bytes;
-      const std::int64_t line_stride = magnitude(strides[static_cast<std::size_t>(work_.kept_rank - 1)]);
+      const std::int64_t line_stride = magnitude(strides[static_cast<std::size_t>(job_.kept_rank - 1)]);
       is_interleaved |= staged_.is_staged(k) && line_stride != 0 && line_stride < magnitude(strides[last_]);
     }
     constexpr std::size_t most_carry_bytes = 16 << 10;
@@ -70,14 +70,14 @@ class window_runner {
 
   // Whole lines, with no more than `count` in a box.
   box_cutter line_groups(std::int64_t count) const {
-    return {staged_.loops, count * length(), work_.kept_rank - 1};
+    return {staged_.loops, count * length(), job_.kept_rank - 1};
   }
 
   void run_cut_lines() {
     const box_cutter groups = line_groups(lines_abreast());
     const std::int64_t most_lines = lines_in(groups[0]);
     axis_values one_line = staged_.loops.shape;
-    std::fill_n(one_line.begin(), work_.kept_rank, 1);
+    std::fill_n(one_line.begin(), job_.kept_rank, 1);
     const box_cutter parts(one_line, staged_.loops.rank, window_elements_ / most_lines,
                            staged_.loops.rank - 1);
     const device_buffer carries(gpu_, static_cast<std::size_t>(parts.count() * most_lines) * value_bytes(),
@@ -88,20 +88,20 @@ class window_runner {
       fold_window window{.carry_out = carries.data(), .whole_length = length()};
       for (std::int64_t index = 0; index < parts.count(); ++index, window.carry_out += carry_bytes) {
         box part = parts[index];
-        std::copy_n(lines.first.begin(), work_.kept_rank, part.first.begin());
-        std::copy_n(lines.extents.begin(), work_.kept_rank, part.extents.begin());
+        std::copy_n(lines.first.begin(), job_.kept_rank, part.first.begin());
+        std::copy_n(lines.extents.begin(), job_.kept_rank, part.extents.begin());
         part.first_element += lines.first_element;
         if (kind_ == family::scan) {
           run_window(part, window);
           window.carry_in = window.carry_out;
           continue;
         }
-        if (work_.in_order && index + 1 == parts.count()) {
+        if (job_.in_order && index + 1 == parts.count()) {
           run_window(part, {.carry_in = window.carry_in, .whole_length = length()});
           continue;
         }
         const packed_box packed = launch_window(part, window);
-        if (work_.in_order) window.carry_in = window.carry_out;
+        if (job_.in_order) window.carry_in = window.carry_out;
         if (index + 1 < parts.count()) continue;
         launch_inputs inputs = inputs_;
         inputs.first_element = lines.first_element;
@@ -113,7 +113,7 @@ class window_runner {
   }
 
   job job_of(const plan& loops) const {
-    job piece = work_;
+    job piece = job_;
     piece.loops = &loops;
     if (offsets_.data() != nullptr)
       piece.segments.offsets = reinterpret_cast<const std::int64_t*>(offsets_.data());
@@ -123,7 +123,7 @@ class window_runner {
   box output_box(box part, const fold_window& window = {}) const {
     if (kind_ != family::segments) return part;
     part.first[last_] = window.first_segment;
-    part.extents[last_] = window.segment_count > 0 ? window.segment_count : work_.segments.count;
+    part.extents[last_] = window.segment_count > 0 ? window.segment_count : job_.segments.count;
     return part;
   }
 
@@ -159,11 +159,11 @@ class window_runner {
   }
 
   void run_segments() {
-    segment_bounds bounds = work_.segments;
+    segment_bounds bounds = job_.segments;
     const std::size_t offset_bytes = static_cast<std::size_t>(bounds.offset_count()) * sizeof(std::int64_t);
     if (bounds.device == on_host) offsets_ = uploaded(gpu_, bounds.offsets, offset_bytes, stream_);
     if (length() <= window_elements_ / lines_abreast()) {
-      const box_cutter boxes(staged_.loops, window_elements_, work_.kept_rank - 1);
+      const box_cutter boxes(staged_.loops, window_elements_, job_.kept_rank - 1);
       for (std::int64_t index = 0; index < boxes.count(); ++index) run_window(boxes[index], {});
       return;
     }
@@ -189,7 +189,7 @@ class window_runner {
     const std::int64_t most_positions = window_elements_ / lines_in(line);
     const std::int64_t most_segments = std::max<std::int64_t>(
         1, static_cast<std::int64_t>(window_bytes / 4 / lines /
-                                     work_.code->description->fold_output().local_bytes()));
+                                     job_.code->description->fold_output().local_bytes()));
     for (std::int64_t first = 0, count = 0; first < bounds.count; first += count) {
       std::int64_t begin = bounds.offsets[first];
       std::int64_t end = bounds.stop(first, length);
@@ -216,7 +216,7 @@ class window_runner {
   }
 
   device& gpu_;
-  const job& work_;
+  const job& job_;
   const staged_plan& staged_;
   const launch_inputs& inputs_;
   CUstream stream_;
@@ -231,8 +231,8 @@ class window_runner {
 
 }  // namespace
 
-void run_windows(device& gpu, const job& work, const staged_plan& staged, const launch_inputs& inputs) {
-  window_runner(gpu, work, staged, inputs).run();
+void run_windows(device& gpu, const job& job, const staged_plan& staged, const launch_inputs& inputs) {
+  window_runner(gpu, job, staged, inputs).run();
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -8,6 +8,6 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
-void run_windows(device& gpu, const job& work, const staged_plan& staged, const launch_inputs& inputs);
+void run_windows(device& gpu, const job& job, const staged_plan& staged, const launch_inputs& inputs);
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda

@@ -64,7 +64,7 @@ using memory_test = bool (*)(const void* address, size_t bytes);
 
 unsigned char* const stacks = static_cast<unsigned char*>(aligned_alloc(64, most_threads* stack_bytes));
 unsigned threads;
-stretch image;
+stretch packet;
 memory_test is_gpu_memory;
 bool has_faulted;
 void (*kernel)(void**);
@@ -113,7 +113,7 @@ bool is_on_own_stack(const void* address, size_t bytes = 1) {
 
 // The host could read any address that a kernel forgot to translate, and would hide the fault.
 void check_access(const void* address, size_t bytes) {
-  if (is_on_own_stack(address, bytes) || image.holds(address, bytes) ||
+  if (is_on_own_stack(address, bytes) || packet.holds(address, bytes) ||
       stretch{__ehdr_start, _end}.holds(address, bytes) || is_gpu_memory(address, bytes))
     return;
   has_faulted = true;
@@ -142,9 +142,9 @@ void run_block() {
 }
 
 // Returns false if the kernel wrote past its shared memory, or touched memory that a GPU would not have.
-bool launch(void (*entry)(void**), void** given, size_t image_bytes, unsigned blocks, unsigned block_threads,
+bool launch(void (*entry)(void**), void** given, size_t packet_bytes, unsigned blocks, unsigned block_threads,
             unsigned shared_bytes, memory_test is_allowed) {
-  image = {static_cast<unsigned char*>(given[0]), static_cast<unsigned char*>(given[0]) + image_bytes};
+  packet = {static_cast<unsigned char*>(given[0]), static_cast<unsigned char*>(given[0]) + packet_bytes};
   is_gpu_memory = is_allowed;
   has_faulted = false;
   constexpr unsigned guard_bytes = 4096;

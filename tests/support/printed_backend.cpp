@@ -3,7 +3,7 @@
 
 #include "host_module.hpp"
 
-#include <runtime/reads/call_image.hpp>
+#include <runtime/reads/call_packet.hpp>
 #include <runtime/reads/host_memory.hpp>
 #include <runtime/reads/rounds.hpp>
 #include <runtime/reads/stops.hpp>
@@ -146,17 +146,17 @@ class host_port final : public cuda::device_port {
   void set_board_clean(bool /*is_clean*/) override {}
   std::uint64_t* late_notice() override { return &late_stop; }
 
-  void launch(const job& work, const cuda::launch_inputs& inputs) override {
+  void launch(const job& job, const cuda::launch_inputs& inputs) override {
     ++emulator.rounds;
     memory_map().staged = {};
-    for (int k = 0; k < work.loops->operand_count; ++k) {
-      const slot& form = slot_of_operand(*work.code->description, k);
-      if (form.kind == slot_kind::span && (work.code->gpu->unstaged_operands >> k & 1) == 0)
+    for (int k = 0; k < job.loops->operand_count; ++k) {
+      const slot& form = slot_of_operand(*job.code->description, k);
+      if (form.kind == slot_kind::span && (job.code->gpu->unstaged_operands >> k & 1) == 0)
         memory_map().staged.add(
-            range_of_spans(*work.loops, work.loops->operands[static_cast<std::size_t>(k)], form));
+            range_of_spans(*job.loops, job.loops->operands[static_cast<std::size_t>(k)], form));
     }
     host_queue queue;
-    cuda::launch_job(queue, work, inputs);
+    cuda::launch_job(queue, job, inputs);
   }
 
  private:
@@ -206,15 +206,15 @@ class host_backend final : public backend {
     cuda::on_roomy_stack([&] { cuda::launch_copy(queue, loops, item_bytes); });
   }
 
-  void copy_listed(const listed_copy& work, stream_handle /*stream*/) override {
+  void copy_listed(const listed_copy& listed, stream_handle /*stream*/) override {
     host_queue queue;
-    cuda::on_roomy_stack([&] { cuda::launch_listed_copy(queue, work); });
+    cuda::on_roomy_stack([&] { cuda::launch_listed_copy(queue, listed); });
   }
 
-  outcome run(const job& work) override {
+  outcome run(const job& job) override {
     synchronize();
     host_port port;
-    return cuda::on_roomy_stack([&] { return cuda::run_rounds(port, work); });
+    return cuda::on_roomy_stack([&] { return cuda::run_rounds(port, job); });
   }
 
   bool is_shared_with_gpu(const void* /*pointer*/) noexcept override { return false; }

@@ -62,9 +62,9 @@ TEST_CASE("in-place use and interleaved views are not copied") {
     std::array arguments{argument{layout_of(input), slot_for<float>(slot_use::read)},
                          argument{layout_of(output), slot_for<float>(slot_use::write)}};
     const record code;
-    const call work{code, nullptr, arguments, {}};
+    const call call{code, nullptr, arguments, {}};
     const ufunc::shape extents = output.shape();
-    stand_ins(work).protect_inputs(&extents);
+    stand_ins(call).protect_inputs(&extents);
     return arguments[0].array.data != layout_of(input).data;
   };
   CHECK(!is_copied(whole, whole));

@@ -1,4 +1,4 @@
-// The loops around a body. A block has the type of a detail::block_function.
+// The loops around a body. A block has the type of a detail::cpu_block_function.
 #pragma once
 
 #include "lane_analysis.hpp"

@@ -235,8 +235,8 @@ Function* body_builder::partial_block(Function* lean, unsigned lanes, std::size_
       .lean = lean, .turn_lock = written_.empty() ? nullptr : turn_lock_of(module), .lanes = lanes};
   parts.whole =
       earlier_blocks_ != nullptr
-          ? cast<Constant>(byte_offset(b, earlier_blocks_,
-                                       set_index * sizeof(detail::block) + offsetof(detail::block, run)))
+          ? cast<Constant>(byte_offset(
+                b, earlier_blocks_, set_index * sizeof(detail::cpu_block) + offsetof(detail::cpu_block, run)))
           : pointer_to(*(whole != nullptr ? whole : whole_block(0)));
   parts.repeats_elements = terms_.is_debug_build;
   parts.may_wait_for_setup = parts.reads_written_globals = written_.has_captures;

@@ -17,7 +17,7 @@ struct made_block {
   Function* run_rows = nullptr;
   int least_row_items = 0;
 };
-using made_blocks = std::array<made_block, detail::block_count>;
+using made_blocks = std::array<made_block, detail::cpu_block_count>;
 
 // Whether each instruction set gets vectors.
 using lane_choices = std::array<bool, detail::isa_count>;
@@ -32,8 +32,9 @@ inline constexpr const char* debug_build_in_words = "a debug build";
 
 class body_builder {
  public:
-  // `known` is null if the site has no global that it could write. `earlier_blocks` is the body's block_set
-  // in a record that the program has already, or null; those blocks then take the place of all scalar code.
+  // `known` is null if the site has no global that it could write. `earlier_blocks` is the body's
+  // cpu_block_set in a record that the program has already, or null; those blocks then take the place of all
+  // scalar code.
   body_builder(Function& entry, const site_body& body, const site_facts& facts, effects* known,
                Constant* earlier_blocks, site_terms terms);
 

@@ -212,7 +212,7 @@ class block_builder {
     ir_builder b(module().getContext());
     return cast<Constant>(
         byte_offset(b, module().getOrInsertGlobal(earlier_record_, b.getInt8Ty()),
-                    offsetof(detail::record, blocks) + body_index * sizeof(detail::block_set)));
+                    offsetof(detail::record, cpu_blocks) + body_index * sizeof(detail::cpu_block_set)));
   }
 
   site_module site_;

@@ -13,7 +13,7 @@
 namespace ufunc::tool {
 
 struct built_block {
-  // Of the detail::block_functions in the code; empty for null.
+  // Of the detail::cpu_block_functions in the code; empty for null.
   std::string symbol;
   std::string shared_symbol;
   std::string rows_symbol;
@@ -25,7 +25,7 @@ struct built_block {
 };
 
 struct built_blocks {
-  std::vector<std::array<built_block, detail::block_count>> bodies;  // parallel to site_facts::bodies
+  std::vector<std::array<built_block, detail::cpu_block_count>> bodies;  // parallel to site_facts::bodies
   std::string bitcode;                    // already optimised; all that it defines is local to the file
   std::vector<std::string> used_symbols;  // of the program's
   bool has_math = false;

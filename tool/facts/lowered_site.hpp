@@ -58,8 +58,8 @@ struct lowered_site {
   std::vector<lowered_stop> stops;
   std::vector<lowered_capture> captures;
   std::int32_t snapshot_promise = detail::no_capture;
-  std::uint32_t image_bytes = 0;
-  std::uint32_t links_at = detail::not_in_image;
+  std::uint32_t packet_bytes = 0;
+  std::uint32_t links_at = detail::not_in_packet;
   std::uint32_t unstaged_operands = 0;
   std::uint32_t stack_bytes = 0;
   float operations = 0;

@@ -131,8 +131,8 @@ detail::site description_of(const site_facts& facts) {
 std::string kernels_of(const site_facts& facts, const lowered_site& lowered, bool has_calls,
                        std::size_t team_body) {
   kernel_request request{.description = description_of(facts),
-                         .image_bytes = lowered.image_bytes,
-                         .lacks_room_for_image = lowered.traits.lacks_room_for_image,
+                         .packet_bytes = lowered.packet_bytes,
+                         .lacks_room_for_packet = lowered.traits.lacks_room_for_packet,
                          .can_stop = !lowered.stops.empty(),
                          .can_resume = lowered.traits.can_resume,
                          .needs_cpu = lowered.traits.needs_cpu,
@@ -245,7 +245,7 @@ class site_lowering {
 
   void fit_parameters() {
     const std::size_t launch_bytes = detail::cuda::launch_parameter_bytes(description_of(facts_));
-    lowered_.traits.lacks_room_for_image = lowered_.image_bytes + launch_bytes > parameter_room_;
+    lowered_.traits.lacks_room_for_packet = lowered_.packet_bytes + launch_bytes > parameter_room_;
     if (sizeof(void*) + launch_bytes <= parameter_room_) return;
     throw refusal{&site_.entries.back()->front().front(),
                   fmt::format("a call with so many operands needs {} bytes of a kernel's parameters, and "
@@ -321,7 +321,7 @@ class site_lowering {
   std::optional<cold_paths> cold_;
   std::optional<pointer_flow> flow_;
   bool has_scratch_space_ = false;
-  image_offsets offsets_;
+  packet_offsets offsets_;
   team_code teams_;
 };
 

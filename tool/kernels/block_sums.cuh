@@ -11,15 +11,15 @@ struct block_sums {
 // warps, and must not be used again before the next barrier.
 template <class T>
 UFUNC_DEVICE block_sums<T> sum_over_block(T own, T* room) {
-  const u32 lane = threadIdx.x % warp_threads;
+  const u32 warp_lane = threadIdx.x % warp_threads;
   const u32 warp = threadIdx.x / warp_threads;
   T through = own;
 #pragma unroll
   for (u32 step = 1; step < warp_threads; step *= 2) {
-    const T earlier = __shfl_sync(~0u, through, int((lane - step) % warp_threads));
-    if (lane >= step) through += earlier;
+    const T earlier = __shfl_sync(~0u, through, int((warp_lane - step) % warp_threads));
+    if (warp_lane >= step) through += earlier;
   }
-  if (lane == warp_threads - 1 && threadIdx.x < block_threads) room[warp] = through;
+  if (warp_lane == warp_threads - 1 && threadIdx.x < block_threads) room[warp] = through;
   __syncthreads();
   block_sums<T> sums{through - own, 0};
 #pragma unroll

@@ -27,7 +27,7 @@ UFUNC_DEVICE int body0(const unsigned char*, unsigned char* from, unsigned char*
 )",
                           copy_site_names[k], 1U << k);
     source += kernel_source({.description = copy_site(k),
-                             .image_bytes = 16,
+                             .packet_bytes = 16,
                              .operations = copy_operations,
                              .name = copy_site_names[k]});
   }
@@ -48,7 +48,7 @@ UFUNC_DEVICE int body0(const u8* state, u8* piece, bool) {{
 )",
                         listed_site_name);
   return source + kernel_source({.description = listed_site,
-                                 .image_bytes = 16,
+                                 .packet_bytes = 16,
                                  .operations = listed_operations,
                                  .name = listed_site_name});
 }

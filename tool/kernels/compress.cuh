@@ -13,8 +13,8 @@ struct compressor {
   const u8* state;
   const parameters& p;
   u64 tile;
-  u32 lane = threadIdx.x % warp_threads;
-  u64 warp_first = tile * marks_tile + (threadIdx.x - lane) * 32;
+  u32 warp_lane = threadIdx.x % warp_threads;
+  u64 warp_first = tile * marks_tile + (threadIdx.x - warp_lane) * 32;
 
   UFUNC_DEVICE bool succeeded(int status, u64 position) const {
     if (Site::can_stop && status >= first_stop) report_stop(p.space.stops, position, status - first_stop);
@@ -82,7 +82,7 @@ struct compressor {
     u32 own = 0;
 #pragma unroll 1
     for (u32 first = 0; first < 32 && warp_first + first * warp_threads < p.space.length; first += each) {
-      const auto further = [&](int k) { return (first + k) * warp_threads + lane; };
+      const auto further = [&](int k) { return (first + k) * warp_threads + warp_lane; };
       locals<Site, first_mask, end_mask, each> leaves;
 #pragma unroll
       for (int k = 0; k < each; ++k) {
@@ -92,14 +92,14 @@ struct compressor {
       for (int k = 0; k < each; ++k) {
         const u64 position = warp_first + further(k);
         const u32 marks = __ballot_sync(~0u, position < p.space.length && is_kept<each>(leaves, k, position));
-        if (lane == first + k) own = marks;
+        if (warp_lane == first + k) own = marks;
       }
     }
     p.marks[tile * block_threads + threadIdx.x] = own;
     return __popc(own);
   }
 
-  // By a whole warp, each of whose lanes has a word of marks. Its elements go to `target` and on.
+  // By a whole warp, each of whose threads has a word of marks. Its elements go to `target` and on.
   template <bool IsFlat>
   UFUNC_DEVICE void pick(u32 own_marks, u8* target) const {
     constexpr int each = Site::pick_lanes;
@@ -108,20 +108,20 @@ struct compressor {
 #pragma unroll 1
     for (u32 first = 0; first < 32; first += each) {
       if ((wanted_words >> first & ((1u << each) - 1)) == 0) continue;
-      const u64 own_first = warp_first + first * warp_threads + lane;
+      const u64 own_first = warp_first + first * warp_threads + warp_lane;
       locals<Site, 1, first_mask, each> leaves;
       u32 marks[each];
 #pragma unroll
       for (int k = 0; k < each; ++k) {
         marks[k] = __shfl_sync(~0u, own_marks, int(first) + k);
-        if (marks[k] & 1u << lane) load<IsFlat>(leaves, k, own_first, k * warp_threads);
+        if (marks[k] & 1u << warp_lane) load<IsFlat>(leaves, k, own_first, k * warp_threads);
       }
 #pragma unroll
       for (int k = 0; k < each; ++k) {
         slot_locals<Site, 0, 1> result;
         const auto body = [](auto... arguments) { return Site::value_body(arguments...); };
-        const u32 place = done + __popc(marks[k] & ((1u << lane) - 1));
-        if (marks[k] & 1u << lane &&
+        const u32 place = done + __popc(marks[k] & ((1u << warp_lane) - 1));
+        if (marks[k] & 1u << warp_lane &&
             succeeded(leaves.pass(body, state, k, result.lane(0)), own_first + k * warp_threads))
           result.store_dense(0, target + u64(place) * result.bytes);
         done += __popc(marks[k]);

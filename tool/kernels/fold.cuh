@@ -127,14 +127,15 @@ struct folder {
       result.store(0, p.operands[leaf_count], offsets[leaf_count]);
   }
 
-  // In each team of `width` lanes, a power of two, the first gets the fold of the first `count` lanes'
+  // In each team of `width` threads, a power of two, the first gets the fold of the first `count` threads'
   // values.
   UFUNC_DEVICE value across_team(value own, u32 width, u32 count, u64 line, u64 position) const {
-    const u32 lane = threadIdx.x & (width - 1);
+    const u32 warp_lane = threadIdx.x & (width - 1);
 #pragma unroll 1
     for (u32 step = 1; step < width; step *= 2) {
       const value next = exchanged(own, [&](u32 part) { return __shfl_down_sync(~0u, part, step); });
-      if ((lane & (2 * step - 1)) == 0 && lane + step < count) own = combine(own, next, line, position);
+      if ((warp_lane & (2 * step - 1)) == 0 && warp_lane + step < count)
+        own = combine(own, next, line, position);
     }
     return own;
   }

@@ -154,11 +154,11 @@ struct update_batch {
     return waiting;
   }
 
-  // Returns the bits of those that are left over, because another target has their slot.
+  // Returns the bits of those that are left over, because another target has their bin.
   UFUNC_DEVICE u32 sort_into_groups(u32 waiting) const {
     update_groups& table = groups();
-    for (u32 slot = threadIdx.x; slot < table.slots; slot += block_threads)
-      table.targets[slot] = table.sizes[slot] = 0;
+    for (u32 bin = threadIdx.x; bin < table.bins; bin += block_threads)
+      table.targets[bin] = table.sizes[bin] = 0;
     if (threadIdx.x == 0) table.used_count = table.update_count = 0;
     __syncthreads();
     u32 places[each];
@@ -167,12 +167,12 @@ struct update_batch {
     for (u32 left = waiting; left != 0; left &= left - 1) {
       const u32 turn = __ffs(int(left)) - 1;
       const contended<Site> place{update<Site>{state, p, first + number_of(turn)}.prepare()};
-      const u32 slot = place.hash(table.slot_bits);
-      u64 owner = static_cast<volatile u64&>(table.targets[slot]);
-      if (owner == 0) owner = atomicCAS(&table.targets[slot], u64(0), u64(place.target));
-      if (owner == 0) table.used[atomicAdd(&table.used_count, 1u)] = slot;
+      const u32 bin = place.hash(table.bin_bits);
+      u64 owner = static_cast<volatile u64&>(table.targets[bin]);
+      if (owner == 0) owner = atomicCAS(&table.targets[bin], u64(0), u64(place.target));
+      if (owner == 0) table.used[atomicAdd(&table.used_count, 1u)] = bin;
       if (owner != 0 && owner != u64(place.target)) continue;
-      places[turn] = slot << 16 | atomicAdd(&table.sizes[slot], 1u);
+      places[turn] = bin << 16 | atomicAdd(&table.sizes[bin], 1u);
       sorted |= 1u << turn;
     }
     __syncthreads();
@@ -196,9 +196,9 @@ struct update_batch {
   }
 
   // It may be called again, if a swap fails. An update that has stopped is left out then.
-  UFUNC_DEVICE bool apply_group(u32 slot, u8* local) const {
-    const u32 start = groups().starts[slot];
-    const u32 end = start + groups().sizes[slot];
+  UFUNC_DEVICE bool apply_group(u32 bin, u8* local) const {
+    const u32 start = groups().starts[bin];
+    const u32 end = start + groups().sizes[bin];
     accumulator<Site> so_far;
     so_far.load(local);
 #pragma unroll(Site::unrolled_updates)
@@ -229,11 +229,11 @@ struct update_batch {
     for (u32 group = threadIdx.x; group - threadIdx.x % warp_threads < table.used_count;
          group += block_threads) {
       bool waits = group < table.used_count;
-      const u32 slot = table.used[waits ? group : 0];
-      const contended<Site> place{reinterpret_cast<u8*>(table.targets[slot])};
+      const u32 bin = table.used[waits ? group : 0];
+      const contended<Site> place{reinterpret_cast<u8*>(table.targets[bin])};
       ticket_lock& lock = p.locks[place.hash(p.lock_bits)];
       const u32 ticket = waits ? atomicAdd(&lock.taken, 1u) : 0;
-      const auto change = [&](u8* local) { return apply_group(slot, local); };
+      const auto change = [&](u8* local) { return apply_group(bin, local); };
       for (u32 ahead = 0; __any_sync(~0u, waits);) {
         // The two loads are on their way together, which shortens a turn. But a crowd must not keep asking
         // for the target.

@@ -21,6 +21,8 @@ using namespace detail::cuda;
 // clang-format off
 constexpr std::string_view parameters_text =
 #include "runtime/kernels/parameters.hpp.inc"
+, segment_stop_text =
+#include "ufunc/detail/seams/segment_stop.ipp.inc"
 , locals_text =
 #include "tool/kernels/locals.cuh.inc"
 , atomics_text =
@@ -171,13 +173,13 @@ std::string facts_text(const kernel_request& request) {
 struct {} {{
   static constexpr int operand_count = {}, parameter_count = {};
   static constexpr bool can_stop = {}, can_resume = {}, masked = {};
-{}  using state = state_image<{}, {}>;
+{}  using state = state_packet<{}, {}>;
 {}{}}};
 }}
 )",
       request.name, count, std::max(count, 1), request.can_stop, request.can_resume,
-      description.bodies[body_named::first].masked, family_facts(request), request.image_bytes,
-      request.image_bytes > max_image_parameter_bytes || request.lacks_room_for_image, forms_source(slots),
+      description.bodies[body_named::first].masked, family_facts(request), request.packet_bytes,
+      request.packet_bytes > max_packet_parameter_bytes || request.lacks_room_for_packet, forms_source(slots),
       bodies);
 }
 
@@ -226,7 +228,8 @@ std::string skeleton_source(const std::set<family>& families, const std::set<alg
   if (families.contains(family::reduce) || families.contains(family::scan)) text += tile_text;
   if (families.contains(family::reduce)) text.append(reduce_text).append(pairs_text);
   if (families.contains(family::scan)) text += scan_text;
-  if (families.contains(family::segments) || has_order) text += segments_text;
+  if (families.contains(family::segments) || has_order)
+    text += fmt::format("namespace ufunc_kernels {{\n{}}}\n{}", segment_stop_text, segments_text);
   if (has_order) text += ordered_fold_text;
   if (families.contains(family::scatter)) text.append(grouped_updates_text).append(scatter_text);
   if (families.contains(family::scatter) && std::ranges::any_of(algebras, keeps_order))

@@ -19,8 +19,8 @@ namespace ufunc::tool {
 // Launches work out how the kernels were shaped from the site's gpu_code, so it must hold these same values.
 struct kernel_request {
   detail::site description;  // only the family, the algebra and the bodies' slots are read
-  std::uint32_t image_bytes = 0;
-  bool lacks_room_for_image = false;
+  std::uint32_t packet_bytes = 0;
+  bool lacks_room_for_packet = false;
   bool can_stop = false;
   bool can_resume = false;
   bool needs_cpu = false;

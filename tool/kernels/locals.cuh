@@ -139,10 +139,6 @@ UFUNC_DEVICE T least(T a, T b) {
   return a < b ? a : b;
 }
 
-// A body's status. From `first_stop` on it holds a stop's code.
-constexpr int stored = 0;
-constexpr int first_stop = 2;
-
 // Millions of elements may stop at once, so each looks before it writes.
 __device__ __noinline__ void report_stop(const stop_report& report, u64 element, u32 code) {
   element += report.first_element;
@@ -174,13 +170,13 @@ UFUNC_DEVICE bool is_wanted(const stop_report& report, u64 element) {
 }
 
 template <int Bytes, bool InMemory>
-struct state_image {
+struct state_packet {
   alignas(16) u8 bytes[Bytes];
   UFUNC_DEVICE const u8* data() const { return bytes; }
 };
 
 template <int Bytes>
-struct state_image<Bytes, true> {
+struct state_packet<Bytes, true> {
   const u8* bytes;
   UFUNC_DEVICE const u8* data() const { return bytes; }
 };

@@ -85,26 +85,26 @@ struct chain_folder : segment_folder<Site> {
     }
   }
 
-  // By a whole warp, for the chain of one lane.
+  // By a whole warp, for the chain of one thread.
   UFUNC_DEVICE void fold_together(u64 line, range chain, bool is_owner, running& so_far) const {
     constexpr int each = Site::chain_together;
     constexpr u32 batch = each * warp_threads;
-    const u32 lane = threadIdx.x % warp_threads;
+    const u32 warp_lane = threadIdx.x % warp_threads;
     value* const handed = reinterpret_cast<value*>(shared_memory()) + threadIdx.x / warp_threads * batch;
     offset_list of_line;
     locate_line(line, of_line);
     typename base::template leaves<each> inputs;
-    load<each>(inputs, of_line, chain.begin + lane, warp_threads, chain.end);
+    load<each>(inputs, of_line, chain.begin + warp_lane, warp_threads, chain.end);
 #pragma unroll 1
     for (u64 first = chain.begin; first < chain.end; first += batch) {
       const u32 count = u32(least<u64>(batch, chain.end - first));
 #pragma unroll
       for (int k = 0; k < each; ++k) {
-        const u32 at = k * warp_threads + lane;
+        const u32 at = k * warp_threads + warp_lane;
         if (at < count) handed[at] = this->template element<each>(inputs, k, line, first + at);
       }
       // These are on their way while the owner works.
-      load<each>(inputs, of_line, first + batch + lane, warp_threads, chain.end);
+      load<each>(inputs, of_line, first + batch + warp_lane, warp_threads, chain.end);
       __syncwarp();
       if (is_owner) {
         const u32 known = so_far.is_present ? 0 : 1;
@@ -117,7 +117,7 @@ struct chain_folder : segment_folder<Site> {
       }
       __syncwarp();
 #pragma unroll 1
-      for (u32 at = lane; Site::is_scan && at < count; at += warp_threads)
+      for (u32 at = warp_lane; Site::is_scan && at < count; at += warp_threads)
         write_running(handed[at], of_line, line, first + at);
     }
   }
@@ -127,9 +127,10 @@ template <class Site>
 UFUNC_DEVICE void run_ordered_fold(const u8* state, const segments_parameters<Site::parameter_count>& p) {
   using range = typename chain_folder<Site>::range;
   const chain_folder<Site> fold{{{state, p}}};
-  const u32 lane = threadIdx.x % warp_threads;
-  const u64 task = (u64(blockIdx.x) * block_threads + threadIdx.x) / warp_threads * p.tasks_a_warp + lane;
-  const bool has_task = lane < p.tasks_a_warp && task < p.task_count;
+  const u32 warp_lane = threadIdx.x % warp_threads;
+  const u64 task =
+      (u64(blockIdx.x) * block_threads + threadIdx.x) / warp_threads * p.tasks_a_warp + warp_lane;
+  const bool has_task = warp_lane < p.tasks_a_warp && task < p.task_count;
   if (p.phase == segment_phase::check) return has_task ? fold.check(task) : void();
 
   const u64 line = task % p.space.lines;
@@ -145,8 +146,8 @@ UFUNC_DEVICE void run_ordered_fold(const u8* state, const segments_parameters<Si
     for (u32 waiting = __ballot_sync(~0u, is_long); waiting != 0; waiting &= waiting - 1) {
       const int owner = __ffs(int(waiting)) - 1;
       const auto from_owner = [&](u64 number) { return __shfl_sync(~0u, number, owner); };
-      fold.fold_together(from_owner(line), {from_owner(own.begin), from_owner(own.end)}, int(lane) == owner,
-                         so_far);
+      fold.fold_together(from_owner(line), {from_owner(own.begin), from_owner(own.end)},
+                         int(warp_lane) == owner, so_far);
     }
   }
   if (!has_task) return;

@@ -90,12 +90,12 @@ struct ordered_updates {
     return inside + 1;
   }
 
-  // By a whole warp, for the run of one lane. While that applies a batch, the next one's values and the
+  // By a whole warp, for the run of one thread. While that applies a batch, the next one's values and the
   // numbers of the one after are on their way.
   UFUNC_DEVICE void apply_together(u32 begin, u64 column, bool is_owner, value& element) const {
     constexpr int each = Site::chain_together;
     constexpr u32 batch = each * warp_threads;
-    const u32 lane = threadIdx.x % warp_threads;
+    const u32 warp_lane = threadIdx.x % warp_threads;
     const u32 end = end_of_run(begin);
     const auto in_shared_memory = [&](value_leaves& values, u32 at, const auto& move_slot) {
       for_each_staged(values, shared_memory(), each * block_threads, threadIdx.x / warp_threads * batch + at,
@@ -106,7 +106,7 @@ struct ordered_updates {
     value_leaves values[each];
     u32 numbers[each];
     const auto number_at = [&](u32 first, int k) {
-      return p.numbers[least(first + k * warp_threads + lane, end - 1)];
+      return p.numbers[least(first + k * warp_threads + warp_lane, end - 1)];
     };
 #pragma unroll
     for (int k = 0; k < each; ++k) {
@@ -117,7 +117,7 @@ struct ordered_updates {
     for (u32 first = begin; first < end; first += batch) {
 #pragma unroll
       for (int k = 0; k < each; ++k) {
-        in_shared_memory(values[k], k * warp_threads + lane,
+        in_shared_memory(values[k], k * warp_threads + warp_lane,
                          [](auto& slot, int, u8* room) { slot.stage(room); });
         load(values[k], of_column, numbers[k]);
         numbers[k] = number_at(first + 2 * batch, k);

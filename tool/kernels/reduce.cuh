@@ -1,6 +1,6 @@
 // One pass of a reduction. The tree joins neighbours, then neighbouring pairs, and so on, as the CPU's does;
 // so the bits do not depend on the tiles, the layout or the device. Its levels go over what a thread holds, a
-// warp's threads, and then a tile's units.
+// warp's threads, and then a tile's panels.
 namespace ufunc_kernels {
 
 template <class Site, bool Whole>
@@ -43,7 +43,7 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>,
       this->for_each_value([&](int run, int lane) {
         if (run >= Runs || lane >= Columns) return;
         const auto next = exchanged(values[run][lane], [&](u32 part) {
-          return __shfl_down_sync(~0u, part, step * this->lane_distance);
+          return __shfl_down_sync(~0u, part, step * this->warp_lane_distance);
         });
         if (!takes || !this->template has<Full>(run, lane) ||
             (!Whole && this->position_of(Full ? 0 : run, 0) >= positions_left))
@@ -68,7 +68,7 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>,
   UFUNC_DEVICE void store_totals() const {
     this->for_each_value([&](int run, int lane) {
       if (run >= Runs || lane >= Columns || !this->template has<Full>(run, lane)) return;
-      values[run][lane].store(tile.cell(this->line_of(run, lane), this->unit));
+      values[run][lane].store(tile.cell(this->line_of(run, lane), this->panel));
     });
   }
 
@@ -105,30 +105,30 @@ struct reduce_runs : thread_runs<Site, reduce_parameters<Site::parameter_count>,
 // Leaves each line's total in its first cell. The block loads nothing meanwhile, so a thread joins several
 // levels between two barriers.
 template <class Site, class Tile>
-UFUNC_DEVICE void join_units(const Tile& tile) {
+UFUNC_DEVICE void join_panels(const Tile& tile) {
   constexpr u32 fan = Site::is_linear ? 8 : 2;
   const u32 line_bits = tile.p.tiling.line_bits;
 #pragma unroll 1
-  for (u32 step = 1; step < tile.units(); step *= fan) {
+  for (u32 step = 1; step < tile.panels(); step *= fan) {
 #pragma unroll 1
-    for (u32 task = threadIdx.x; (task >> line_bits) * fan * step + step < tile.units();
+    for (u32 task = threadIdx.x; (task >> line_bits) * fan * step + step < tile.panels();
          task += block_threads) {
       const u32 line = task & ((1u << line_bits) - 1);
-      const u32 unit = (task >> line_bits) * fan * step;
+      const u32 panel = (task >> line_bits) * fan * step;
       if (int(line) >= tile.lines) continue;
       accumulator<Site> totals[fan];
 #pragma unroll
-      for (u32 k = 0; k < fan; ++k) totals[k] = tile.read(line, least(unit + k * step, tile.units() - 1));
+      for (u32 k = 0; k < fan; ++k) totals[k] = tile.read(line, least(panel + k * step, tile.panels() - 1));
 #pragma unroll
       for (u32 apart = 1; apart < fan; apart *= 2) {
 #pragma unroll
         for (u32 k = apart; k < fan; k += 2 * apart) {
-          if (unit + k * step < tile.units())
+          if (panel + k * step < tile.panels())
             totals[k - apart] =
                 tile.combine(totals[k - apart], totals[k], tile.first_line + line, tile.first_position);
         }
       }
-      totals[0].store(tile.cell(line, unit));
+      totals[0].store(tile.cell(line, panel));
     }
     __syncthreads();
   }
@@ -137,24 +137,24 @@ UFUNC_DEVICE void join_units(const Tile& tile) {
 template <class Site>
 UFUNC_DEVICE void run_reduce(const u8* state, const reduce_parameters<Site::parameter_count>& p) {
   const fold_tile<Site, reduce_parameters<Site::parameter_count>> tile(state, p);
-  const u32 units = 1u << (p.tiling.unit_bits + p.tiling.line_bits - p.tiling.unit_line_bits);
-  const auto for_each_unit = [&](const auto& visit) {
+  const u32 panels = 1u << (p.tiling.panel_bits + p.tiling.line_bits - p.tiling.panel_line_bits);
+  const auto for_each_panel = [&](const auto& visit) {
 #pragma unroll 1
-    for (u32 unit = threadIdx.x / warp_threads; unit < units; unit += block_threads / warp_threads)
-      visit(unit);
+    for (u32 panel = threadIdx.x / warp_threads; panel < panels; panel += block_threads / warp_threads)
+      visit(panel);
   };
   // In one loop, what each case works out ahead would spill from the registers.
   if (Site::is_linear && tile.is_whole()) {
-    for_each_unit([&](u32 unit) { reduce_runs<Site, true>(tile, unit).template reduce<true>(); });
+    for_each_panel([&](u32 panel) { reduce_runs<Site, true>(tile, panel).template reduce<true>(); });
   } else {
-    for_each_unit([&](u32 unit) {
-      reduce_runs<Site, false> own(tile, unit);
+    for_each_panel([&](u32 panel) {
+      reduce_runs<Site, false> own(tile, panel);
       if (Site::is_linear && own.is_full()) return own.template reduce<true>();
       own.template reduce<false>();
     });
   }
   __syncthreads();
-  join_units<Site>(tile);
+  join_panels<Site>(tile);
 #pragma unroll 1
   for (int line = int(threadIdx.x); line < tile.lines; line += block_threads) {
     const accumulator<Site> total = tile.read(line, 0);

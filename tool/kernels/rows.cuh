@@ -32,8 +32,10 @@ struct team {
   UFUNC_DEVICE bool is_block() const { return size > warp_threads; }
   UFUNC_DEVICE u32 width() const { return least(size, warp_threads); }
   UFUNC_DEVICE u32 rank() const { return thread & (size - 1); }
-  UFUNC_DEVICE u32 first_lane() const { return thread % warp_threads & ~(size - 1); }
-  UFUNC_DEVICE u32 mask() const { return InStep ? ~0u : ~0u >> (warp_threads - width()) << first_lane(); }
+  UFUNC_DEVICE u32 first_warp_lane() const { return thread % warp_threads & ~(size - 1); }
+  UFUNC_DEVICE u32 mask() const {
+    return InStep ? ~0u : ~0u >> (warp_threads - width()) << first_warp_lane();
+  }
 
   UFUNC_DEVICE void wait() const { is_block() ? __syncthreads() : __syncwarp(mask()); }
   UFUNC_DEVICE bool any(bool vote) const {
@@ -52,10 +54,10 @@ struct carried_values {
 
   UFUNC_DEVICE u8* bytes() { return reinterpret_cast<u8*>(words); }
 
-  UFUNC_DEVICE carried_values of_lane(u32 mask, u32 lane) const {
+  UFUNC_DEVICE carried_values of_warp_lane(u32 mask, u32 warp_lane) const {
     carried_values theirs;
 #pragma unroll
-    for (int k = 0; k < Words; ++k) theirs.words[k] = __shfl_sync(mask, words[k], int(lane));
+    for (int k = 0; k < Words; ++k) theirs.words[k] = __shfl_sync(mask, words[k], int(warp_lane));
     return theirs;
   }
 };
@@ -89,12 +91,12 @@ struct loop_runner {
   UFUNC_DEVICE int misalignment() const {
     constexpr int k = 0;
     constexpr u32 bytes = Loop::form(k).local_bytes;
-    constexpr u32 unit = access_bytes(bytes, 16);
+    constexpr u32 granule = access_bytes(bytes, 16);
     // An odd number's cube is its inverse modulo 16.
-    constexpr u32 inverse = bytes / unit * (bytes / unit) * (bytes / unit);
+    constexpr u32 inverse = bytes / granule * (bytes / granule) * (bytes / granule);
     const u32 address = u32(u64(starts[k]));
-    return int((is_backward(k) ? 0 - address - bytes : address) / unit * inverse %
-               (access_bytes(lanes * bytes, 16) / unit));
+    return int((is_backward(k) ? 0 - address - bytes : address) / granule * inverse %
+               (access_bytes(lanes * bytes, 16) / granule));
   }
 
   template <class Items>
@@ -161,7 +163,7 @@ struct loop_runner {
       if (!Full && !threads.in_any_team(first + int(turn - own_turn) * lanes < count)) break;
       bool goes_on = true;
       if (Loop::has_harmless_carry || turn == own_turn) goes_on = pass_run<Full, true>(run, terms, first);
-      carried = carried.of_lane(threads.mask(), threads.first_lane() + turn);
+      carried = carried.of_warp_lane(threads.mask(), threads.first_warp_lane() + turn);
       if (Loop::can_leave && __any_sync(threads.mask(), !goes_on)) return false;
     }
     return true;
@@ -270,10 +272,11 @@ struct loop_runner {
   UFUNC_DEVICE void combine() {
 #pragma unroll 1
     for (u32 step = 1; step < threads.width(); step *= 2) {
-      carried_type theirs = carried.of_lane(threads.mask(), threadIdx.x % warp_threads ^ step);
+      carried_type theirs = carried.of_warp_lane(threads.mask(), threadIdx.x % warp_threads ^ step);
       Loop::combine(state, carried.bytes(), theirs.bytes());
     }
-    if (!threads.is_block()) return void(carried = carried.of_lane(threads.mask(), threads.first_lane()));
+    if (!threads.is_block())
+      return void(carried = carried.of_warp_lane(threads.mask(), threads.first_warp_lane()));
     __syncthreads();
     publish();
     __syncthreads();

@@ -1,7 +1,7 @@
-// A scan in one pass, which reads each element once and writes each result once. Each warp scans its unit of
-// the tile in registers, and leaves the unit's total in shared memory. The block scans those totals, and
+// A scan in one pass, which reads each element once and writes each result once. Each warp scans its panel of
+// the tile in registers, and leaves the panel's total in shared memory. The block scans those totals, and
 // publishes the tile's own total in global memory. It then looks back for the fold of all the tiles before
-// it, and each thread joins what comes before its unit to its values, and writes them.
+// it, and each thread joins what comes before its panel to its values, and writes them.
 //
 // The look-back takes the earlier totals in a fixed grouping: up to 31 single tiles, up to 31 groups of 32
 // tiles, and so on. The last tile of each group publishes that group's total. For example, tile 100 of a line
@@ -28,14 +28,14 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
     return this->combine(left, right, first_line + line, first_position);
   }
 
-  // Turns each unit's total into the fold of the tile up to its end. The last unit of the last tile has no
+  // Turns each panel's total into the fold of the tile up to its end. The last panel of the last tile has no
   // total.
-  UFUNC_DEVICE void scan_units(u32 line) const {
-    const u32 count = this->units() - (part + 1 == p.tiling.parts ? 1 : 0);
+  UFUNC_DEVICE void scan_panels(u32 line) const {
+    const u32 count = this->panels() - (part + 1 == p.tiling.parts ? 1 : 0);
     value so_far = read(line, 0);
 #pragma unroll 1
-    for (u32 unit = 1; unit < count; ++unit)
-      (so_far = join(so_far, read(line, unit), line)).store(this->cell(line, unit));
+    for (u32 panel = 1; panel < count; ++panel)
+      (so_far = join(so_far, read(line, panel), line)).store(this->cell(line, panel));
   }
 
   UFUNC_DEVICE volatile u64* total_of(int level, u64 group, u32 line) const {
@@ -63,56 +63,56 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
     return total;
   }
 
-  // The cells after the units' hold what comes before the tile.
-  UFUNC_DEVICE u32 unit_before() const { return 1u << p.tiling.unit_bits; }
+  // The cells after the panels' hold what comes before the tile.
+  UFUNC_DEVICE u32 panel_before() const { return 1u << p.tiling.panel_bits; }
   UFUNC_DEVICE bool has_before() const { return part > 0 || p.carry_in != nullptr; }
 
   // One thread's work. A line has one total, whose flag says how many tiles it covers.
   UFUNC_DEVICE void hand_on(u32 line) const {
-    scan_units(line);
-    if (part > 0) wait_for(total_of(0, 0, line), part).store(this->cell(line, unit_before()));
+    scan_panels(line);
+    if (part > 0) wait_for(total_of(0, 0, line), part).store(this->cell(line, panel_before()));
     if (part + 1 == p.tiling.parts) return;
-    const value own = read(line, unit_before() - 1);
-    publish(total_of(0, 0, line), part + 1, part > 0 ? join(read(line, unit_before()), own, line) : own);
+    const value own = read(line, panel_before() - 1);
+    publish(total_of(0, 0, line), part + 1, part > 0 ? join(read(line, panel_before()), own, line) : own);
   }
 
-  // A whole warp's work; only lane 0 has the results.
+  // A whole warp's work; only its first thread has the results.
   UFUNC_DEVICE void look_back(u32 line) const {
-    const u32 lane = threadIdx.x % warp_threads;
+    const u32 warp_lane = threadIdx.x % warp_threads;
     value own{};
     value before{};
     bool has_any = false;
     bool ends_group = part + 1 < p.tiling.parts;
-    if (lane == 0) scan_units(line);
-    if (lane == 0 && ends_group) own = read(line, unit_before() - 1);
+    if (warp_lane == 0) scan_panels(line);
+    if (warp_lane == 0 && ends_group) own = read(line, panel_before() - 1);
 #pragma unroll 1
     for (int level = 0;; ++level) {
       const u64 group = u64(part) >> look_back_bits * level;
-      if (lane == 0 && ends_group) publish(total_of(level, group, line), 1, own);
+      if (warp_lane == 0 && ends_group) publish(total_of(level, group, line), 1, own);
       if (group == 0) break;
       const u32 earlier = u32(group) % warp_threads;
       ends_group &= earlier == warp_threads - 1;
       if (earlier == 0) continue;
       value theirs{};
-      if (lane < earlier) theirs = wait_for(total_of(level, group - earlier + lane, line), 1);
+      if (warp_lane < earlier) theirs = wait_for(total_of(level, group - earlier + warp_lane, line), 1);
       theirs = this->across_team(theirs, warp_threads, earlier, first_line + line, first_position);
-      if (lane == 0 && ends_group) own = join(theirs, own, line);
-      if (lane == 0) before = has_any ? join(theirs, before, line) : theirs;
+      if (warp_lane == 0 && ends_group) own = join(theirs, own, line);
+      if (warp_lane == 0) before = has_any ? join(theirs, before, line) : theirs;
       has_any = true;
     }
-    if (lane != 0) return;
+    if (warp_lane != 0) return;
     if (p.carry_in != nullptr) {
       own.load(p.carry_in + (first_line + line) * sizeof(value));
       before = has_any ? join(own, before, line) : own;
     }
-    before.store(this->cell(line, unit_before()));
+    before.store(this->cell(line, panel_before()));
   }
 
-  // False if nothing comes before the unit.
-  UFUNC_DEVICE bool find_before(u32 line, u32 unit, value& before) const {
-    if (has_before()) before = read(line, unit_before());
-    if (unit > 0) before = has_before() ? join(before, read(line, unit - 1), line) : read(line, unit - 1);
-    return unit > 0 || has_before();
+  // False if nothing comes before the panel.
+  UFUNC_DEVICE bool find_before(u32 line, u32 panel, value& before) const {
+    if (has_before()) before = read(line, panel_before());
+    if (panel > 0) before = has_before() ? join(before, read(line, panel - 1), line) : read(line, panel - 1);
+    return panel > 0 || has_before();
   }
 };
 
@@ -127,11 +127,12 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
   using value = accumulator<Site>;
 
   UFUNC_DEVICE value from_behind(const value& own, u32 threads) const {
-    return exchanged(own, [&](u32 part) { return __shfl_up_sync(~0u, part, threads * this->lane_distance); });
+    return exchanged(own,
+                     [&](u32 part) { return __shfl_up_sync(~0u, part, threads * this->warp_lane_distance); });
   }
   UFUNC_DEVICE value from_last(const value& own) const {
     const u32 last =
-        threadIdx.x % warp_threads + (this->threads_along - 1 - rank_along) * this->lane_distance;
+        threadIdx.x % warp_threads + (this->threads_along - 1 - rank_along) * this->warp_lane_distance;
     return exchanged(own, [&](u32 part) { return __shfl_sync(~0u, part, int(last)); });
   }
 
@@ -154,12 +155,12 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
       const value earlier = from_last(values[run - 1][last]);
       if (exists(run)) values[run][last] = this->combine(earlier, values[run][last]);
     }
-    if (ends_unit() && exists(runs - 1))
-      values[runs - 1][last].store(this->tile.cell(this->line, this->unit));
+    if (ends_panel() && exists(runs - 1))
+      values[runs - 1][last].store(this->tile.cell(this->line, this->panel));
   }
 
-  UFUNC_DEVICE bool ends_unit() const {
-    return rank_along + 1 == this->threads_along && this->tiling.unit_bits > 0;
+  UFUNC_DEVICE bool ends_panel() const {
+    return rank_along + 1 == this->threads_along && this->tiling.panel_bits > 0;
   }
 
   // Each lane is a line, and a thread's runs are adjacent on it. So only the last run goes between threads.
@@ -182,8 +183,8 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
     }
 #pragma unroll
     for (int lane = 0; lane < lanes; ++lane) {
-      if (ends_unit() && exists(last, lane))
-        values[last][lane].store(this->tile.cell(this->line + lane, this->unit));
+      if (ends_panel() && exists(last, lane))
+        values[last][lane].store(this->tile.cell(this->line + lane, this->panel));
       if (last == 0 || this->threads_along == 1) continue;
       const value earlier = from_behind(values[last][lane], 1);
 #pragma unroll
@@ -218,7 +219,7 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
   }
 
   template <bool Full>
-  UFUNC_DEVICE void scan_unit() {
+  UFUNC_DEVICE void scan_panel() {
     this->template evaluate<Full>();
     this->along() ? scan_along<Full>() : scan_across<Full>();
   }
@@ -248,7 +249,7 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
     for (int lane = 0; lane < lanes; ++lane) {
       if (!this->is_column(lane)) before[lane] = before[0];
       if (this->is_column(lane) && this->template has<Full>(0, lane))
-        has_before = tile.find_before(this->line_of(0, lane), this->unit, before[lane]);
+        has_before = tile.find_before(this->line_of(0, lane), this->panel, before[lane]);
     }
     this->for_each_run([&](int run, const auto& offsets) {
       slot_locals<Site, output, lanes> results{};
@@ -280,13 +281,13 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
   }
 };
 
-// A tile has one unit for each warp, which stays in registers until it is written. A dense kernel has two
+// A tile has one panel for each warp, which stays in registers until it is written. A dense kernel has two
 // copies of this, so its warps may come to a barrier from different places, which `__syncthreads` forbids.
 template <class Site>
-UFUNC_DEVICE void scan_own_unit(const scan_tile<Site>& tile, bool is_full) {
+UFUNC_DEVICE void scan_own_panel(const scan_tile<Site>& tile, bool is_full) {
   scan_runs<Site> own(tile, threadIdx.x / warp_threads);
-  is_full ? own.template scan_unit<Site::is_linear>() : own.template scan_unit<false>();
-  if (tile.p.tiling.unit_bits > 0 || tile.has_before()) {
+  is_full ? own.template scan_panel<Site::is_linear>() : own.template scan_panel<false>();
+  if (tile.p.tiling.panel_bits > 0 || tile.has_before()) {
     __barrier_sync(0);
     if (tile.p.is_chained) {
 #pragma unroll 1
@@ -309,9 +310,9 @@ UFUNC_DEVICE void run_scan(const u8* state, const scan_parameters<Site::paramete
   const bool is_full =
       Site::is_linear && scan_runs<Site>(tile, threadIdx.x / warp_threads).is_full() && !has_carry_out;
   if constexpr (Site::is_dense) {
-    is_full ? scan_own_unit(tile, true) : scan_own_unit(tile, false);
+    is_full ? scan_own_panel(tile, true) : scan_own_panel(tile, false);
   } else {
-    scan_own_unit(tile, is_full);
+    scan_own_panel(tile, is_full);
   }
 }
 

@@ -1,5 +1,5 @@
 // Segmented folds. A thread folds a short segment, a team of 8 a longer one, and a warp the longest. The
-// blocks of 1024, 1024^2, ... positions that lie wholly inside a segment are folded first, by launches of
+// bundles of 1024, 1024^2, ... positions that lie wholly inside a segment are folded first, by launches of
 // their own.
 namespace ufunc_kernels {
 
@@ -24,9 +24,7 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
   };
 
   UFUNC_DEVICE i64 stop_of(u64 segment) const {
-    if (!p.numpy_rules) return p.offsets[segment + 1];
-    if (segment + 1 == p.segment_count) return i64(p.space.length);
-    return p.offsets[segment + 1] > p.offsets[segment] ? p.offsets[segment + 1] : p.offsets[segment] + 1;
+    return segment_stop(p.offsets, segment, p.segment_count, i64(p.space.length), p.numpy_rules);
   }
 
   UFUNC_DEVICE range range_of(u64 segment) const {
@@ -43,32 +41,32 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
     }
   }
 
-  // By a whole warp, for each lane's segment.
-  UFUNC_DEVICE void mark_blocks(const range& own) const {
-    for (u32 waiting = __ballot_sync(~0u, (own.end - own.begin) >> segment_block_bits != 0); waiting != 0;
+  // By a whole warp, for each thread's segment.
+  UFUNC_DEVICE void mark_bundles(const range& own) const {
+    for (u32 waiting = __ballot_sync(~0u, (own.end - own.begin) >> segment_bundle_bits != 0); waiting != 0;
          waiting &= waiting - 1) {
       const u64 begin = __shfl_sync(~0u, own.begin, __ffs(int(waiting)) - 1);
       const u64 end = __shfl_sync(~0u, own.end, __ffs(int(waiting)) - 1);
       for (int level = 1; level <= p.level; ++level) {
-        const u32 bits = segment_block_bits * level;
-        for (u64 block = ((begin + (1ull << bits) - 1) >> bits) + threadIdx.x % warp_threads;
-             block < end >> bits; block += warp_threads)
-          p.wanted[level][block] = 1;
+        const u32 bits = segment_bundle_bits * level;
+        for (u64 bundle = ((begin + (1ull << bits) - 1) >> bits) + threadIdx.x % warp_threads;
+             bundle < end >> bits; bundle += warp_threads)
+          p.wanted[level][bundle] = 1;
       }
     }
   }
 
-  UFUNC_DEVICE u8* block_at(int level, u64 block, u64 line) const {
-    return p.blocks[level] + (block * p.space.lines + line) * sizeof(value);
+  UFUNC_DEVICE u8* bundle_at(int level, u64 bundle, u64 line) const {
+    return p.bundles[level] + (bundle * p.space.lines + line) * sizeof(value);
   }
 
-  // Up to `each` consecutive elements, or blocks of some level. `offsets` are those of the line.
+  // Up to `each` consecutive elements, or bundles of some level. `offsets` are those of the line.
   UFUNC_DEVICE value fold_few(int level, u64 line, const offset_list& offsets, u64 first, int count) const {
     value items[each];
     if (level > 0) {
 #pragma unroll
       for (int k = 0; k < each; ++k) {
-        if (k < count) items[k].load(block_at(level, first + k, line));
+        if (k < count) items[k].load(bundle_at(level, first + k, line));
       }
     } else {
       typename base::template leaves<each> inputs;
@@ -92,21 +90,22 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
     return items[0];
   }
 
-  // The next items of a range, of the highest level that fits, up to the next block of the level above.
+  // The next items of a range, of the highest level that fits, up to the next bundle of the level above.
   UFUNC_DEVICE stretch next_stretch(const range& rest, int most) const {
-    constexpr u64 block = 1 << segment_block_bits;
+    constexpr u64 bundle = 1 << segment_bundle_bits;
     const u64 length = rest.end - rest.begin;
-    if (length < block) return {0, rest.begin, least(int(length), most)};
+    if (length < bundle) return {0, rest.begin, least(int(length), most)};
     int level = p.level;
-    while (level > 0 && (rest.begin % (1ull << segment_block_bits * level) != 0 ||
-                         length >> segment_block_bits * level == 0))
+    while (level > 0 && (rest.begin % (1ull << segment_bundle_bits * level) != 0 ||
+                         length >> segment_bundle_bits * level == 0))
       --level;
-    const u64 first = rest.begin >> segment_block_bits * level;
+    const u64 first = rest.begin >> segment_bundle_bits * level;
     return {level, first,
-            least(int(least(length >> segment_block_bits * level, block - first % block)), most)};
+            least(int(least(length >> segment_bundle_bits * level, bundle - first % bundle)), most)};
   }
 
-  // By a whole warp, in teams of `width` lanes. A team passes one range, and its first lane gets the result.
+  // By a whole warp, in teams of `width` threads. A team passes one range, and its first thread gets the
+  // result.
   UFUNC_DEVICE value fold_range(u64 line, range rest, u32 width) const {
     const int rank = int(threadIdx.x & (width - 1));
     offset_list offsets;
@@ -121,15 +120,15 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
       piece = this->across_team(piece, width, (next.count + each - 1) / each, line, rest.begin);
       if (rank == 0 && next.count > 0)
         total = is_first ? piece : this->combine(total, piece, line, rest.begin);
-      rest.begin += u64(next.count) << segment_block_bits * next.level;
+      rest.begin += u64(next.count) << segment_bundle_bits * next.level;
     }
     return total;
   }
 
-  // By a whole warp: each lane gets the fold of its own range. The widths share a loop, to keep the code
+  // By a whole warp: each thread gets the fold of its own range. The widths share a loop, to keep the code
   // small.
   UFUNC_DEVICE value fold_each(u64 line, const range& own) const {
-    const u32 lane = threadIdx.x % warp_threads;
+    const u32 warp_lane = threadIdx.x % warp_threads;
     const u64 length = own.end - own.begin;
     const u32 own_width = length <= 32 ? 1 : (length <= 512 ? small_team : warp_threads);
     value total{};
@@ -139,10 +138,10 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
       bool is_waiting = own_width == width && length > 0;
 #pragma unroll 1
       for (u32 waiting; (waiting = __ballot_sync(~0u, is_waiting)) != 0;) {
-        // The teams take the first lanes that wait, in order; a team of one takes its own.
-        const u32 own_team = width == 1 ? lane : u32(__popc(waiting & ((1u << lane) - 1)));
-        for (u32 first = width; width > 1 && first <= lane; first += width) waiting &= waiting - 1;
-        const int owner = width == 1 ? int(lane) : __ffs(int(waiting)) - 1;
+        // The teams take the first threads that wait, in order; a team of one takes its own.
+        const u32 own_team = width == 1 ? warp_lane : u32(__popc(waiting & ((1u << warp_lane) - 1)));
+        for (u32 first = width; width > 1 && first <= warp_lane; first += width) waiting &= waiting - 1;
+        const int owner = width == 1 ? int(warp_lane) : __ffs(int(waiting)) - 1;
         const auto from_owner = [&](u64 number) { return __shfl_sync(~0u, number, owner & 31); };
         range next{from_owner(own.begin), from_owner(own.end)};
         if (width == 1 ? !is_waiting : waiting == 0) next = {};
@@ -158,7 +157,7 @@ struct segment_folder : folder<Site, segments_parameters<Site::parameter_count>>
   }
 
   UFUNC_DEVICE void write(value total, bool is_present, u64 line, u64 index) const {
-    if (p.phase == segment_phase::fold_blocks) return total.store(block_at(p.level + 1, index, line));
+    if (p.phase == segment_phase::fold_bundles) return total.store(bundle_at(p.level + 1, index, line));
     if (p.carry_in != nullptr) {
       value before;
       before.load(p.carry_in + line * sizeof(value));
@@ -173,24 +172,25 @@ template <class Site>
 UFUNC_DEVICE void run_segments(const u8* state, const segments_parameters<Site::parameter_count>& p) {
   using range = typename segment_folder<Site>::range;
   const segment_folder<Site> fold{{state, p}};
-  const u32 lane = threadIdx.x % warp_threads;
-  const u64 task = (u64(blockIdx.x) * block_threads + threadIdx.x) / warp_threads * p.tasks_a_warp + lane;
-  const bool is_per_line = p.phase >= segment_phase::fold_blocks && p.space.lines > 1;
+  const u32 warp_lane = threadIdx.x % warp_threads;
+  const u64 task =
+      (u64(blockIdx.x) * block_threads + threadIdx.x) / warp_threads * p.tasks_a_warp + warp_lane;
+  const bool is_per_line = p.phase >= segment_phase::fold_bundles && p.space.lines > 1;
   const u64 line = is_per_line ? task % p.space.lines : 0;
-  // Of a segment, or of a block.
+  // Of a segment, or of a bundle.
   const u64 index = p.first_segment + (is_per_line ? task / p.space.lines : task);
-  bool has_task = lane < p.tasks_a_warp && task < p.task_count;
+  bool has_task = warp_lane < p.tasks_a_warp && task < p.task_count;
   if (p.phase == segment_phase::check) return has_task ? fold.check(index) : void();
 
   range own;
-  if (p.phase == segment_phase::fold_blocks) {
+  if (p.phase == segment_phase::fold_bundles) {
     has_task = has_task && p.wanted[p.level + 1][index] != 0;
-    own = {index << segment_block_bits * (p.level + 1), (index + 1) << segment_block_bits * (p.level + 1)};
+    own = {index << segment_bundle_bits * (p.level + 1), (index + 1) << segment_bundle_bits * (p.level + 1)};
   } else if (has_task) {
     own = fold.range_of(index);
   }
   if (!has_task || own.end < own.begin) own = {};
-  if (p.phase == segment_phase::mark_blocks) return fold.mark_blocks(own);
+  if (p.phase == segment_phase::mark_bundles) return fold.mark_bundles(own);
   const accumulator<Site> total = fold.fold_each(line, own);
   if (has_task) fold.write(total, own.begin < own.end, line, index);
 }

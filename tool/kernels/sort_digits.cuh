@@ -52,32 +52,34 @@ struct packed_digits {
   UFUNC_DEVICE u32 get(int k) const { return byte_of(words[k / 4], k % 4); }
 };
 
-// The lanes that have this value. The GPU's own instruction takes time for each distinct value, so a vote on
-// each bit is faster.
-UFUNC_DEVICE u32 lanes_with(u32 value) {
+// The threads that have this value. The GPU's own instruction takes time for each distinct value, so a vote
+// on each bit is faster.
+UFUNC_DEVICE u32 warp_lanes_with(u32 value) {
 #ifdef __CUDA_ARCH__
   const auto agreeing_in = [value](u32 bit) {
-    u32 lanes;
+    u32 warp_lanes;
     asm volatile(
         "{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, 0xffffffff; "
         "@!p not.b32 %0, %0; }"
-        : "=r"(lanes)
+        : "=r"(warp_lanes)
         : "r"(value), "r"(bit));
-    return lanes;
+    return warp_lanes;
   };
-  u32 lanes = ~0u;
+  u32 warp_lanes = ~0u;
 #pragma unroll
   for (u32 bit = 1; bit < digit_values; bit *= 4)
-    asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(lanes) : "r"(agreeing_in(bit)), "r"(agreeing_in(2 * bit)));
-  return lanes;
+    asm("lop3.b32 %0, %0, %1, %2, 0x80;"
+        : "+r"(warp_lanes)
+        : "r"(agreeing_in(bit)), "r"(agreeing_in(2 * bit)));
+  return warp_lanes;
 #else
   return __match_any_sync(~0u, value);
 #endif
 }
 
 // Finds where a block's items go in a stable sort by one digit. Each warp has a stretch of them, and its
-// lanes take turns. The steps are `clear`, `count` for each item, `settle`, and `place` for each in the same
-// order.
+// threads take turns. The steps are `clear`, `count` for each item, `settle`, and `place` for each in the
+// same order.
 template <u32 Threads>
 struct digit_ranks {
   static constexpr u32 warps = Threads / warp_threads;
@@ -121,11 +123,11 @@ struct digit_ranks {
 
   // By a whole warp.
   UFUNC_DEVICE u32 place(u32 value) {
-    const u32 lane_bit = 1u << threadIdx.x % warp_threads;
-    const u32 lanes = lanes_with(value);
-    const u32 own = of_warp()[value] + __popc(lanes & (lane_bit - 1));
+    const u32 warp_lane_bit = 1u << threadIdx.x % warp_threads;
+    const u32 warp_lanes = warp_lanes_with(value);
+    const u32 own = of_warp()[value] + __popc(warp_lanes & (warp_lane_bit - 1));
     __syncwarp();
-    if ((lanes & ~(2 * lane_bit - 1)) == 0) of_warp()[value] = own + 1;
+    if ((warp_lanes & ~(2 * warp_lane_bit - 1)) == 0) of_warp()[value] = own + 1;
     __syncwarp();
     return own;
   }

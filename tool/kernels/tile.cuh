@@ -1,6 +1,6 @@
-// How reductions and scans read their operands: a warp takes a unit of a block's tile into registers, in the
+// How reductions and scans read their operands: a warp takes a panel of a block's tile into registers, in the
 // order of the operands' memory. So loads coalesce for any layout, and the fold still goes by position.
-// runtime/launch/fold_tiles.hpp explains tiles, units and runs with an example.
+// runtime/launch/fold_tiles.hpp explains tiles, panels and runs with an example.
 namespace ufunc_kernels {
 
 // A dense kernel, or one across lines, is launched only for its own kind of tiling, which so folds into its
@@ -15,12 +15,12 @@ UFUNC_DEVICE fold_tiling known_tiling(fold_tiling given) {
   }
   if constexpr (Site::is_dense) {
     given.inner_thread_bits = 5;
-    given.unit_line_bits = 0;
+    given.panel_line_bits = 0;
   }
   return given;
 }
 
-// Shared memory has a cell for each line and unit.
+// Shared memory has a cell for each line and panel.
 template <class Site, class Parameters>
 struct fold_tile : folder<Site, Parameters> {
   using base = folder<Site, Parameters>;
@@ -32,13 +32,13 @@ struct fold_tile : folder<Site, Parameters> {
   int lines;
   int positions;
 
-  UFUNC_DEVICE fold_tile(const u8* image, const Parameters& parameters) : base{image, parameters} {
+  UFUNC_DEVICE fold_tile(const u8* packet, const Parameters& parameters) : base{packet, parameters} {
     const fold_tiling& tiling = p.tiling;
     // Neighbouring blocks take neighbouring memory.
     const u32 inner_tiles = tiling.positions_are_inner ? tiling.parts : tiling.line_tiles;
     const u32 outer_tile = blockIdx.x / inner_tiles;
     const u32 inner_tile = blockIdx.x - outer_tile * inner_tiles;
-    const u32 position_bits = tiling.unit_bits + tiling.unit_position_bits;
+    const u32 position_bits = tiling.panel_bits + tiling.panel_position_bits;
     part = tiling.positions_are_inner ? inner_tile : outer_tile;
     u32 line_tile = tiling.positions_are_inner ? outer_tile : inner_tile;
     u64 row_start = 0;
@@ -54,24 +54,24 @@ struct fold_tile : folder<Site, Parameters> {
 
   UFUNC_DEVICE bool is_filled() const {
     return lines == 1 << p.tiling.line_bits &&
-           positions == 1 << (p.tiling.unit_bits + p.tiling.unit_position_bits);
+           positions == 1 << (p.tiling.panel_bits + p.tiling.panel_position_bits);
   }
   UFUNC_DEVICE bool is_whole() const {
     return p.tiling.has_only_vectors && p.tiling.lanes == Site::fold_lanes && is_filled();
   }
-  UFUNC_DEVICE u32 units() const { return ((positions - 1) >> p.tiling.unit_position_bits) + 1; }
-  UFUNC_DEVICE u8* cell(u32 line, u32 unit) const {
-    return shared_memory() + ((unit << p.tiling.line_bits) + line) * Site::value_bytes;
+  UFUNC_DEVICE u32 panels() const { return ((positions - 1) >> p.tiling.panel_position_bits) + 1; }
+  UFUNC_DEVICE u8* cell(u32 line, u32 panel) const {
+    return shared_memory() + ((panel << p.tiling.line_bits) + line) * Site::value_bytes;
   }
-  UFUNC_DEVICE accumulator<Site> read(u32 line, u32 unit) const {
+  UFUNC_DEVICE accumulator<Site> read(u32 line, u32 panel) const {
     accumulator<Site> found;
-    found.load(cell(line, unit));
+    found.load(cell(line, panel));
     return found;
   }
 };
 
-// A thread's part of a unit. Lines and positions count from the tile's corner. `Whole` promises that the
-// operands move as vectors, and that a full unit has all its lanes.
+// A thread's part of a panel. Lines and positions count from the tile's corner. `Whole` promises that the
+// operands move as vectors, and that a full panel has all its lanes.
 template <class Site, class Parameters, bool Whole = false>
 struct thread_runs {
   static constexpr int lanes = Site::fold_lanes;
@@ -85,14 +85,14 @@ struct thread_runs {
   const tile_type& tile;
   const fold_tiling tiling;
   int first_count;
-  u32 unit;  // along the line
-  int line;  // of the first run
+  u32 panel;  // along the line
+  int line;   // of the first run
   int position;
   int line_step;  // from one run to the next
   int position_step;
-  u32 lane_distance;  // in the warp, to the thread with the next positions of the same lines
-  u32 threads_along;  // that share those lines
-  u32 rank_along;     // of this thread, among them
+  u32 warp_lane_distance;  // in the warp, to the thread with the next positions of the same lines
+  u32 threads_along;       // that share those lines
+  u32 rank_along;          // of this thread, among them
   value values[runs][lanes];
 
   // What is set on only some paths holds its register from the start of the kernel. Clearing it first costs
@@ -103,21 +103,21 @@ struct thread_runs {
       memset(all, 0, sizeof all);
   }
 
-  UFUNC_DEVICE thread_runs(const tile_type& whole, u32 unit_in_tile)
+  UFUNC_DEVICE thread_runs(const tile_type& whole, u32 panel_in_tile)
       : tile(whole), tiling(known_tiling<Site>(whole.p.tiling)) {
     const bool along = tiling.positions_are_inner;
     const u32 inner = threadIdx.x % warp_threads & ((1u << tiling.inner_thread_bits) - 1);
     const u32 outer = threadIdx.x % warp_threads >> tiling.inner_thread_bits;
     const u32 outer_threads = warp_threads >> tiling.inner_thread_bits;
-    unit = unit_in_tile & ((1u << tiling.unit_bits) - 1);
-    line = int((unit_in_tile >> tiling.unit_bits << tiling.unit_line_bits) +
+    panel = panel_in_tile & ((1u << tiling.panel_bits) - 1);
+    line = int((panel_in_tile >> tiling.panel_bits << tiling.panel_line_bits) +
                (along ? outer : inner * tiling.lanes));
     const u32 runs_before = (along ? inner : outer) * (tiling.runs_are_adjacent ? runs : 1);
-    position = int((unit << tiling.unit_position_bits) + runs_before * (along ? tiling.lanes : 1));
+    position = int((panel << tiling.panel_position_bits) + runs_before * (along ? tiling.lanes : 1));
     line_step = tiling.runs_are_lines ? int(outer_threads) : 0;
     const u32 runs_apart = tiling.runs_are_adjacent ? 1 : (along ? warp_threads : outer_threads);
     position_step = tiling.runs_are_lines ? 0 : int(runs_apart * (along ? tiling.lanes : 1));
-    lane_distance = along ? 1 : 1u << tiling.inner_thread_bits;
+    warp_lane_distance = along ? 1 : 1u << tiling.inner_thread_bits;
     threads_along = along ? 1u << tiling.inner_thread_bits : outer_threads;
     rank_along = along ? inner : outer;
     first_count = count(0);
@@ -215,7 +215,7 @@ struct thread_runs {
   }
   UFUNC_DEVICE bool is_full() const {
     if (Site::is_dense)
-      return line < tile.lines && int((unit + 1) << tiling.unit_position_bits) <= tile.positions;
+      return line < tile.lines && int((panel + 1) << tiling.panel_position_bits) <= tile.positions;
     return __all_sync(~0u, count(runs - 1) == first_count);
   }
 

@@ -50,7 +50,7 @@ struct region {
   std::uint64_t read_begin = ~std::uint64_t{0};
   std::uint64_t read_end = 0;
   std::uint64_t used_alignment = 1;
-  std::uint64_t write_unit = 0;  // as in detail::capture
+  std::uint64_t write_granule = 0;  // as in detail::capture
   std::uint64_t write_begin = ~std::uint64_t{0};
   std::uint64_t write_end = 0;
 

@@ -79,7 +79,7 @@ Constant* emit_captures(Module& file, const lowered_site& lowered) {
     writer.set(UFUNC_FIELD(capture, is_sole_target), form.is_sole_target);
     writer.set(UFUNC_FIELD(capture, guard), form.guard);
     writer.set(UFUNC_FIELD(capture, alignment), form.alignment);
-    writer.set(UFUNC_FIELD(capture, write_unit), form.write_unit);
+    writer.set(UFUNC_FIELD(capture, write_granule), form.write_granule);
     writer.set(UFUNC_FIELD(capture, write_begin), form.write_begin);
     writer.set(UFUNC_FIELD(capture, write_end), form.write_end);
     writer.set(UFUNC_FIELD(capture, parent), form.parent);
@@ -120,7 +120,7 @@ Constant* emit_gpu_code(Module& file, const lowered_site& lowered, Constant* mod
   writer.set(UFUNC_FIELD(gpu_code, stop_count), static_cast<std::int32_t>(lowered.stops.size()));
   writer.set(UFUNC_FIELD(gpu_code, capture_count), static_cast<std::int32_t>(lowered.captures.size()));
   writer.set(UFUNC_FIELD(gpu_code, snapshot_promise), lowered.snapshot_promise);
-  writer.set(UFUNC_FIELD(gpu_code, image_bytes), lowered.image_bytes);
+  writer.set(UFUNC_FIELD(gpu_code, packet_bytes), lowered.packet_bytes);
   writer.set(UFUNC_FIELD(gpu_code, links_at), lowered.links_at);
   writer.set(UFUNC_FIELD(gpu_code, unstaged_operands), lowered.unstaged_operands);
   writer.set(UFUNC_FIELD(gpu_code, stack_bytes), lowered.stack_bytes);
@@ -152,19 +152,19 @@ Constant* emit_record(Module& file, const found_site& call_site, const lowered_s
   constant_writer writer(file, sizeof(detail::record));
   writer.next_item();
   writer.set(UFUNC_FIELD(record, description), call_site.description);
-  std::size_t at = UFUNC_FIELD(record, blocks);
+  std::size_t at = UFUNC_FIELD(record, cpu_blocks);
   for (const auto& of_body : blocks.bodies) {
     for (const built_block& block : of_body) {
-      writer.set(at + UFUNC_FIELD(block, run), declare_block(file, block.symbol));
-      writer.set(at + UFUNC_FIELD(block, cycles), block.cycles);
-      writer.set(at + UFUNC_FIELD(block, is_firm), block.is_firm);
-      writer.set(at + UFUNC_FIELD(block, writes_globals), block.writes_globals);
-      writer.set(at + UFUNC_FIELD(block, is_pure), block.is_pure);
-      writer.set(at + UFUNC_FIELD(block, has_math), blocks.has_math);
-      writer.set(at + UFUNC_FIELD(block, run_shared), declare_block(file, block.shared_symbol));
-      writer.set(at + UFUNC_FIELD(block, run_rows), declare_block(file, block.rows_symbol));
-      writer.set(at + UFUNC_FIELD(block, least_row_items), block.least_row_items);
-      at += sizeof(detail::block);
+      writer.set(at + UFUNC_FIELD(cpu_block, run), declare_block(file, block.symbol));
+      writer.set(at + UFUNC_FIELD(cpu_block, cycles), block.cycles);
+      writer.set(at + UFUNC_FIELD(cpu_block, is_firm), block.is_firm);
+      writer.set(at + UFUNC_FIELD(cpu_block, writes_globals), block.writes_globals);
+      writer.set(at + UFUNC_FIELD(cpu_block, is_pure), block.is_pure);
+      writer.set(at + UFUNC_FIELD(cpu_block, has_math), blocks.has_math);
+      writer.set(at + UFUNC_FIELD(cpu_block, run_shared), declare_block(file, block.shared_symbol));
+      writer.set(at + UFUNC_FIELD(cpu_block, run_rows), declare_block(file, block.rows_symbol));
+      writer.set(at + UFUNC_FIELD(cpu_block, least_row_items), block.least_row_items);
+      at += sizeof(detail::cpu_block);
     }
   }
   writer.set_text(UFUNC_FIELD(record, name), call_site.facts.name);

@@ -123,7 +123,7 @@ class memory_study {
 
   void describe(stream& made, bool has_whole_items) const {
     const std::uint32_t bytes = made.form.item_bytes;
-    const std::uint32_t unit = has_whole_items ? spans_.form(made.span).item_bytes : 1;
+    const std::uint32_t granule = has_whole_items ? spans_.form(made.span).item_bytes : 1;
     llvm::Align alignment(has_whole_items ? spans_.form(made.span).alignment : 1);
     llvm::BitVector touched(bytes);
     llvm::BitVector stored(bytes);
@@ -141,8 +141,8 @@ class memory_study {
         llvm::commonAlignment(std::min(alignment, llvm::Align(16)), bytes).value());
     if (is_written)
       made.form.use = is_read || !stored.all() ? detail::slot_use::update : detail::slot_use::write;
-    made.is_inside = exits_ != other_exits::real && touched.find_first_in(0, unit) >= 0 &&
-                     touched.find_first_in(bytes - unit, bytes) >= 0;
+    made.is_inside = exits_ != other_exits::real && touched.find_first_in(0, granule) >= 0 &&
+                     touched.find_first_in(bytes - granule, bytes) >= 0;
   }
 
   void keep_those_that_fit() {

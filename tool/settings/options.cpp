@@ -123,21 +123,21 @@ options parse_options(std::span<char* const> arguments) {
 std::vector<detail::cuda::compile_target> parse_architectures(const std::string& list,
                                                               const std::vector<int>& supported) {
   std::set<int> real;
-  std::set<int> portable;
+  std::set<int> as_ptx;
   llvm::SmallVector<llvm::StringRef> words;
   const std::string lower_case = llvm::StringRef(list).lower();
   llvm::SplitString(lower_case, words, ",; \t\r\n");
   for (llvm::StringRef word : words) {
     if (word == "native") {
       for (const auto target : native_targets(supported))
-        (target.is_ptx ? portable : real).insert(target.architecture);
+        (target.is_ptx ? as_ptx : real).insert(target.architecture);
       continue;
     }
     if (word == "all" || word == "all-major") {
       for (const int known : supported) {
         if (word == "all" || known % 10 == 0 || known == supported.front()) real.insert(known);
       }
-      portable.insert(supported.front());
+      as_ptx.insert(supported.front());
       continue;
     }
     const std::string as_given = word.str();
@@ -151,13 +151,13 @@ std::vector<detail::cuda::compile_target> parse_architectures(const std::string&
                                            as_given, fmt::join(supported, ", ")));
     }
     if (!only_virtual) real.insert(architecture);
-    if (!only_real) portable.insert(architecture);
+    if (!only_real) as_ptx.insert(architecture);
   }
   if (words.empty()) throw std::runtime_error("--architectures names none; try --architectures=80,90");
   std::vector<detail::cuda::compile_target> targets;
   for (const int architecture : real) targets.push_back({architecture, false});
   // The oldest PTX runs wherever the newer would.
-  if (!portable.empty()) targets.push_back({*portable.begin(), true});
+  if (!as_ptx.empty()) targets.push_back({*as_ptx.begin(), true});
   return targets;
 }
 

@@ -20,7 +20,7 @@ inline constexpr llvm::StringLiteral is_general_marker = "ufunc.prelude.is_gener
 Value* call_prelude(ir_builder& b, StringRef name, Type* result, llvm::ArrayRef<Value*> arguments,
                     bool is_pure = false);
 
-// The runtime tests whether the address is wild. `links` is null until the image has been made.
+// The runtime tests whether the address is wild. `links` is null until the packet has been made.
 struct noted_address {
   Value* links = nullptr;
   Value* address = nullptr;

@@ -83,15 +83,15 @@ static __device__ __noinline__ u64 copy_looked_up(pointer to_runtime, pointer to
   return bytes;
 }
 
-// Many threads write one slot, and any one of their addresses will do.
+// Many threads write one bin, and any one of their addresses will do.
 static __device__ __noinline__ void note_address_on(ufunc_kernels::stop_board* board, u64 address,
                                                     bool is_miss) {
   if (board == nullptr) return;
   constexpr u64 beyond_all = 1ull << 62;
   const u32 hash = u32((address >> 14) * 0x9e3779b97f4a7c15ull >> 40);
-  volatile u64* const slot =
-      is_miss ? board->misses + hash % board->miss_slots : board->strays + hash % board->stray_slots;
-  if (*slot == 0) *slot = ~ufunc_kernels::least(address, beyond_all);
+  volatile u64* const bin =
+      is_miss ? board->misses + hash % board->miss_bins : board->strays + hash % board->stray_bins;
+  if (*bin == 0) *bin = ~ufunc_kernels::least(address, beyond_all);
 }
 
 UFUNC_INLINE void note_address(pointer to, pointer address, bool is_miss) {

@@ -16,7 +16,7 @@ using pointer = u8*;
 struct context {
   pointer state;
   bool is_general;
-  int status = 0;  // 2 + a stop's code, once there is one
+  int status = 0;  // first_stop + a stop's code, once there is one
   i64 stack_top = 0;
   pointer own = nullptr;  // the variables of which each element has its own
 };

@@ -11,6 +11,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/Path.h>
+#include <runtime/kernels/parameters.hpp>
 
 namespace ufunc::tool::print {
 namespace {
@@ -129,7 +130,7 @@ class function_printer {
     if (!site_.calls.recursive.contains(&function_)) return {};
     return fmt::format(
         "  if (thread.stack_top - stack_position() > {}) {{\n    thread.status = {};\n    {}\n  }}\n",
-        site_.recursion_bytes, 2 + site_.too_deep, leave());
+        site_.recursion_bytes, ufunc_kernels::first_stop + site_.too_deep, leave());
   }
 
   static bool is_declared_at_top(const Instruction& instruction) {
@@ -240,8 +241,9 @@ class function_printer {
   void print_call(const CallBase& call) {
     const Function& callee = *call.getCalledFunction();
     if (callee.getName() == stop_marker) {
-      return statement(fmt::format("thread.status = {};",
-                                   2 + cast<llvm::ConstantInt>(call.getArgOperand(0))->getSExtValue()));
+      return statement(fmt::format(
+          "thread.status = {};",
+          ufunc_kernels::first_stop + cast<llvm::ConstantInt>(call.getArgOperand(0))->getSExtValue()));
     }
     if (callee.getName() == is_general_marker) return define(call, {"thread.is_general"});
     if (callee.getName() == address_marker) body_ += "    if (thread.is_general)\n  ";

@@ -4,7 +4,7 @@
 
 #include "../../facts/site_facts.hpp"
 #include "../../stops/calls.hpp"
-#include "../reads/image.hpp"
+#include "../reads/packet.hpp"
 
 namespace ufunc::tool {
 
@@ -12,7 +12,7 @@ struct printed_site {
   llvm::ArrayRef<Function*> functions;  // the entries first
   std::size_t entry_count;
   std::string_view before_last_entry;  // CUDA text, which may call the other entries
-  const image_offsets& offsets;
+  const packet_offsets& offsets;
   const call_facts& calls;
   std::uint32_t too_deep;  // the code for a recursion that has used `recursion_bytes` of stack
   std::uint32_t recursion_bytes;

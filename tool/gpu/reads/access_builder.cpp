@@ -53,7 +53,7 @@ void access_builder::stray_unless(Value* is_fine, const access& which, Value* ad
   stop_unless(*this, is_fine, detail::stop_kind::strayed,
               name.empty() ? "it followed a stray pointer"
                            : fmt::format("it {} outside {}", which.writes ? "wrote" : "read", name),
-              {image.links(), address});
+              {packet.links(), address});
 }
 
 std::optional<indexed_address> access_builder::as_indexed(const access& which) {

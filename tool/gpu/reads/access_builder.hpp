@@ -1,7 +1,7 @@
 // What range checks and look-ups share while they rewrite the accesses of one function.
 #pragma once
 
-#include "image.hpp"
+#include "packet.hpp"
 #include "plan_accesses.hpp"
 
 namespace ufunc::tool {
@@ -24,12 +24,12 @@ class access_builder : public ir_builder {
   // Gives a variable for each span of the element's own, with its start and its size in bytes.
   using span_bounds_source = llvm::function_ref<llvm::ArrayRef<GlobalVariable*>()>;
 
-  access_builder(pointer_flow& given_flow, image_builder& given_image, Function& given_function,
+  access_builder(pointer_flow& given_flow, packet_builder& given_packet, Function& given_function,
                  span_bounds_source span_bounds)
       : ir_builder(given_function.getContext()),
         flow(given_flow),
         regions(given_flow.regions()),
-        image(given_image),
+        packet(given_packet),
         function(given_function),
         span_bounds_(span_bounds) {}
 
@@ -54,7 +54,7 @@ class access_builder : public ir_builder {
 
   pointer_flow& flow;
   region_table& regions;
-  image_builder& image;
+  packet_builder& packet;
   Function& function;
 
  private:

@@ -39,8 +39,8 @@ Value* look_up_builder::cached_mapping(const access& which) {
   cache->setName("cached");
   ir_builder top(cache->getNextNode());
   Value* first = source != no_region
-                     ? b_.image.hint_of(source)
-                     : byte_offset(top, b_.image.links(), offsetof(ufunc_kernels::links, largest));
+                     ? b_.packet.hint_of(source)
+                     : byte_offset(top, b_.packet.links(), offsetof(ufunc_kernels::links, largest));
   const auto given = [&](std::size_t at) {
     return top.CreateLoad(top.getInt64Ty(), byte_offset(top, first, at));
   };
@@ -56,7 +56,7 @@ void look_up_builder::miss_unless(Value* is_found, const access& which, Value* a
   const std::string name = b_.quoted_name(which);
   stop_unless(b_, is_found, detail::stop_kind::missed,
               name.empty() ? "it followed a pointer" : "it followed a pointer from " + name,
-              {b_.image.links(), address});
+              {b_.packet.links(), address});
 }
 
 // Leaves the builder on the path that is taken if the condition is false.
@@ -85,7 +85,7 @@ Value* look_up_builder::look_up(const access& which) {
     const auto [is_near, near] = index_from_start(which, *parts);
     branch_unless(is_near, which);
     Value* far = call_prelude(b_, "look_up_item", b_.getPtrTy(),
-                              {is_general(), b_.image.links(), byte_offset(b_, parts->start, parts->offset),
+                              {is_general(), b_.packet.links(), byte_offset(b_, parts->start, parts->offset),
                                b_.CreateSExt(parts->index, b_.getInt64Ty()),
                                b_.getInt32(static_cast<std::uint32_t>(parts->scale)), alignment});
     miss_unless(b_.CreateIsNotNull(far), which, nullptr);
@@ -98,7 +98,7 @@ Value* look_up_builder::look_up(const access& which) {
       call_prelude(b_, "is_between", b_.getInt1Ty(), {address, b_.word(cache, 0), b_.word(cache, 8)}, true);
   branch_unless(b_.CreateAnd(is_cached, b_.is_aligned(address, which.alignment)), which);
   miss_unless(call_prelude(b_, "look_up", b_.getInt1Ty(),
-                           {is_general(), b_.image.links(), cache, address, alignment,
+                           {is_general(), b_.packet.links(), cache, address, alignment,
                             b_.getInt1(!which.is_expected)}),
               which, nullptr);
   b_.SetInsertPoint(next);
@@ -111,7 +111,7 @@ Value* look_up_builder::look_up(const access& which) {
 // All but one comparison and one addition are the same for every element, and leave the loops.
 std::pair<Value*, Value*> look_up_builder::index_from_start(const access& which,
                                                             const indexed_address& parts) {
-  Value* const range = b_.image.mapping_of(which.hosts[0].region);
+  Value* const range = b_.packet.mapping_of(which.hosts[0].region);
   Value* const start = b_.CreateIntToPtr(b_.word(range, offsetof(mapping, shift)), b_.getPtrTy());
   region& memory = b_.regions[which.hosts[0].region];
   memory.alignment = std::max(memory.alignment, which.alignment.value());
@@ -145,7 +145,7 @@ void look_up_builder::copy_in_pieces(const access& which) {
       which.length != nullptr ? b_.CreateZExt(which.length, b_.getInt64Ty()) : b_.getInt64(which.bytes);
   Value* done =
       call_prelude(b_, "copy_looked_up", b_.getInt64Ty(),
-                   {b_.image.links(), to, from, length, which.may_be_own ? b_.is_own(from) : b_.getFalse()});
+                   {b_.packet.links(), to, from, length, which.may_be_own ? b_.is_own(from) : b_.getFalse()});
   miss_unless(b_.CreateICmpEQ(done, length), which, b_.CreatePtrAdd(from, done));
   if (copy == nullptr) return redirect(which, to);
   copy->eraseFromParent();

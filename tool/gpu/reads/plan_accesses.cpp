@@ -202,9 +202,9 @@ class access_planner {
 
   void note_write(const access& write, const target& place, bool is_sure) {
     region& memory = regions_[place.region];
-    const std::uint64_t unit =
+    const std::uint64_t granule =
         write.length != nullptr ? 1 : llvm::MinAlign(write.alignment.value(), write.bytes | 8);
-    memory.write_unit = memory.write_unit == 0 ? unit : std::min(memory.write_unit, unit);
+    memory.write_granule = memory.write_granule == 0 ? granule : std::min(memory.write_granule, granule);
     array_member part{0, memory.bytes};
     if (is_sure && is_inside(write, place)) {
       part = {static_cast<std::uint64_t>(place.at.first),

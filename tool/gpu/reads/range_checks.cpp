@@ -21,17 +21,17 @@ Value* offset_in(access_builder& b, int index, Value* pointer) {
     return b.CreateAdd(offset_in(b, index, step->getPointerOperand()),
                        llvm::emitGEPOffset(&b, b.function.getParent()->getDataLayout(), step, true));
   }
-  return b.CreateSub(b.number(pointer), b.word(b.image.address_of(index), 0));
+  return b.CreateSub(b.number(pointer), b.word(b.packet.address_of(index), 0));
 }
 
 // Whether `length` bytes from the pointer, one at least, are all in the region's copy.
 Value* is_in_copy(access_builder& b, int index, Value* pointer, Value* length) {
   const region& memory = b.regions[index];
-  const bool is_mapped = b.image.is_mapped(index);
+  const bool is_mapped = b.packet.is_mapped(index);
   Value* offset =
-      is_mapped ? b.CreateSub(b.number(pointer), b.word(b.image.mapping_of(index), offsetof(mapping, host)))
+      is_mapped ? b.CreateSub(b.number(pointer), b.word(b.packet.mapping_of(index), offsetof(mapping, host)))
                 : b.CreateSub(offset_in(b, index, pointer), b.getInt64(memory.read_begin));
-  Value* bytes = is_mapped ? b.word(b.image.mapping_of(index), offsetof(mapping, bytes))
+  Value* bytes = is_mapped ? b.word(b.packet.mapping_of(index), offsetof(mapping, bytes))
                            : b.getInt64(memory.read_end - memory.read_begin);
   return b.CreateICmpULT(
       offset, b.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, bytes, b.CreateSub(length, b.getInt64(1))));
@@ -68,7 +68,7 @@ Value* check_index(access_builder& b, const access_group& group) {
       b.flow.targets_of(parts->start).targets[0].at != offsets{} ||
       leader.alignment > b.regions[leader.hosts[0].region].alignment)
     return check(b, group);
-  Value* const window = b.image.start_of(leader.hosts[0].region);
+  Value* const window = b.packet.start_of(leader.hosts[0].region);
   Value* const scaled = b.CreateMul(b.CreateSExt(parts->index, b.getInt64Ty()), b.getInt64(parts->scale));
   Value* const offset =
       b.CreateAdd(scaled, b.CreateAdd(b.word(window, offsetof(mapping, host)), b.getInt64(parts->offset)));
@@ -107,8 +107,9 @@ Value* check_whole_loop(access_builder& b, const access_group& group) {
 }  // namespace
 
 Value* in_copy(access_builder& b, int index, Value* pointer) {
-  if (!b.image.is_mapped(index)) return b.CreatePtrAdd(b.image.copy_of(index), offset_in(b, index, pointer));
-  return b.as_global(b.CreatePtrAdd(pointer, b.word(b.image.mapping_of(index), offsetof(mapping, shift))));
+  if (!b.packet.is_mapped(index))
+    return b.CreatePtrAdd(b.packet.copy_of(index), offset_in(b, index, pointer));
+  return b.as_global(b.CreatePtrAdd(pointer, b.word(b.packet.mapping_of(index), offsetof(mapping, shift))));
 }
 
 Value* check_range(access_builder& b, const access_group& group) {

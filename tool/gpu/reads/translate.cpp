@@ -30,7 +30,7 @@ void translate_group(access_builder& b, look_up_builder& look_ups, const access_
   if (leader.way == access::route::proven) {
     found = in_copy(b, leader.hosts[0].region, leader.address());
     const region& memory = b.regions[leader.hosts[0].region];
-    if (leader.hosts[0].at.is_exact() && memory.what == region::kind::capture && memory.write_unit == 0)
+    if (leader.hosts[0].at.is_exact() && memory.what == region::kind::capture && memory.write_granule == 0)
       b.add_fixed_pointer(leader.at);
   } else if (leader.way == access::route::checked) {
     found = check_range(b, group);
@@ -98,7 +98,7 @@ void compare_addresses_quickly(Function& function) {
 }
 
 // What still uses a symbol, or the state, wants its address on the host.
-void load_host_addresses(pointer_flow& flow, image_builder& image, Function& function, bool is_entry) {
+void load_host_addresses(pointer_flow& flow, packet_builder& packet, Function& function, bool is_entry) {
   ir_builder b(&function.getEntryBlock(), function.getEntryBlock().begin());
   llvm::DenseMap<Value*, Value*> addresses;
   for (Instruction* instruction : all_of_kind<Instruction>(function)) {
@@ -109,12 +109,12 @@ void load_host_addresses(pointer_flow& flow, image_builder& image, Function& fun
         continue;
       Value* const base = use.get();
       const bool is_state = is_entry && base == function.getArg(0);
-      if (!is_state && (!isa<llvm::GlobalObject>(base) || is_element_variable(*base) || image.owns(*base)))
+      if (!is_state && (!isa<llvm::GlobalObject>(base) || is_element_variable(*base) || packet.owns(*base)))
         continue;
       Value*& address = addresses[base];
       if (address == nullptr) {
         address = b.CreateLoad(b.getPtrTy(),
-                               image.address_of(is_state ? region_table::state : flow.regions().of(*base)),
+                               packet.address_of(is_state ? region_table::state : flow.regions().of(*base)),
                                "address");
       }
       use.set(address);
@@ -124,11 +124,11 @@ void load_host_addresses(pointer_flow& flow, image_builder& image, Function& fun
 
 }  // namespace
 
-image_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> entries,
-                                 const site_facts& facts, lowered_site& lowered) {
+packet_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> entries,
+                                  const site_facts& facts, lowered_site& lowered) {
   std::vector<access> accesses = plan_accesses(flow);
   Module& module = *entries.front()->getParent();
-  image_builder image(flow, module);
+  packet_builder packet(flow, module);
   lowered.snapshot_promise = promise_of_look_ups(accesses, flow.regions());
   lowered.traits.looks_up =
       llvm::any_of(accesses, [](const access& next) { return next.way == access::route::looked_up; });
@@ -148,7 +148,7 @@ image_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> e
   for (Function* function : flow.functions()) {
     const auto own = rest.take_while([&](const access& next) { return next.at->getFunction() == function; });
     rest = rest.drop_front(own.size());
-    access_builder b(flow, image, *function, span_bounds);
+    access_builder b(flow, packet, *function, span_bounds);
     look_up_builder look_ups(b);
     for (const access_group& group : group_accesses({const_cast<access*>(own.data()), own.size()})) {
       if (group.leader->way != access::route::proven) has_checks.insert(function);
@@ -161,14 +161,14 @@ image_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> e
       replace_and_erase(call, b.CreateLoad(b.getPtrTy(), call->getArgOperand(0), "data"));
     } else if (callee_name(call) == address_marker &&
                isa<llvm::ConstantPointerNull>(call->getArgOperand(0))) {
-      call->setArgOperand(0, image.links());
+      call->setArgOperand(0, packet.links());
     } else if (is_annotation(*call) && !call->isLifetimeStartOrEnd()) {
       call->eraseFromParent();
     }
   }
-  hold_back_output(flow.functions(), entries, *image.links());
+  hold_back_output(flow.functions(), entries, *packet.links());
   // The call must then wait for its kernel, and undo the writes that have left a lock held.
-  if (facts.is_loop()) lowered.traits.needs_cpu |= end_waits_after_stops(flow.functions(), *image.links());
+  if (facts.is_loop()) lowered.traits.needs_cpu |= end_waits_after_stops(flow.functions(), *packet.links());
   for (Function* function : flow.functions()) {
     compare_addresses_quickly(*function);
     run_passes(*function, has_checks.contains(function)
@@ -177,8 +177,8 @@ image_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> e
   }
   spell_out_constants(module);
   for (Function* function : flow.functions())
-    load_host_addresses(flow, image, *function, llvm::is_contained(entries, function));
-  return image.lay_out(lowered);
+    load_host_addresses(flow, packet, *function, llvm::is_contained(entries, function));
+  return packet.lay_out(lowered);
 }
 
 }  // namespace ufunc::tool

@@ -7,19 +7,19 @@
 // code.
 //
 // Take `v[i]`, for a captured vector of 100 floats at 0x5000, whose copy is at 0x9000. The kernel loads v's
-// begin from the image's copy of v, and gets the host's pointer, 0x5000. It adds the index as the host would,
-// so i = 3 gives 0x500c. Only then does it test that the sum is within the 400 bytes of the table's mapping,
-// and add the shift, 0x4000, to load from 0x900c. If the test fails, the element stops. So `&v[i] == p`, or
-// returning `&v[i]`, means what it does on the host.
+// begin from the packet's copy of v, and gets the host's pointer, 0x5000. It adds the index as the host
+// would, so i = 3 gives 0x500c. Only then does it test that the sum is within the 400 bytes of the table's
+// mapping, and add the shift, 0x4000, to load from 0x900c. If the test fails, the element stops. So
+// `&v[i] == p`, or returning `&v[i]`, means what it does on the host.
 #pragma once
 
-#include "image.hpp"
+#include "packet.hpp"
 
 namespace ufunc::tool {
 
-// Fills in the captures, the image's size and the traits that concern memory. Accesses that fail become
+// Fills in the captures, the packet's size and the traits that concern memory. Accesses that fail become
 // stops.
-image_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> entries,
-                                 const site_facts& facts, lowered_site& lowered);
+packet_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> entries,
+                                  const site_facts& facts, lowered_site& lowered);
 
 }  // namespace ufunc::tool

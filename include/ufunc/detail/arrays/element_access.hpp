@@ -1,7 +1,7 @@
 // How an array's accessors find its elements. Outside a ufunc's function they refuse an array that is, or
 // might be, on a GPU. Inside one they work wherever it lives: a function on the CPU gets a copy of a GPU's
 // array, which is made when it is first needed and lasts for the call. ufuncc knows is_inside_function,
-// host_copy_of and data_of by name, and gives kernels and blocks their own.
+// host_copy_of and data_of by name, and gives kernels and CPU blocks their own.
 #pragma once
 
 #include <ufunc/detail/arrays/copy_layout.hpp>

@@ -38,9 +38,9 @@ bool are_plainly_in_range(const void* indices, std::int64_t count, std::int64_t 
 }
 
 // For a dense array of indices, which then need not be turned into rows first. False proves nothing.
-inline bool are_plainly_in_range(const job& task) {
-  const plan& loops = *task.loops;
-  const slot& form = task.code->description->bodies[body_named::row].slots[0];
+inline bool are_plainly_in_range(const job& job) {
+  const plan& loops = *job.loops;
+  const slot& form = job.code->description->bodies[body_named::row].slots[0];
   const operand& array = loops.operands[static_cast<std::size_t>(loops.operand_count - 1)];
   if (loops.rank != 1 || form.kind != slot_kind::memory || (form.item_bytes != 4 && form.item_bytes != 8) ||
       array.stride_bytes[0] != form.item_bytes)
@@ -49,15 +49,15 @@ inline bool are_plainly_in_range(const job& task) {
       form.item_bytes == 4 ? are_plainly_in_range<std::uint32_t> : are_plainly_in_range<std::uint64_t>;
   std::atomic<bool> are_all{true};
   share_work({loops.shape[0], form.item_bytes / 8.0, true}, [&](std::int64_t begin, std::int64_t end) {
-    if (!check(array.data + begin * form.item_bytes, end - begin, task.row_count))
+    if (!check(array.data + begin * form.item_bytes, end - begin, job.row_count))
       are_all.store(false, std::memory_order_relaxed);
   });
   return are_all.load(std::memory_order_relaxed);
 }
 
-inline void check_rows_on_cpu(const job& task, const shape& target, bool are_lazy) {
-  if (!are_lazy && are_plainly_in_range(task)) return;
-  const scatter_tiles tiles(task, false);
+inline void check_rows_on_cpu(const job& job, const shape& target, bool are_lazy) {
+  if (!are_lazy && are_plainly_in_range(job)) return;
+  const scatter_tiles tiles(job, false);
   share_work({tiles.count(), static_cast<double>(tiles.tile_size()), true},
              [&](std::int64_t begin, std::int64_t end) {
                tiles.visit(begin, end, [&](const update_tile& tile) {

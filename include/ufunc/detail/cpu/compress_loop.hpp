@@ -14,12 +14,12 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 class stretch_reader {
  public:
   // Each operand gets `buffers` arrays of `capacity` locals.
-  stretch_reader(const job& task, std::size_t first, std::size_t end, std::int64_t capacity,
+  stretch_reader(const job& job, std::size_t first, std::size_t end, std::int64_t capacity,
                  std::size_t buffers)
-      : task_(task), capacity_(static_cast<std::size_t>(capacity)), room_(lay_out(first, end, buffers)) {}
+      : job_(job), capacity_(static_cast<std::size_t>(capacity)), room_(lay_out(first, end, buffers)) {}
 
   const slot& form(std::size_t k) const {
-    return slot_of_operand(*task_.code->description, static_cast<int>(k));
+    return slot_of_operand(*job_.code->description, static_cast<int>(k));
   }
   std::byte* buffer(std::size_t k, std::size_t index) const {
     return room_.data() + offsets_[k] + index * buffer_bytes(k);
@@ -27,7 +27,7 @@ class stretch_reader {
 
   // In the operand's own memory if they are dense there, and otherwise in its first buffer.
   std::byte* read(std::size_t k, std::int64_t first, std::int64_t count) const {
-    const plan& loops = *task_.loops;
+    const plan& loops = *job_.loops;
     const operand& array = loops.operands[k];
     const auto last = static_cast<std::size_t>(loops.rank - 1);
     const std::int64_t width = loops.shape[last];
@@ -58,13 +58,13 @@ class stretch_reader {
 
   std::byte* address(const operand& array, std::int64_t position) const {
     std::int64_t offset = 0;
-    for (auto axis = static_cast<std::size_t>(task_.loops->rank - 1); axis > 0;
-         position /= task_.loops->shape[axis--])
-      offset += position % task_.loops->shape[axis] * array.stride_bytes[axis];
+    for (auto axis = static_cast<std::size_t>(job_.loops->rank - 1); axis > 0;
+         position /= job_.loops->shape[axis--])
+      offset += position % job_.loops->shape[axis] * array.stride_bytes[axis];
     return offset_by(array.data, offset + position * array.stride_bytes[0]);
   }
 
-  const job& task_;
+  const job& job_;
   std::size_t capacity_;
   std::array<std::size_t, max_operands> offsets_{};
   scratch room_;
@@ -72,23 +72,23 @@ class stretch_reader {
 
 class host_compressor {
  public:
-  explicit host_compressor(const job& task)
-      : task_(task),
-        first_mask_(static_cast<std::size_t>(task.code->description->bodies[body_named::value].slot_count)),
-        end_mask_(static_cast<std::size_t>(task.loops->operand_count)),
-        size_(task.loops->size()),
+  explicit host_compressor(const job& job)
+      : job_(job),
+        first_mask_(static_cast<std::size_t>(job.code->description->bodies[body_named::value].slot_count)),
+        end_mask_(static_cast<std::size_t>(job.loops->operand_count)),
+        size_(job.loops->size()),
         marks_(static_cast<std::size_t>(divide_up(size_, word_bits)) * sizeof(std::uint64_t)),
         places_(static_cast<std::size_t>(divide_up(size_, chunk)) + 1) {
     std::size_t bytes = 0;
     for (std::size_t k = 1; k < end_mask_; ++k)
-      bytes += slot_of_operand(*task.code->description, static_cast<int>(k)).local_bytes();
+      bytes += slot_of_operand(*job.code->description, static_cast<int>(k)).local_bytes();
     while (piece_ > word_bits && static_cast<std::size_t>(piece_) * bytes > 16384) piece_ /= 2;
   }
 
   // Returns the number of marked positions.
   std::int64_t mark() {
     share_chunks(body_named::mask, [&](std::int64_t first, std::int64_t stop) {
-      const stretch_reader leaves(task_, first_mask_, end_mask_, smaller(piece_, size_), 1);
+      const stretch_reader leaves(job_, first_mask_, end_mask_, smaller(piece_, size_), 1);
       for (std::int64_t at = first * chunk; at < smaller(stop * chunk, size_); at += piece_)
         places_[static_cast<std::size_t>(at / chunk) + 1] +=
             mark_piece(leaves, at, smaller(piece_, size_ - at));
@@ -98,9 +98,9 @@ class host_compressor {
   }
 
   void pick(std::byte* result) const {
-    const std::int64_t item_bytes = task_.code->description->bodies[body_named::value].slots[0].item_bytes;
+    const std::int64_t item_bytes = job_.code->description->bodies[body_named::value].slots[0].item_bytes;
     share_chunks(body_named::value, [&](std::int64_t first, std::int64_t stop) {
-      const stretch_reader leaves(task_, 1, first_mask_, smaller(piece_, size_), 2);
+      const stretch_reader leaves(job_, 1, first_mask_, smaller(piece_, size_), 2);
       std::int64_t place = places_[static_cast<std::size_t>(first)];
       for (std::int64_t at = first * chunk; at < smaller(stop * chunk, size_); at += piece_)
         place += pick_piece(leaves, at, smaller(piece_, size_ - at), result + place * item_bytes);
@@ -118,7 +118,7 @@ class host_compressor {
 
   template <class Range>
   void share_chunks(std::size_t body_index, const Range& range) const {
-    const block& loop = chosen_block(*task_.code, body_index);
+    const cpu_block& loop = chosen_cpu_block(*job_.code, body_index);
     const workload work{std::ssize(places_) - 1, (static_cast<double>(loop.cycles) + 1) * chunk,
                         loop.is_firm};
     share_work(work, range);
@@ -130,7 +130,7 @@ class host_compressor {
     for (std::size_t k = first_mask_; k < end_mask_; ++k)
       locals[k - first_mask_] = leaves.read(k, first, count);
     locals[end_mask_ - first_mask_] = is_kept.data();
-    chosen_block(*task_.code, body_named::mask).run(task_.state, locals.data(), count, nullptr);
+    chosen_cpu_block(*job_.code, body_named::mask).run(job_.state, locals.data(), count, nullptr);
     std::memset(is_kept.data() + count, 0, word_bits);
     std::uint64_t marked = 0;
     for (std::int64_t at = 0; at < count; at += word_bits) {
@@ -187,11 +187,11 @@ class host_compressor {
       if (marked < count) copier_for(bytes)(marks, all, leaves.buffer(k, 1), bytes);
       locals[k] = marked < count ? leaves.buffer(k, 1) : all;
     }
-    chosen_block(*task_.code).run(task_.state, locals.data(), marked, nullptr);
+    chosen_cpu_block(*job_.code).run(job_.state, locals.data(), marked, nullptr);
     return marked;
   }
 
-  const job& task_;
+  const job& job_;
   std::size_t first_mask_;
   std::size_t end_mask_;
   std::int64_t size_;

@@ -11,15 +11,15 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A fold has `lines` results, or running results, each over `length` positions.
 struct fold_geometry {
-  explicit fold_geometry(const job& work)
-      : task(work),
-        loops(*work.loops),
-        kept_rank(static_cast<std::size_t>(work.kept_rank)),
+  explicit fold_geometry(const detail::job& given)
+      : job(given),
+        loops(*given.loops),
+        kept_rank(static_cast<std::size_t>(given.kept_rank)),
         last(static_cast<std::size_t>(loops.rank - 1)),
-        leaves(work.code->description->bodies[body_named::element].slots,
+        leaves(given.code->description->bodies[body_named::element].slots,
                static_cast<std::size_t>(loops.operand_count - 1)),
-        output(work.code->description->fold_output()),
-        value_bytes(work.code->description->accumulator().item_bytes) {
+        output(given.code->description->fold_output()),
+        value_bytes(given.code->description->accumulator().item_bytes) {
     for (std::size_t axis = 0; axis <= last; ++axis) (axis < kept_rank ? lines : length) *= loops.shape[axis];
     std::size_t bytes = value_bytes;
     std::int64_t line_jump = 0;
@@ -31,11 +31,11 @@ struct fold_geometry {
       position_jump += magnitude(loops.operands[k].stride_bytes[last]);
     }
     while (capacity > 2 && static_cast<std::size_t>(capacity) * bytes > 32768) capacity /= 2;
-    cycles = static_cast<double>(chosen_block(*work.code, body_named::element).cycles +
-                                 chosen_block(*work.code, body_named::combine).cycles) +
+    cycles = static_cast<double>(chosen_cpu_block(*given.code, body_named::element).cycles +
+                                 chosen_cpu_block(*given.code, body_named::combine).cycles) +
              static_cast<double>(bytes) / 16;
-    is_firm = chosen_block(*work.code, body_named::element).is_firm &&
-              chosen_block(*work.code, body_named::combine).is_firm;
+    is_firm = chosen_cpu_block(*given.code, body_named::element).is_firm &&
+              chosen_cpu_block(*given.code, body_named::combine).is_firm;
     const std::int64_t row = kept_rank == 0 ? 1 : loops.shape[kept_rank - 1];
     has_strips = row >= 32 && suits_strips();
     if (has_strips) {
@@ -47,13 +47,13 @@ struct fold_geometry {
     groups = lines / row * divide_up(row, width);
   }
 
-  const block& batch() const { return chosen_block(*task.code, batch_body(family::reduce)); }
+  const cpu_block& batch() const { return chosen_cpu_block(*job.code, batch_body(family::reduce)); }
   bool moves_along(std::size_t leaf) const { return loops.operands[leaf].stride_bytes[last] != 0; }
 
-  bool has_extreme_batch() const { return task.code->description->known == algebra::located_extreme; }
+  bool has_extreme_batch() const { return job.code->description->known == algebra::located_extreme; }
 
   bool suits_strips() const {
-    if (task.code->description->kind != family::reduce || has_extreme_batch() || last != kept_rank ||
+    if (job.code->description->kind != family::reduce || has_extreme_batch() || last != kept_rank ||
         batch().run == nullptr)
       return false;
     for (std::size_t k = 0; k < leaves.size(); ++k) {
@@ -74,12 +74,12 @@ struct fold_geometry {
     return {index / divide_up(row, width) * row + in_row, smaller(width, row - in_row)};
   }
 
-  static constexpr double unit_overhead_cycles = 100;
-  workload work_of(std::int64_t units, std::int64_t unit_elements) const {
-    return {units, cycles * static_cast<double>(unit_elements) + unit_overhead_cycles, is_firm};
+  static constexpr double portion_overhead_cycles = 100;
+  workload work_of(std::int64_t portions, std::int64_t portion_elements) const {
+    return {portions, cycles * static_cast<double>(portion_elements) + portion_overhead_cycles, is_firm};
   }
 
-  const job& task;
+  const detail::job& job;
   const plan& loops;
   std::size_t kept_rank;
   std::size_t last;
@@ -208,7 +208,7 @@ class fold_steps {
   std::byte* values_in_place(std::int64_t line, std::int64_t position, std::int64_t count) const {
     const std::size_t axis = fold_.width > 1 ? fold_.kept_rank - 1 : fold_.last;
     const operand& array = fold_.loops.operands[0];
-    if (fold_.task.code->description->known != algebra::plain_elements ||
+    if (fold_.job.code->description->known != algebra::plain_elements ||
         array.stride_bytes[axis] != static_cast<std::int64_t>(fold_.value_bytes))
       return nullptr;
     const bool leaves_row = fold_.width == 1 && axis > fold_.kept_rank &&
@@ -238,13 +238,13 @@ class fold_steps {
     const bool is_direct = is_dense(fold_.output, array, target, 1, count);
     std::byte* const results = is_direct ? target.data : room_.data() + offsets_[fold_.leaves.size()];
     run(body_named::finish, std::array<void*, 3>{values, present(), results}.data(), count);
-    if (!is_direct) scatter(fold_.output, array, target, 1, count, results, nullptr);
+    if (!is_direct) write_back(fold_.output, array, target, 1, count, results, nullptr);
   }
 
  private:
   std::size_t run_size() const {
     const std::int64_t most =
-        fold_.length > fold_.task.segments.count ? fold_.length : fold_.task.segments.count;
+        fold_.length > fold_.job.segments.count ? fold_.length : fold_.job.segments.count;
     return static_cast<std::size_t>(fold_.width > 1 ? fold_.width : smaller(fold_.capacity, most));
   }
 
@@ -260,7 +260,7 @@ class fold_steps {
   }
 
   void run(std::size_t body_index, void* const* locals, std::int64_t count) const {
-    fold_.task.code->blocks[body_index][block_index_].run(fold_.task.state, locals, count, nullptr);
+    fold_.job.code->cpu_blocks[body_index][block_index_].run(fold_.job.state, locals, count, nullptr);
   }
 
   std::byte* address(const operand& array, std::int64_t line, std::int64_t position) const {
@@ -292,7 +292,7 @@ class fold_steps {
   }
 
   const fold_geometry& fold_;
-  std::size_t block_index_ = chosen_block_index(*fold_.task.code);
+  std::size_t block_index_ = chosen_cpu_block_index(*fold_.job.code);
   std::array<std::size_t, max_operands + 3> offsets_;
   mutable std::array<gathered, max_operands> held_{};
   scratch room_;

@@ -83,8 +83,8 @@ inline void gather(const slot& form, const operand& array, patch tile, std::int6
 }
 
 // Writes back a memory slot's locals: those that `stored` selects, or all if it is null.
-inline void scatter(const slot& form, const operand& array, patch tile, std::int64_t rows,
-                    std::int64_t columns, std::byte* locals, const bool* stored) {
+inline void write_back(const slot& form, const operand& array, patch tile, std::int64_t rows,
+                       std::int64_t columns, std::byte* locals, const bool* stored) {
   for_each_piece(form, array, tile, locals, columns, [&](patch in_array, patch in_locals, std::size_t bytes) {
     if (stored == nullptr) return copy_patch(in_locals, in_array, rows, columns, bytes);
     for (std::int64_t row = 0; row < rows; ++row) {

@@ -9,25 +9,25 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The math functions find whole numbers by rounding, so in vectors they need the usual mode. Code built
 // with -frounding-math keeps its strict form only in the trap block.
-inline std::size_t chosen_block_index(const record& code) {
+inline std::size_t chosen_cpu_block_index(const record& code) {
   const bool needs_care =
-      are_traps_on() || (code.blocks[body_named::first][trap_block].has_math && !rounds_to_nearest());
+      are_traps_on() || (code.cpu_blocks[body_named::first][trap_block].has_math && !rounds_to_nearest());
   return needs_care ? trap_block : static_cast<std::size_t>(widest_isa());
 }
 
-inline const block& chosen_block(const record& code, std::size_t body_index = body_named::first) {
-  return code.blocks[body_index][chosen_block_index(code)];
+inline const cpu_block& chosen_cpu_block(const record& code, std::size_t body_index = body_named::first) {
+  return code.cpu_blocks[body_index][chosen_cpu_block_index(code)];
 }
 
-// What `count` elements of `element_bytes` cost, in units of `unit_size` elements.
-inline workload workload_of(const block& code, std::size_t element_bytes, std::int64_t count,
-                            std::int64_t unit_size = 1) {
+// What `count` elements of `element_bytes` cost, in portions of `portion_size` elements.
+inline workload workload_of(const cpu_block& code, std::size_t element_bytes, std::int64_t count,
+                            std::int64_t portion_size = 1) {
   const double cycles = static_cast<double>(code.cycles) + static_cast<double>(element_bytes) / 16;
-  return {count, cycles * static_cast<double>(unit_size), code.is_firm};
+  return {count, cycles * static_cast<double>(portion_size), code.is_firm};
 }
 
 // Every operand is a dense array of its locals, and nothing is masked.
-inline void map_dense(const body& element, const block& code, const void* state, void* const* arrays,
+inline void map_dense(const body& element, const cpu_block& code, const void* state, void* const* arrays,
                       std::int64_t count) {
   const auto slots = std::span(element.slots, static_cast<std::size_t>(element.slot_count));
   std::size_t element_bytes = 0;
@@ -45,7 +45,7 @@ inline void map_dense(const body& element, const block& code, const void* state,
 }
 
 // The block with the loop that suits the plan's spans in the place of `run`.
-inline block block_for_spans(const body& element, block code, const plan& loops) {
+inline cpu_block block_for_spans(const body& element, cpu_block code, const plan& loops) {
   if (code.run_shared == nullptr && code.run_rows == nullptr) return code;
   bool are_shared = true;
   std::int64_t most_items = 0;
@@ -70,7 +70,7 @@ inline block block_for_spans(const body& element, block code, const plan& loops)
 
 class tiled_map {
  public:
-  tiled_map(const body& element, const block& code, const void* state, const plan& loops)
+  tiled_map(const body& element, const cpu_block& code, const void* state, const plan& loops)
       : slots_(element.slots, static_cast<std::size_t>(element.slot_count)),
         code_(block_for_spans(element, code, loops)),
         state_(state),
@@ -192,7 +192,7 @@ class tiled_map {
         if (is_streamed(k)) {
           stream_rows(locals, sources[k], rows, columns * sources[k].column_stride_bytes);
         } else {
-          scatter(slots_[k], loops_.operands[k], sources[k], rows, columns, locals, stored);
+          write_back(slots_[k], loops_.operands[k], sources[k], rows, columns, locals, stored);
         }
       }
     }
@@ -214,7 +214,7 @@ class tiled_map {
   }
 
   std::span<const slot> slots_;
-  block code_;
+  cpu_block code_;
   const void* state_;
   const plan& loops_;
   bool masked_;
@@ -238,8 +238,9 @@ inline void map_body_on_cpu(const record& code, std::size_t body_index, const vo
     dense = is_local_in_place(element.slots[k], array) &&
             array.stride_bytes[0] == static_cast<std::int64_t>(element.slots[k].local_bytes());
   }
-  if (dense) return map_dense(element, chosen_block(code, body_index), state, arrays.data(), loops.shape[0]);
-  tiled_map(element, chosen_block(code, body_index), state, loops).run();
+  if (dense)
+    return map_dense(element, chosen_cpu_block(code, body_index), state, arrays.data(), loops.shape[0]);
+  tiled_map(element, chosen_cpu_block(code, body_index), state, loops).run();
 }
 
 // Each item of each core becomes an operand.

@@ -12,18 +12,18 @@ class chain_folder {
   explicit chain_folder(const fold_geometry& fold)
       : fold_(fold),
         piece_(smaller(smaller(fold.capacity, fold.length), 512)),
-        is_scan_(fold.task.code->description->kind == family::scan),
-        running_(chosen_block(*fold.task.in_order.helper, body_named::running_fold).run),
+        is_scan_(fold.job.code->description->kind == family::scan),
+        running_(chosen_cpu_block(*fold.job.in_order.helper, body_named::running_fold).run),
         steps_(fold, fold.width > 1 ? 2 * fold.width : piece_ + 1) {}
 
   // Folds the positions from `begin` to `end`. Unless it is a scan, the result is number `segment` of each
   // line.
   void run(fold_geometry::line_range lines, std::int64_t begin, std::int64_t end,
            std::int64_t segment) const {
-    const std::int32_t start_at = fold_.task.in_order.start_at;
+    const std::int32_t start_at = fold_.job.in_order.start_at;
     const bool has_start = start_at >= 0;
     for (std::int64_t k = 0; has_start && k < lines.count; ++k)
-      steps_.copy(static_cast<const std::byte*>(fold_.task.state) + start_at, steps_.spare(k));
+      steps_.copy(static_cast<const std::byte*>(fold_.job.state) + start_at, steps_.spare(k));
     fold_.width > 1 ? fold_across(lines, begin, end, has_start)
                     : fold_along(lines.first, begin, end, has_start);
     if (is_scan_) return;
@@ -44,7 +44,7 @@ class chain_folder {
       steps_.evaluate_along(line, position, count, steps_.spare(1));
       span_local items{steps_.spare(has_value ? 0 : 1),
                        static_cast<std::size_t>(has_value ? count + 1 : count)};
-      running_(fold_.task.state, std::array<void*, 1>{&items}.data(), 1, nullptr);
+      running_(fold_.job.state, std::array<void*, 1>{&items}.data(), 1, nullptr);
       steps_.copy(steps_.spare(count), steps_.spare());
       if (is_scan_) steps_.finish(steps_.spare(1), line, position, fold_.last, count);
     }
@@ -64,13 +64,13 @@ class chain_folder {
   const fold_geometry& fold_;
   std::int64_t piece_;
   bool is_scan_;
-  block_function running_;
+  cpu_block_function running_;
   fold_steps steps_;
 };
 
-inline void fold_in_order_on_cpu(const job& task) {
-  fold_geometry fold(task);
-  const segment_bounds& bounds = task.segments;
+inline void fold_in_order_on_cpu(const job& job) {
+  fold_geometry fold(job);
+  const segment_bounds& bounds = job.segments;
   const bool has_segments = bounds.offsets != nullptr;
   const std::int64_t segments = has_segments ? bounds.count : 1;
   // A chain cannot be cut, so threads need narrower groups of lines instead.
@@ -83,9 +83,9 @@ inline void fold_in_order_on_cpu(const job& task) {
   work.estimate_is_firm &= !bounds.numpy_rules;
   share_work(work, [&](std::int64_t first, std::int64_t stop) {
     const chain_folder chains(fold);
-    for (std::int64_t unit = first; unit < stop; ++unit) {
-      const std::int64_t segment = unit % segments;
-      chains.run(fold.group(unit / segments), has_segments ? bounds.offsets[segment] : 0,
+    for (std::int64_t portion = first; portion < stop; ++portion) {
+      const std::int64_t segment = portion % segments;
+      chains.run(fold.group(portion / segments), has_segments ? bounds.offsets[segment] : 0,
                  has_segments ? bounds.stop(segment, fold.length) : fold.length, segment);
     }
   });

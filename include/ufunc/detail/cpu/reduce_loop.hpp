@@ -179,8 +179,8 @@ inline void reduce_parts(const fold_geometry& fold, fold_geometry::line_range gr
       });
 }
 
-inline void reduce_on_cpu(const job& task) {
-  const fold_geometry fold(task);
+inline void reduce_on_cpu(const job& job) {
+  const fold_geometry fold(job);
   const std::size_t line_axis = fold.kept_rank == 0 ? 0 : fold.kept_rank - 1;
   const std::int64_t part = part_length(fold, fold.groups, fold.length);
   const std::int64_t count = divide_up(fold.length, part);

@@ -77,18 +77,18 @@ inline void scan_in_two_passes(const fold_geometry& fold) {
   const workload work = fold.work_of(fold.lines * runs, 4 * fold.capacity);
   share_work(work, [&](std::int64_t first, std::int64_t stop) {
     run_scanner scanner(fold);
-    for (std::int64_t unit = first; unit < stop; ++unit) {
-      const std::int64_t line = unit % fold.lines;
-      totals.copy(scanner.scan(line, unit / fold.lines), totals.spare(line * runs + unit / fold.lines));
+    for (std::int64_t portion = first; portion < stop; ++portion) {
+      const std::int64_t line = portion % fold.lines;
+      totals.copy(scanner.scan(line, portion / fold.lines), totals.spare(line * runs + portion / fold.lines));
     }
   });
   for (std::int64_t line = 0; line < fold.lines; ++line)
     totals.scan_in_place(totals.spare(line * runs), runs);
   share_work(work, [&](std::int64_t first, std::int64_t stop) {
     run_scanner scanner(fold);
-    for (std::int64_t unit = first; unit < stop; ++unit) {
-      const std::int64_t line = unit % fold.lines;
-      const std::int64_t run = unit / fold.lines;
+    for (std::int64_t portion = first; portion < stop; ++portion) {
+      const std::int64_t line = portion % fold.lines;
+      const std::int64_t run = portion / fold.lines;
       scanner.scan(line, run);
       scanner.write(line, run, totals.spare(line * runs + (run > 0 ? run - 1 : 0)));
     }
@@ -144,29 +144,31 @@ class group_scanner {
 inline void scan_groups_in_two_passes(const fold_geometry& fold) {
   const std::int64_t runs = divide_up(fold.length, fold.capacity);
   const fold_steps totals(fold, fold.groups * runs * fold.width);
-  const auto total_of = [&](std::int64_t unit) { return totals.spare(unit * fold.width); };
+  const auto total_of = [&](std::int64_t portion) { return totals.spare(portion * fold.width); };
   const auto for_each_run = [&](std::int64_t count, const auto& visit) {
     share_work(fold.work_of(count * fold.groups, 4 * fold.capacity * fold.width),
-               [&](std::int64_t unit, std::int64_t stop) {
+               [&](std::int64_t portion, std::int64_t stop) {
                  const group_scanner scanner(fold);
-                 for (; unit < stop; ++unit) visit(scanner, unit, fold.group(unit % fold.groups));
+                 for (; portion < stop; ++portion) visit(scanner, portion, fold.group(portion % fold.groups));
                });
   };
   for_each_run(runs - 1,
-               [&](const group_scanner& scanner, std::int64_t unit, fold_geometry::line_range lines) {
-                 totals.copy(scanner.total(lines, unit / fold.groups), total_of(unit), lines.count);
+               [&](const group_scanner& scanner, std::int64_t portion, fold_geometry::line_range lines) {
+                 totals.copy(scanner.total(lines, portion / fold.groups), total_of(portion), lines.count);
                });
-  for (std::int64_t unit = fold.groups; unit < (runs - 1) * fold.groups; ++unit) {
-    totals.combine(total_of(unit - fold.groups), total_of(unit), total_of(unit),
-                   fold.group(unit % fold.groups).count);
+  for (std::int64_t portion = fold.groups; portion < (runs - 1) * fold.groups; ++portion) {
+    totals.combine(total_of(portion - fold.groups), total_of(portion), total_of(portion),
+                   fold.group(portion % fold.groups).count);
   }
-  for_each_run(runs, [&](const group_scanner& scanner, std::int64_t unit, fold_geometry::line_range lines) {
-    scanner.write(lines, unit / fold.groups, unit < fold.groups ? nullptr : total_of(unit - fold.groups));
-  });
+  for_each_run(runs,
+               [&](const group_scanner& scanner, std::int64_t portion, fold_geometry::line_range lines) {
+                 scanner.write(lines, portion / fold.groups,
+                               portion < fold.groups ? nullptr : total_of(portion - fold.groups));
+               });
 }
 
-inline void scan_on_cpu(const job& task) {
-  const fold_geometry fold(task);
+inline void scan_on_cpu(const job& job) {
+  const fold_geometry fold(job);
   const bool has_idle_threads = thread_count() > 2 * fold.groups;
   if (has_idle_threads && fold.width == 1 && fold.length >= 32 * fold.capacity)
     return scan_in_two_passes(fold);

@@ -9,11 +9,11 @@
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Whether each index stands for a long, dense run of the target and of the values.
-inline bool updates_wide_rows(const job& task) {
-  const plan& loops = *task.loops;
-  const body& update = task.code->description->bodies[body_named::update];
+inline bool updates_wide_rows(const job& job) {
+  const plan& loops = *job.loops;
+  const body& update = job.code->description->bodies[body_named::update];
   if (loops.rank != 2 || loops.shape[1] < 16 || loops.operands[0].stride_bytes[0] != 0 ||
-      magnitude(task.row_stride_bytes) < loops.shape[1] * update.slots[0].item_bytes)
+      magnitude(job.row_stride_bytes) < loops.shape[1] * update.slots[0].item_bytes)
     return false;
   for (int k = 0; k < loops.operand_count; ++k) {
     const operand& array = loops.operands[static_cast<std::size_t>(k)];
@@ -27,26 +27,26 @@ inline bool updates_wide_rows(const job& task) {
 }
 
 // The indices are few beside the updates, so each thread reads them all, and takes the rows that are its own.
-inline void scatter_wide_rows(const job& task, int threads) {
-  const auto first_column = std::make_unique<plan>(*task.loops);
+inline void scatter_wide_rows(const job& job, int threads) {
+  const auto first_column = std::make_unique<plan>(*job.loops);
   first_column->rank = 1;
-  job indices = task;
+  detail::job indices = job;
   indices.loops = first_column.get();
   const scatter_tiles tiles(indices, false);
-  const block_function update = chosen_block(*task.code).run;
-  const auto slots = static_cast<std::size_t>(task.code->description->bodies[body_named::update].slot_count);
+  const cpu_block_function update = chosen_cpu_block(*job.code).run;
+  const auto slots = static_cast<std::size_t>(job.code->description->bodies[body_named::update].slot_count);
   const auto apply_part = [&](std::size_t part) {
     std::array<void*, max_operands> locals;
     std::int64_t index = 0;
     tiles.visit(0, tiles.count(), [&](const update_tile& tile) {
       for (std::int64_t i = 0; i < tile.width; ++i, ++index) {
-        const std::int64_t row = tile.rows[i] < 0 ? tile.rows[i] + task.row_count : tile.rows[i];
+        const std::int64_t row = tile.rows[i] < 0 ? tile.rows[i] + job.row_count : tile.rows[i];
         if (part_of(static_cast<std::uint64_t>(row), static_cast<std::size_t>(threads)) != part) continue;
         for (std::size_t k = 0; k < slots; ++k) {
-          const operand& array = task.loops->operands[k];
-          locals[k] = array.data + (k == 0 ? row * task.row_stride_bytes : index * array.stride_bytes[0]);
+          const operand& array = job.loops->operands[k];
+          locals[k] = array.data + (k == 0 ? row * job.row_stride_bytes : index * array.stride_bytes[0]);
         }
-        update(task.state, locals.data(), task.loops->shape[1], nullptr);
+        update(job.state, locals.data(), job.loops->shape[1], nullptr);
       }
     });
   };
@@ -55,20 +55,20 @@ inline void scatter_wide_rows(const job& task, int threads) {
   });
 }
 
-inline void scatter_on_cpu(const job& task) {
-  const scatter_tiles tiles(task, true);
-  const updater updates(task);
-  const double cycles = 2 + static_cast<double>(chosen_block(*task.code).cycles);
-  const algebra known = task.code->description->known;
+inline void scatter_on_cpu(const job& job) {
+  const scatter_tiles tiles(job, true);
+  const updater updates(job);
+  const double cycles = 2 + static_cast<double>(chosen_cpu_block(*job.code).cycles);
+  const algebra known = job.code->description->known;
   const bool is_pure =
-      chosen_block(*task.code).is_pure || allows_atomic_sum(known) || known == algebra::sum_in_order;
+      chosen_cpu_block(*job.code).is_pure || allows_atomic_sum(known) || known == algebra::sum_in_order;
   const auto threads = static_cast<int>(
-      smaller(is_pure ? threads_worth(cycles * static_cast<double>(task.loops->size()) / 4) : 1,
+      smaller(is_pure ? threads_worth(cycles * static_cast<double>(job.loops->size()) / 4) : 1,
               shared_scatter::most_parts));
-  if (updates_wide_rows(task)) return scatter_wide_rows(task, threads);
-  std::int64_t target_bytes = magnitude(task.row_stride_bytes) * task.row_count;
-  for (std::size_t axis = 0; axis < static_cast<std::size_t>(task.loops->rank); ++axis)
-    target_bytes += magnitude(task.loops->operands[0].stride_bytes[axis]) * (task.loops->shape[axis] - 1);
+  if (updates_wide_rows(job)) return scatter_wide_rows(job, threads);
+  std::int64_t target_bytes = magnitude(job.row_stride_bytes) * job.row_count;
+  for (std::size_t axis = 0; axis < static_cast<std::size_t>(job.loops->rank); ++axis)
+    target_bytes += magnitude(job.loops->operands[0].stride_bytes[axis]) * (job.loops->shape[axis] - 1);
   // Sorting and handing over take about this long for each update, and a part is at least a pair of cache
   // lines.
   constexpr double sorting_cycles = 10;
@@ -78,7 +78,7 @@ inline void scatter_on_cpu(const job& task) {
     return tiles.visit(0, tiles.count(), [&](const update_tile& tile) { updates.apply(tile); });
   unsigned stretch_bits = std::bit_width(std::uint64_t{least_stretch}) - 1;
   while (stretch_bits < 12 && target_bytes >> stretch_bits >= std::int64_t{32} * threads) ++stretch_bits;
-  shared_scatter(task, tiles, threads, target_bytes, stretch_bits).run();
+  shared_scatter(job, tiles, threads, target_bytes, stretch_bits).run();
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

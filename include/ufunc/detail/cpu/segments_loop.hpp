@@ -14,8 +14,8 @@ inline void finish_segment(const fold_geometry& fold, const range_reducer& reduc
 
 inline void reduce_short_segment(const fold_geometry& fold, const range_reducer& reducer,
                                  fold_geometry::line_range lines, std::int64_t segment) {
-  const std::int64_t start = fold.task.segments.offsets[segment];
-  const std::int64_t stop = fold.task.segments.stop(segment, fold.length);
+  const std::int64_t start = fold.job.segments.offsets[segment];
+  const std::int64_t stop = fold.job.segments.stop(segment, fold.length);
   if (start < stop) return finish_segment(fold, reducer, reducer.reduce(lines, start, stop), lines, segment);
   const auto count = static_cast<std::size_t>(lines.count);
   std::byte* const nothing = reducer.new_stack(lines.count).next();
@@ -28,7 +28,7 @@ inline void reduce_short_segment(const fold_geometry& fold, const range_reducer&
 // Folds as many of a line's next segments in one go as are short, at most `most`. Returns their number.
 inline std::int64_t reduce_batch_of_segments(const fold_geometry& fold, const range_reducer& reducer,
                                              std::int64_t line, std::int64_t first, std::int64_t most) {
-  const segment_bounds& bounds = fold.task.segments;
+  const segment_bounds& bounds = fold.job.segments;
   const fold_steps& steps = reducer.steps();
   const std::int64_t* const offsets = bounds.offsets + first;
   const std::int64_t room = smaller(fold.capacity, fold.length);
@@ -55,8 +55,8 @@ inline std::int64_t reduce_batch_of_segments(const fold_geometry& fold, const ra
 }
 
 inline void reduce_long_segment(const fold_geometry& fold, std::int64_t segment) {
-  const std::int64_t start = fold.task.segments.offsets[segment];
-  const std::int64_t stop = fold.task.segments.stop(segment, fold.length);
+  const std::int64_t start = fold.job.segments.offsets[segment];
+  const std::int64_t stop = fold.job.segments.stop(segment, fold.length);
   const std::int64_t part = part_length(fold, fold.groups, stop - start);
   const std::int64_t count = divide_up(stop - start, part);
   const range_reducer reducer(fold, fold.groups * count * fold.width);
@@ -68,9 +68,9 @@ inline void reduce_long_segment(const fold_geometry& fold, std::int64_t segment)
   }
 }
 
-inline void segments_on_cpu(const job& task) {
-  const fold_geometry fold(task);
-  const segment_bounds& bounds = task.segments;
+inline void segments_on_cpu(const job& job) {
+  const fold_geometry fold(job);
+  const segment_bounds& bounds = job.segments;
   const bool has_lines_enough = thread_count() == 1 || fold.groups >= std::int64_t{4} * thread_count();
   const auto is_long = [&](std::int64_t segment) {
     return !has_lines_enough &&
@@ -79,20 +79,21 @@ inline void segments_on_cpu(const job& task) {
   workload work = fold.work_of(fold.groups * bounds.count, fold.length / bounds.count * fold.width);
   work.estimate_is_firm &= !bounds.numpy_rules;
   const bool has_batches = fold.width == 1 && fold.batch().run != nullptr;
-  if (has_batches) work.unit_cycles -= fold_geometry::unit_overhead_cycles * 0.9;
+  if (has_batches) work.portion_cycles -= fold_geometry::portion_overhead_cycles * 0.9;
   std::atomic<bool> any_is_long{false};
   share_work(work, [&](std::int64_t first, std::int64_t stop) {
     const range_reducer reducer(fold);
-    for (std::int64_t unit = first; unit < stop; ++unit) {
-      const std::int64_t batched = has_batches ? reduce_batch_of_segments(fold, reducer, unit / bounds.count,
-                                                                          unit % bounds.count, stop - unit)
-                                               : 0;
+    for (std::int64_t portion = first; portion < stop; ++portion) {
+      const std::int64_t batched = has_batches
+                                       ? reduce_batch_of_segments(fold, reducer, portion / bounds.count,
+                                                                  portion % bounds.count, stop - portion)
+                                       : 0;
       if (batched > 0) {
-        unit += batched - 1;
-      } else if (is_long(unit % bounds.count)) {
+        portion += batched - 1;
+      } else if (is_long(portion % bounds.count)) {
         any_is_long.store(true, std::memory_order_relaxed);
       } else {
-        reduce_short_segment(fold, reducer, fold.group(unit / bounds.count), unit % bounds.count);
+        reduce_short_segment(fold, reducer, fold.group(portion / bounds.count), portion % bounds.count);
       }
     }
   });

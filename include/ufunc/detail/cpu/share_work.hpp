@@ -30,27 +30,27 @@ inline int threads_worth(double cycles) {
 }
 
 struct workload {
-  std::int64_t units;
-  double unit_cycles;     // an estimate, or 0
+  std::int64_t portions;
+  double portion_cycles;  // an estimate, or 0
   bool estimate_is_firm;  // else it is only a floor
 };
 
 using range_function = void (*)(const void* context, std::int64_t begin, std::int64_t end);
 
-inline void share_range(std::int64_t begin, std::int64_t end, double unit_cycles, range_function function,
+inline void share_range(std::int64_t begin, std::int64_t end, double portion_cycles, range_function function,
                         const void* context) {
-  const std::int64_t units = end - begin;
-  const double cycles = static_cast<double>(units) * unit_cycles;
+  const std::int64_t portions = end - begin;
+  const double cycles = static_cast<double>(portions) * portion_cycles;
   const int threads = threads_worth(cycles);
   if (threads == 1) return function(context, begin, end);
   // Many more tasks than threads, so that elements of uneven cost even out, but none too short to be worth
   // its bookkeeping.
   const double most_tasks = cycles / (cycles_worth_a_thread / 4);
   const double tasks = most_tasks < 64.0 * threads ? most_tasks : 64.0 * threads;
-  std::int64_t grain = divide_up(units, static_cast<std::int64_t>(tasks));
+  std::int64_t grain = divide_up(portions, static_cast<std::int64_t>(tasks));
   // Whole vectors, where there are enough of them to go round.
   for (const std::int64_t multiple : {64, 16}) {
-    if (units < multiple * threads * 4) continue;
+    if (portions < multiple * threads * 4) continue;
     grain = divide_up(grain, multiple) * multiple;
     break;
   }
@@ -58,7 +58,7 @@ inline void share_range(std::int64_t begin, std::int64_t end, double unit_cycles
   // Each thread has an errno of its own, and the caller's must show what any element has set.
   const int first_errno = errno;
   std::atomic<int> last_errno{first_errno};
-  parallel_for(divide_up(units, grain), threads, [&](std::int64_t task, int /*thread*/) {
+  parallel_for(divide_up(portions, grain), threads, [&](std::int64_t task, int /*thread*/) {
     const current_call_scope scope(copies);
     const std::int64_t first = begin + task * grain;
     errno = first_errno;
@@ -68,28 +68,29 @@ inline void share_range(std::int64_t begin, std::int64_t end, double unit_cycles
   errno = last_errno.load(std::memory_order_relaxed);
 }
 
-// A loop that looks too short for threads, without a firm estimate, times its first units and looks again.
+// A loop that looks too short for threads, without a firm estimate, times its first portions and looks again.
 // Timing decides only who computes an element, never its value.
 inline void share_work(const workload& work, range_function function, const void* context) {
-  const bool looks_short = static_cast<double>(work.units) * work.unit_cycles < 32 * cycles_worth_a_thread;
-  if (work.estimate_is_firm || !looks_short || work.units < 3 || thread_count() == 1) {
-    return share_range(0, work.units, work.unit_cycles, function, context);
+  const bool looks_short =
+      static_cast<double>(work.portions) * work.portion_cycles < 32 * cycles_worth_a_thread;
+  if (work.estimate_is_firm || !looks_short || work.portions < 3 || thread_count() == 1) {
+    return share_range(0, work.portions, work.portion_cycles, function, context);
   }
   std::int64_t done = 0;
-  for (std::int64_t sample = work.units > 256 ? 16 : 1; done < work.units; sample *= 16) {
-    const std::int64_t count = sample < work.units - done ? sample : work.units - done;
+  for (std::int64_t sample = work.portions > 256 ? 16 : 1; done < work.portions; sample *= 16) {
+    const std::int64_t count = sample < work.portions - done ? sample : work.portions - done;
     const std::int64_t start = clock_cycles();
     function(context, done, done + count);
     done += count;
-    if (done == work.units) return;
+    if (done == work.portions) return;
     const auto cycles = static_cast<double>(clock_cycles() - start);
     if (cycles >= cycles_worth_a_thread / 8) {
-      return share_range(done, work.units, cycles / static_cast<double>(count), function, context);
+      return share_range(done, work.portions, cycles / static_cast<double>(count), function, context);
     }
   }
 }
 
-// `range(begin, end)` over disjoint ranges that cover the units.
+// `range(begin, end)` over disjoint ranges that cover the portions.
 template <class Range>
 void share_work(const workload& work, const Range& range) {
   share_work(

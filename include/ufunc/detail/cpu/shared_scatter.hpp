@@ -17,11 +17,11 @@ class shared_scatter {
   static constexpr std::size_t most_parts = 64;
 
   // The target, which spans `target_bytes`, is dealt out in stretches of `1 << stretch_bits` bytes.
-  shared_scatter(const job& task, const scatter_tiles& tiles, int threads, std::int64_t target_bytes,
+  shared_scatter(const job& job, const scatter_tiles& tiles, int threads, std::int64_t target_bytes,
                  unsigned stretch_bits)
-      : task_(task),
+      : job_(job),
         tiles_(tiles),
-        updates_(task),
+        updates_(job),
         slices_(threads),
         parts_(static_cast<std::size_t>(threads)),
         stretch_bits_(stretch_bits),
@@ -118,11 +118,11 @@ class shared_scatter {
     for (std::size_t part = 0; part < parts_; ++part) lists.first[part] = lists.end[part] = new_chunk();
     const scratch room(static_cast<std::size_t>(tiles_.tile_size()) * sizeof(std::uint32_t));
     auto* const places = reinterpret_cast<std::uint32_t*>(room.data());
-    std::byte* const origin = task_.loops->operands[0].data;
+    std::byte* const origin = job_.loops->operands[0].data;
     tiles_.visit(begin, end, [&, offsets, are_narrow](const update_tile& tile) {
       // The stores below could change these, for all that the compiler knows.
       const auto [row_count, row_stride, step, width] =
-          std::array{task_.row_count, task_.row_stride_bytes, tile.target.column_stride_bytes, tile.width};
+          std::array{job_.row_count, job_.row_stride_bytes, tile.target.column_stride_bytes, tile.width};
       const auto [address, bits, parts] =
           std::array{reinterpret_cast<std::uintptr_t>(origin), std::uintptr_t{stretch_bits_}, parts_};
       for (std::int64_t i = 0; i < tile.height; ++i) {
@@ -180,12 +180,12 @@ class shared_scatter {
         values[k] = in_slice<std::byte>(slice, values_at_[k] + first * updates_.leaves()[k].local_bytes());
       updates_.apply({wide_offsets(slice, first, offsets), values.data(),
                       is_last ? lists.end[part] - first : chunk_size, 0, 1, 0},
-                     task_.loops->operands[0].data);
+                     job_.loops->operands[0].data);
       if (is_last) return;
     }
   }
 
-  const job& task_;
+  const job& job_;
   const scatter_tiles& tiles_;
   updater updates_;
   std::int64_t slices_;

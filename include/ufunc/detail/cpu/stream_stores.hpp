@@ -31,7 +31,7 @@ inline bool is_resident(void* array, std::size_t bytes) {
 // A bit for each dense array that is best streamed. Less data may stay in a cache, and a costly function does
 // not wait on memory. An input is in the cache anyway, and so is a fresh page that the system has just
 // cleared.
-inline std::uint32_t slots_to_stream(std::span<const slot> slots, const block& code, void* const* arrays,
+inline std::uint32_t slots_to_stream(std::span<const slot> slots, const cpu_block& code, void* const* arrays,
                                      std::size_t element_bytes, std::int64_t count) {
   constexpr std::size_t least_bytes = std::size_t{64} << 20;
   constexpr std::size_t most_element_bytes = 256;
@@ -88,7 +88,7 @@ inline void stream_rows(const std::byte* from, patch to, std::int64_t rows, std:
 }
 
 // Runs a block over dense arrays. Those of `wanted` are streamed if their lines start at the same elements.
-inline void run_streaming(std::span<const slot> slots, const block& code, const void* state,
+inline void run_streaming(std::span<const slot> slots, const cpu_block& code, const void* state,
                           std::array<void*, max_operands> arrays, std::int64_t count, std::uint32_t wanted) {
   constexpr std::int64_t line_bytes = 64;
   // The best of 256 and 1024 floats on a Xeon: reading and writing then overlap.

@@ -104,7 +104,7 @@ class capture_list {
     }
     if (form.kind != capture_kind::vector && !is_on_stack(next.address))
       next.device = device_of(next.address);
-    // The host can read a managed object itself, and its copy in the image is then faster for the kernel.
+    // The host can read a managed object itself, and its copy in the packet is then faster for the kernel.
     if (form.kind == capture_kind::object && next.device != on_host &&
         gpu_backend()->is_managed(next.address))
       next.device = on_host;

@@ -7,23 +7,23 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
-inline bool has_portable_argument(const call& work) {
-  bool portable = work.offsets != nullptr && work.offsets->portable;
-  for (const argument& next : work.arguments) portable |= next.array.portable;
+inline bool has_portable_argument(const call& call) {
+  bool portable = call.offsets != nullptr && call.offsets->portable;
+  for (const argument& next : call.arguments) portable |= next.array.portable;
   return portable;
 }
 
-inline void make_results(const call& work, const placement& chosen, const shape& extents,
+inline void make_results(const call& call, const placement& chosen, const shape& extents,
                          bool zeroed = false) {
-  const bool portable = has_portable_argument(work);
-  for (argument& next : work.arguments) {
+  const bool portable = has_portable_argument(call);
+  for (argument& next : call.arguments) {
     if (next.missing != pending::new_result) continue;
     next.array =
-        allocate(work.code.name, extents, next.form.item_bytes, chosen.result_device, work.settings.stream);
+        allocate(call.code.name, extents, next.form.item_bytes, chosen.result_device, call.settings.stream);
     next.array.portable = portable;
     next.missing = pending::nothing;
     next.is_new = true;
-    if (zeroed) zero_layout(next.array, next.form.item_bytes, work.settings.stream);
+    if (zeroed) zero_layout(next.array, next.form.item_bytes, call.settings.stream);
   }
 }
 
@@ -45,10 +45,10 @@ inline bool is_captured(const argument& which, const capture_list& captures) {
 // The function must see an output as it was before the call. On the GPU it may meet any output on the host,
 // since a later round fetches host memory after an earlier one has written it. A promise rules out what the
 // captures do not show.
-inline void protect_outputs(const call& work, const placement& chosen, stand_ins& copies,
+inline void protect_outputs(const call& call, const placement& chosen, stand_ins& copies,
                             bool keeps_contents) {
-  if (work.code.gpu == nullptr) return;
-  const gpu_code& code = *work.code.gpu;
+  if (call.code.gpu == nullptr) return;
+  const gpu_code& code = *call.code.gpu;
   const bool is_promised = code.snapshot_promise != no_capture;
   const bool fetches_later = chosen.device != on_host && code.traits.can_miss && !is_promised;
   copies.protect_outputs(
@@ -62,39 +62,39 @@ inline void protect_outputs(const call& work, const placement& chosen, stand_ins
 // `run(device)` does the call there. A call that only the cost model sent to the GPU comes back if there is
 // no room, which the runtime finds out before it writes.
 template <class Run>
-void run_where_chosen(const call& work, const placement& chosen, const shape& extents, const Run& run) {
+void run_where_chosen(const call& call, const placement& chosen, const shape& extents, const Run& run) {
   try {
     return run(chosen.device);
   } catch (const out_of_device_memory&) {
     if (chosen.why != cause::gpu_is_faster) throw;
   }
-  note_run(work, {.why = cause::gpu_memory_full}, extents);
+  note_run(call, {.why = cause::gpu_memory_full}, extents);
   run(on_host);
 }
 
 // Does a whole call, in which the function may read any array.
 template <class Run>
-void as_one_call(const call& work, const Run& run) {
-  const watched_call watched(work);
+void as_one_call(const call& call, const Run& run) {
+  const watched_call watched(call);
   const int outer_errno = std::exchange(errno_of_elements, errno);
-  with_array_access(work.code.name, work.settings.stream, run);
+  with_array_access(call.code.name, call.settings.stream, run);
   const int final_errno = std::exchange(errno_of_elements, outer_errno);
   if (last_run_record.device == on_host) return;
   if (copies_of_current_call != nullptr) copies_of_current_call->outdate();
   errno = final_errno;
 }
 
-inline job job_for(const call& work, const placement& chosen, plan& loops, int device) {
-  job task{.code = &work.code,
-           .state = work.state,
-           .loops = &loops,
-           .device = device,
-           .stream = work.settings.stream};
-  task.in_order = work.in_order;
-  task.may_repeat = device != on_host && may_repeat(*work.code.gpu, chosen.captures);
+inline job job_for(const call& call, const placement& chosen, plan& loops, int device) {
+  job job{.code = &call.code,
+          .state = call.state,
+          .loops = &loops,
+          .device = device,
+          .stream = call.settings.stream};
+  job.in_order = call.in_order;
+  job.may_repeat = device != on_host && may_repeat(*call.code.gpu, chosen.captures);
   if (chosen.why == cause::gpu_is_faster)
-    task.most_fetched_bytes = chosen.cpu_seconds * gpu_backend()->costs().bus_bytes_a_second;
-  return task;
+    job.most_fetched_bytes = chosen.cpu_seconds * gpu_backend()->costs().bus_bytes_a_second;
+  return job;
 }
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

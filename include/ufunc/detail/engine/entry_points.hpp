@@ -8,17 +8,17 @@
 
 #ifdef UFUNC_DETAIL_PREBUILT_ENGINE
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt {
-void run_map(call& work);
+void run_map(call& call);
 bool try_dense_map(const record& code, const void* state, void* const* arrays, std::int64_t count,
                    place where);
-void run_loop(call& work, const shape& extents);
-void run_reduce(call& work);
-void run_scan(call& work);
-void run_segments(call& work);
-void run_scatter(call& work);
-void run_compress(call& work);
+void run_loop(call& call, const shape& extents);
+void run_reduce(call& call);
+void run_scan(call& call);
+void run_segments(call& call);
+void run_scatter(call& call);
+void run_compress(call& call);
 template <class Bits>
-void run_sort(call& work, number_form form);
+void run_sort(call& call, number_form form);
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail::prebuilt
 #define UFUNC_DETAIL_ENGINE ::ufunc::detail::prebuilt
 #else

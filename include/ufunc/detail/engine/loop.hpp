@@ -9,7 +9,7 @@
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Runs the positions from `begin` to `end`, in row-major order.
-inline void run_positions(const block& code, const void* state, const shape& extents, std::int64_t begin,
+inline void run_positions(const cpu_block& code, const void* state, const shape& extents, std::int64_t begin,
                           std::int64_t end) {
   const std::size_t last = extents.size() - 1;
   std::array<std::int64_t, max_axes> coordinates;
@@ -38,16 +38,16 @@ inline bool has_only_host_arrays(const record& code, const capture_list& capture
   return !code.gpu->traits.looks_up && !code.gpu->traits.needs_cpu;
 }
 
-inline void loop_on_cpu(const call& work, const placement& chosen, const shape& extents) {
+inline void loop_on_cpu(const call& call, const placement& chosen, const shape& extents) {
   // The estimate leaves out the memory that the body moves.
   constexpr std::size_t usual_bytes = 16;
-  block code = chosen_block(work.code);
-  if (code.run_shared != nullptr && has_only_host_arrays(work.code, chosen.captures))
+  cpu_block code = chosen_cpu_block(call.code);
+  if (code.run_shared != nullptr && has_only_host_arrays(call.code, chosen.captures))
     code.run = code.run_shared;
-  with_written_arrays(work.code.name, work.settings.stream, [&] {
+  with_written_arrays(call.code.name, call.settings.stream, [&] {
     share_work(
         workload_of(code, usual_bytes, element_count(extents)),
-        [&](std::int64_t begin, std::int64_t end) { run_positions(code, work.state, extents, begin, end); });
+        [&](std::int64_t begin, std::int64_t end) { run_positions(code, call.state, extents, begin, end); });
   });
 }
 
@@ -65,7 +65,7 @@ inline layout bytes_of_capture(const found_capture& which, bool are_written) {
 }
 
 inline bool is_written(const found_capture& which) {
-  return which.address != nullptr && which.form->write_unit != 0;
+  return which.address != nullptr && which.form->write_granule != 0;
 }
 
 // Empty if kernels can write what this call has captured.
@@ -76,11 +76,11 @@ inline std::string why_kernels_cannot_write(const capture_list& captures) {
       const capture& form = *other.form;
       if (other.address == nullptr || form.kind == capture_kind::state || form.kind == capture_kind::pointee)
         continue;
-      if (form.mapping_at != not_in_image &&
+      if (form.mapping_at != not_in_packet &&
           reinterpret_cast<std::uintptr_t>(other.address) % form.alignment != 0)
         return message("'", other.name, "' is not aligned for its type");
       // Kernels read such an object from a copy of its own.
-      if (form.copy_at == not_in_image ||
+      if (form.copy_at == not_in_packet ||
           !share_bytes(bytes_of_capture(written, true), 1, bytes_of_capture(other, false), 1, quick_search))
         continue;
       return message("'", other.name, "' is a reference into '", written.name,
@@ -110,82 +110,82 @@ class resident_backups {
   std::vector<std::pair<layout, layout>> copies_;
 };
 
-inline outcome loop_on_gpu(const call& work, const placement& chosen, const shape& extents) {
+inline outcome loop_on_gpu(const call& call, const placement& chosen, const shape& extents) {
   axis_order order;
   for (std::size_t axis = 0; axis < extents.size(); ++axis) order.push_back(static_cast<std::int64_t>(axis));
   plan loops;
-  make_plan_in_order(loops, work.arguments, extents, order);
-  job task = job_for(work, chosen, loops, chosen.device);
-  task.can_restart = task.may_repeat;
+  make_plan_in_order(loops, call.arguments, extents, order);
+  job job = job_for(call, chosen, loops, chosen.device);
+  job.can_restart = job.may_repeat;
   std::optional<resident_backups> backups;
-  if (task.may_repeat) {
-    task.restore = [](void* context) { static_cast<const resident_backups*>(context)->restore(); };
-    task.restore_context = &backups.emplace(chosen.captures, work.settings.stream);
+  if (job.may_repeat) {
+    job.restore = [](void* context) { static_cast<const resident_backups*>(context)->restore(); };
+    job.restore_context = &backups.emplace(chosen.captures, call.settings.stream);
   }
   for (const found_capture& next : chosen.captures)
-    task.writes_host_tables |= is_written(next) && next.device == on_host;
-  return run_to_the_end(work, chosen, task, [&](const outcome& /*left*/) {
+    job.writes_host_tables |= is_written(next) && next.device == on_host;
+  return run_to_the_end(call, chosen, job, [&](const outcome& /*left*/) {
     const elements_errno_scope scope;
-    loop_on_cpu(work, chosen, extents);
+    loop_on_cpu(call, chosen, extents);
   });
 }
 
 // Only the CPU has an exception to give. If the GPU has left no trace, the whole loop runs there, since a
 // position may throw because of what others have done.
-[[gnu::cold]] inline void repeat_failed_loop(const call& work, const placement& chosen, const shape& extents,
+[[gnu::cold]] inline void repeat_failed_loop(const call& call, const placement& chosen, const shape& extents,
                                              const outcome& ended) {
   bool has_left_traces = false;
   for (const found_capture& next : chosen.captures)
     has_left_traces |= is_written(next) && next.device != on_host;
-  has_left_traces &= !may_repeat(*work.code.gpu, chosen.captures);
+  has_left_traces &= !may_repeat(*call.code.gpu, chosen.captures);
   const std::int64_t count = element_count(extents);
   if (!has_left_traces && ended.where->kind == stop_kind::thrown && can_run_on_cpu(chosen, ended))
-    return finish_on_cpu(work, ended, count, count, [&] { loop_on_cpu(work, chosen, extents); });
+    return finish_on_cpu(call, ended, count, count, [&] { loop_on_cpu(call, chosen, extents); });
   shape coordinates = extents;
   std::int64_t rest = ended.element;
   for (std::size_t axis = extents.size(); axis-- > 0; rest /= extents[axis])
     coordinates[axis] = rest % extents[axis];
   // Its writes to arrays in GPU memory go to copies, which are dropped.
-  raise_failure(work, chosen, ended, coordinates, extents, [&] {
-    host_copies copies(work.settings.stream, true);
+  raise_failure(call, chosen, ended, coordinates, extents, [&] {
+    host_copies copies(call.settings.stream, true);
     const current_call_scope scope(&copies);
-    run_positions(chosen_block(work.code), work.state, extents, ended.element, ended.element + 1);
+    run_positions(chosen_cpu_block(call.code), call.state, extents, ended.element, ended.element + 1);
   });
 }
 
-inline void loop_over(call& work, const shape& extents) {
+inline void loop_over(call& call, const shape& extents) {
   const std::int64_t count = checked_size("for_each", extents, 1);
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    work.arguments[axis] = {.array = row_major(nullptr, extents, 0),
-                            .form = work.description().bodies[body_named::element].slots[axis]};
-    work.arguments[axis].array.stride_bytes[axis] = 1;
+    call.arguments[axis] = {.array = row_major(nullptr, extents, 0),
+                            .form = call.description().bodies[body_named::element].slots[axis]};
+    call.arguments[axis].array.stride_bytes[axis] = 1;
   }
-  const placement chosen = choose_place(work, count, 0);
-  note_run(work, chosen, extents);
+  const placement chosen = choose_place(call, count, 0);
+  note_run(call, chosen, extents);
   if (count == 0) return;
   if (const std::string why = chosen.device != on_host ? why_kernels_cannot_write(chosen.captures) : "";
       !why.empty()) {
-    if (!can_run_on_cpu(chosen, {})) fail<error>(work.code.name, ": cannot run on the GPU, because ", why);
+    if (!can_run_on_cpu(chosen, {})) fail<error>(call.code.name, ": cannot run on the GPU, because ", why);
     // The record of a run takes one address to mean one text.
     last_run_record.detail_source = nullptr;
-    note_run(work, without_kernel(why.c_str()), extents);
+    note_run(call, without_kernel(why.c_str()), extents);
     last_run_record.detail_source = nullptr;
-    return loop_on_cpu(work, chosen, extents);
+    return loop_on_cpu(call, chosen, extents);
   }
-  run_where_chosen(work, chosen, extents, [&](int device) {
-    if (device == on_host) return loop_on_cpu(work, chosen, extents);
-    const outcome ended = loop_on_gpu(work, chosen, extents);
-    if (ended.where != nullptr) repeat_failed_loop(work, chosen, extents, ended);
+  run_where_chosen(call, chosen, extents, [&](int device) {
+    if (device == on_host) return loop_on_cpu(call, chosen, extents);
+    const outcome ended = loop_on_gpu(call, chosen, extents);
+    if (ended.where != nullptr) repeat_failed_loop(call, chosen, extents, ended);
   });
 }
 
-inline void run_loop(call& work, const shape& extents) {
+inline void run_loop(call& call, const shape& extents) {
   host_copies* const outer = copies_of_current_call;
-  as_one_call(work, [&] {
+  as_one_call(call, [&] {
     // A loop inside a loop must write the same copies of arrays.
     const current_call_scope scope(outer != nullptr && outer->may_be_written() ? outer
                                                                                : copies_of_current_call);
-    loop_over(work, extents);
+    loop_over(call, extents);
   });
 }
 

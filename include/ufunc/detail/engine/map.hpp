@@ -7,85 +7,85 @@
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // The GPU stores nothing for an element that fails, so its inputs are still there. Its results are dropped.
-[[gnu::cold]] inline void repeat_element(const call& work, const shape& coordinates) {
-  for (argument& next : work.arguments) {
+[[gnu::cold]] inline void repeat_element(const call& call, const shape& coordinates) {
+  for (argument& next : call.arguments) {
     for (std::size_t rank = next.loop_rank(); rank > 0; --rank) {
       next.array =
           selected(next.array, 0, next.array.extents[0] == 1 ? 0 : coordinates[coordinates.size() - rank]);
     }
     if (next.has_memory())
-      next.array = copied_to(next.array, next.form.item_bytes, on_host, work.settings.stream);
+      next.array = copied_to(next.array, next.form.item_bytes, on_host, call.settings.stream);
   }
   plan loops;
-  make_plan(loops, work.arguments, {});
-  map_on_cpu(work.code, work.state, loops);
+  make_plan(loops, call.arguments, {});
+  map_on_cpu(call.code, call.state, loops);
 }
 
-[[gnu::cold]] inline void finish_elements(const call& work, const plan& on_gpu, const shape& extents,
+[[gnu::cold]] inline void finish_elements(const call& call, const plan& on_gpu, const shape& extents,
                                           const axis_order& order, const outcome& ended) {
   // A function that knows where its spans lie may read what is around them.
-  const bool needs_neighbours = work.code.gpu->traits.leaves_spans || work.code.gpu->unstaged_operands != 0;
+  const bool needs_neighbours = call.code.gpu->traits.leaves_spans || call.code.gpu->unstaged_operands != 0;
   if (ended.left == outcome::remainder::marked && !needs_neighbours) {
     const std::int64_t count = count_elements(ended.for_cpu);
-    const std::size_t bytes = static_cast<std::size_t>(count) * picked_elements::bytes_for_each(work, on_gpu);
+    const std::size_t bytes = static_cast<std::size_t>(count) * picked_elements::bytes_for_each(call, on_gpu);
     if (count <= on_gpu.size() / 8 + 1 && bytes <= picked_elements::most_bytes)
-      return picked_elements(work, on_gpu, ended.for_cpu).run();
+      return picked_elements(call, on_gpu, ended.for_cpu).run();
   }
-  with_arguments_on_host(work, [&](const call& moved) {
+  with_arguments_on_host(call, [&](const detail::call& moved) {
     const auto loops = std::make_unique<plan>();
     make_plan_in_order(*loops, moved.arguments, extents, order);
-    if (ended.left == outcome::remainder::all) return map_on_cpu(work.code, work.state, *loops);
+    if (ended.left == outcome::remainder::all) return map_on_cpu(call.code, call.state, *loops);
     const auto run_range = [&](std::int64_t begin, std::int64_t end) {
       const std::span<const element_run> runs(ended.for_cpu.begin() + begin, ended.for_cpu.begin() + end);
-      for_each_row_of(*loops, runs, [&](const plan& part) { map_on_cpu(work.code, work.state, part); });
+      for_each_row_of(*loops, runs, [&](const plan& part) { map_on_cpu(call.code, call.state, part); });
     };
     // A few long runs are each shared among the threads by themselves.
     const std::int64_t run_count = std::ssize(ended.for_cpu);
-    if (chosen_block(work.code).writes_globals || run_count < 256) return run_range(0, run_count);
+    if (chosen_cpu_block(call.code).writes_globals || run_count < 256) return run_range(0, run_count);
     share_work({run_count, 1, false}, run_range);
   });
 }
 
-inline void map_elements(call& work) {
-  const char* const name = work.code.name;
-  const bool is_masked = work.description().bodies[body_named::element].masked;
-  const shape extents = settle_shape(name, work.arguments);
+inline void map_elements(call& call) {
+  const char* const name = call.code.name;
+  const bool is_masked = call.description().bodies[body_named::element].masked;
+  const shape extents = settle_shape(name, call.arguments);
   const std::int64_t count = checked_size(name, extents, 1);
-  for (const argument& next : work.arguments) check_written_shape(name, next, extents);
-  check_memory(work);
-  const placement chosen = choose_place(work, count, count);
-  make_results(work, chosen, extents, is_masked);
-  note_run(work, chosen, extents);
+  for (const argument& next : call.arguments) check_written_shape(name, next, extents);
+  check_memory(call);
+  const placement chosen = choose_place(call, count, count);
+  make_results(call, chosen, extents, is_masked);
+  note_run(call, chosen, extents);
   if (count == 0) return;
 
-  stand_ins copies(work);
+  stand_ins copies(call);
   copies.gather_on(chosen.device, is_masked);
-  protect_outputs(work, chosen, copies, is_masked);
+  protect_outputs(call, chosen, copies, is_masked);
   plan loops;
-  job task = job_for(work, chosen, loops, chosen.device);
+  job job = job_for(call, chosen, loops, chosen.device);
   // An element writes a span's items as it goes, so to be repeated the call has to start again from copies.
-  task.can_restart = task.may_repeat;
-  if (task.may_repeat && !task.resumes_elements()) {
+  job.can_restart = job.may_repeat;
+  if (job.may_repeat && !job.resumes_elements()) {
     copies.protect_outputs([](const argument& /*output*/) { return true; }, is_masked);
-    copies.restore_between_rounds(task);
+    copies.restore_between_rounds(job);
   }
   copies.protect_inputs(&extents);
-  const axis_order order = make_plan(loops, work.arguments, extents);
+  const axis_order order = make_plan(loops, call.arguments, extents);
   outcome ended;
-  run_where_chosen(work, chosen, extents, [&](int device) {
-    if (device == on_host) return map_on_cpu(work.code, work.state, loops);
-    ended = run_to_the_end(work, chosen, task,
-                           [&](const outcome& left) { finish_elements(work, loops, extents, order, left); });
+  run_where_chosen(call, chosen, extents, [&](int device) {
+    if (device == on_host) return map_on_cpu(call.code, call.state, loops);
+    ended = run_to_the_end(call, chosen, job,
+                           [&](const outcome& left) { finish_elements(call, loops, extents, order, left); });
   });
   if (ended.where != nullptr) {
     const shape coordinates = unravel(ended.element, extents, order);
-    raise_failure(work, chosen, ended, coordinates, extents, [&] { repeat_element(work, coordinates); });
+    raise_failure(call, chosen, ended, coordinates, extents, [&] { repeat_element(call, coordinates); });
   }
   copies.write_back();
 }
 
-inline void run_map(call& work) {
-  as_one_call(work, [&] { map_elements(work); });
+inline void run_map(call& call) {
+  as_one_call(call, [&] { map_elements(call); });
 }
 
 // Whether every written array is apart from the others, or is exactly one that is only read.
@@ -137,7 +137,7 @@ inline bool try_dense_map(const record& code, const void* state, void* const* ar
   constexpr float most_cycles = 20'000;
   constexpr std::int64_t most_elements = 4096;
   const process_settings& current = settings();
-  const block& loop = chosen_block(code);
+  const cpu_block& loop = chosen_cpu_block(code);
   const place wanted = where.is_automatic() ? current.target : where;
   const body& element = code.description->bodies[body_named::element];
   if (wanted.is_gpu() || current.is_watched || count > most_elements ||

@@ -15,17 +15,17 @@ class picked_elements {
  public:
   static constexpr std::size_t most_bytes = std::size_t{1} << 30;
 
-  static std::size_t bytes_for_each(const call& work, const plan& loops) {
+  static std::size_t bytes_for_each(const call& call, const plan& loops) {
     std::size_t bytes = 0;
     for (int k = 0; k < loops.operand_count; ++k) {
-      const slot& form = work.description().bodies[body_named::element].slots[k];
+      const slot& form = call.description().bodies[body_named::element].slots[k];
       bytes += form.local_bytes() + row_bytes(form, loops.operands[static_cast<std::size_t>(k)]);
     }
     return bytes;
   }
 
-  picked_elements(const call& work, const plan& loops, const element_runs& runs)
-      : work_(work), loops_(loops), element_(work.description().bodies[body_named::element]) {
+  picked_elements(const call& call, const plan& loops, const element_runs& runs)
+      : call_(call), loops_(loops), element_(call.description().bodies[body_named::element]) {
     elements_.reserve(static_cast<std::size_t>(count_elements(runs)));
     for (const element_run& run : runs) {
       for (std::int64_t step = 0; step < run.count; ++step) elements_.push_back(run.first + step);
@@ -37,12 +37,12 @@ class picked_elements {
                scratch::padded(elements_.size() * row_bytes(element_.slots[k], loops.operands[k]));
       if (loops.operands[k].device != on_host) device_ = loops.operands[k].device;
     }
-    buffer_ = allocate(work.code.name, {bytes}, 1, on_host, nullptr);
+    buffer_ = allocate(call.code.name, {bytes}, 1, on_host, nullptr);
   }
 
   void run() {
     move_pieces(true);
-    const block& code = chosen_block(work_.code);
+    const cpu_block& code = chosen_cpu_block(call_.code);
     const auto count = static_cast<std::int64_t>(elements_.size());
     const auto stored = std::make_unique<bool[]>(element_.masked ? elements_.size() : 0);
     stored_ = element_.masked ? stored.get() : nullptr;
@@ -50,7 +50,7 @@ class picked_elements {
       std::array<void*, max_operands> locals;
       for (std::size_t k = 0; k < operand_count(); ++k)
         locals[k] = local_of(k, static_cast<std::size_t>(begin));
-      code.run(work_.state, locals.data(), end - begin, element_.masked ? stored_ + begin : nullptr);
+      code.run(call_.state, locals.data(), end - begin, element_.masked ? stored_ + begin : nullptr);
     };
     {
       const elements_errno_scope scope;
@@ -125,13 +125,13 @@ class picked_elements {
   }
 
   void copy_on_gpu(const std::vector<listed_piece>& pieces, bool are_inputs) const {
-    void* const stream = work_.settings.stream;
+    void* const stream = call_.settings.stream;
     const std::size_t begin = pieces.front().offset;
     const layout used =
         row_major(buffer_.data + begin, {pieces.back().offset + pieces.back().bytes - begin}, 1);
     const layout list = copied_to(row_major(pieces.data(), {pieces.size()}, sizeof pieces[0]),
                                   sizeof pieces[0], device_, stream);
-    const layout twin = are_inputs ? allocate(work_.code.name, used.extents, 1, device_, stream)
+    const layout twin = are_inputs ? allocate(call_.code.name, used.extents, 1, device_, stream)
                                    : copied_to(used, 1, device_, stream);
     gpu_backend()->copy_listed(
         {offset_by(twin.data, -static_cast<std::int64_t>(begin)), are_inputs,
@@ -140,7 +140,7 @@ class picked_elements {
     if (are_inputs) copy_layout(twin, used, 1, stream);
   }
 
-  const call& work_;
+  const call& call_;
   const plan& loops_;
   const body& element_;
   std::vector<std::int64_t> elements_;

@@ -35,7 +35,7 @@ inline bool overlaps_only_in_step(const argument& read, const argument& written,
 
 class stand_ins {
  public:
-  explicit stand_ins(const call& work) : work_(work) {}
+  explicit stand_ins(const call& call) : call_(call) {}
 
   // `keeps_contents` is for an output of which the call may leave parts alone.
   void replace(argument& which, int device, bool keeps_contents = false) {
@@ -44,16 +44,16 @@ class stand_ins {
       if (distinct.stride_bytes[axis] == 0) distinct.extents[axis] = 1;
     }
     layout copy =
-        allocate(work_.code.name, distinct.extents, which.form.item_bytes, device, work_.settings.stream);
+        allocate(call_.code.name, distinct.extents, which.form.item_bytes, device, call_.settings.stream);
     if (which.form.is_read() || keeps_contents)
-      copy_layout(distinct, copy, which.form.item_bytes, work_.settings.stream);
+      copy_layout(distinct, copy, which.form.item_bytes, call_.settings.stream);
     if (which.form.is_written()) homes_.push_back({&which, which.array});
     which.array = broadcasted(copy, which.array.extents);
   }
 
   // A GPU stages host arrays itself. Spans must be dense on either side.
   void gather_on(int device, bool keeps_contents = false) {
-    for (argument& next : work_.arguments) {
+    for (argument& next : call_.arguments) {
       if (!next.has_memory()) continue;
       const bool is_elsewhere = next.array.device != on_host && next.array.device != device;
       const bool is_strided_span = next.form.kind == slot_kind::span &&
@@ -67,9 +67,9 @@ class stand_ins {
   // Copies the inputs that the call might overwrite before it has read them. `in_step` is the loop's shape,
   // if an input may be used in place.
   void protect_inputs(const shape* in_step) {
-    for (const argument& written : work_.arguments) {
+    for (const argument& written : call_.arguments) {
       if (!is_written_memory(written)) continue;
-      for (argument& read : work_.arguments) {
+      for (argument& read : call_.arguments) {
         if (read.form.is_written() || !read.has_memory() || !share_bytes(read, written, quick_search))
           continue;
         if (in_step == nullptr || !overlaps_only_in_step(read, written, *in_step))
@@ -82,7 +82,7 @@ class stand_ins {
   // `may_be_read(output)` says which outputs therefore make way.
   template <class Test>
   void protect_outputs(const Test& may_be_read, bool keeps_contents) {
-    for (argument& next : work_.arguments) {
+    for (argument& next : call_.arguments) {
       if (is_written_memory(next) && !next.is_new && !stands_in_for(next) && may_be_read(next))
         replace(next, next.array.device, keeps_contents);
     }
@@ -91,18 +91,18 @@ class stand_ins {
   // Gives each written stand-in the contents that it had at first.
   void restore() const {
     for (const auto& [which, home] : homes_)
-      copy_layout(home, which->array, which->form.item_bytes, work_.settings.stream);
+      copy_layout(home, which->array, which->form.item_bytes, call_.settings.stream);
   }
 
-  void restore_between_rounds(job& task) {
-    task.restore = [](void* context) { static_cast<const stand_ins*>(context)->restore(); };
-    task.restore_context = this;
+  void restore_between_rounds(job& job) {
+    job.restore = [](void* context) { static_cast<const stand_ins*>(context)->restore(); };
+    job.restore_context = this;
   }
 
   void write_back() {
     for (; !homes_.empty(); homes_.pop_back()) {
       auto& [which, home] = homes_.back();
-      copy_layout(which->array, home, which->form.item_bytes, work_.settings.stream);
+      copy_layout(which->array, home, which->form.item_bytes, call_.settings.stream);
       which->array = std::move(home);
     }
   }
@@ -120,7 +120,7 @@ class stand_ins {
     return false;
   }
 
-  const call& work_;
+  const call& call_;
   std::vector<original> homes_;
 };
 

@@ -35,7 +35,7 @@ inline std::string failure_in_words(const outcome& ended) {
 
 // `repeat()` does the failed work again on the CPU, where a throw has an exception to give.
 template <class Repeat>
-[[noreturn, gnu::cold]] void raise_failure(const call& work, const placement& chosen, const outcome& ended,
+[[noreturn, gnu::cold]] void raise_failure(const call& call, const placement& chosen, const outcome& ended,
                                            const shape& coordinates, const shape& extents,
                                            const Repeat& repeat) {
   const stop& where = *ended.where;
@@ -44,7 +44,7 @@ template <class Repeat>
   for (std::size_t axis = 0; axis < extents.size(); ++axis)
     element = element * extents[axis] + coordinates[axis];
   throw kernel_error(
-      message(where.file, ":", where.line, ": ", work.code.name, " failed on the GPU at element ", element,
+      message(where.file, ":", where.line, ": ", call.code.name, " failed on the GPU at element ", element,
               ", index ", coordinates, " of shape ", extents, ": ", failure_in_words(ended)),
       where.file, where.line, element);
 }
@@ -56,11 +56,11 @@ inline bool is_error(const placement& chosen, const outcome& ended) {
 // Counts the elements that `finish()` does on the CPU. The function may itself make calls, which note their
 // own runs.
 template <class Finish>
-[[gnu::cold]] void finish_on_cpu(const call& work, const outcome& ended, std::int64_t count, std::int64_t all,
+[[gnu::cold]] void finish_on_cpu(const call& call, const outcome& ended, std::int64_t count, std::int64_t all,
                                  const Finish& finish) {
   const auto run = std::make_unique<run_record>(last_run_record);
   finish();
-  if (work.settings.is_internal) return;
+  if (call.settings.is_internal) return;
   const std::string cause =
       message(ended.where->file, ":", ended.where->line, ": ", why_cpu_is_needed(ended));
   if (run->finished_on_cpu == 0) {
@@ -71,7 +71,7 @@ template <class Finish>
   last_run_record = *run;
   if (totals_of_current_call != nullptr) totals_of_current_call->finished_on_cpu += count;
   if (!settings().log) return;
-  static_cast<void>(std::fputs(message("ufunc: ", work.code.name, ": the CPU finished ", count, " of ", all,
+  static_cast<void>(std::fputs(message("ufunc: ", call.code.name, ": the CPU finished ", count, " of ", all,
                                        " elements: ", cause, "\n")
                                    .c_str(),
                                stderr));
@@ -79,9 +79,9 @@ template <class Finish>
 
 // Runs `use(a call whose arguments are all on the host)`, and takes what it writes to where that belongs.
 template <class Use>
-void with_arguments_on_host(const call& work, const Use& use) {
-  std::vector<argument> arguments(work.arguments.begin(), work.arguments.end());
-  call moved = work;
+void with_arguments_on_host(const call& call, const Use& use) {
+  std::vector<argument> arguments(call.arguments.begin(), call.arguments.end());
+  detail::call moved = call;
   moved.arguments = arguments;
   stand_ins copies(moved);
   copies.gather_on(on_host, true);
@@ -117,16 +117,16 @@ inline std::string state_of_globals(const capture_list& captures) {
 // time on ever more go ahead, since the function then changes its globals all the time. A very small share of
 // the elements is not worth another round.
 template <class Finish>
-outcome run_to_the_end(const call& work, const placement& chosen, job task, const Finish& finish) {
-  const std::int64_t all = task.loops->size();
+outcome run_to_the_end(const call& call, const placement& chosen, job job, const Finish& finish) {
+  const std::int64_t all = job.loops->size();
   std::int64_t on_cpu = 0;
   const auto finish_part = [&](const outcome& part, std::int64_t count) {
-    if (count > 0) finish_on_cpu(work, part, count, all, [&] { finish(part); });
+    if (count > 0) finish_on_cpu(call, part, count, all, [&] { finish(part); });
     on_cpu += count;
   };
   element_runs remaining;
-  for (int round = 0;; ++round, task.only = &remaining) {
-    outcome ended = gpu_backend()->run(task);
+  for (int round = 0;; ++round, job.only = &remaining) {
+    outcome ended = gpu_backend()->run(job);
     if (is_error(chosen, ended)) return ended;
     std::int64_t count = ended.left == outcome::remainder::all ? all : count_elements(ended.for_cpu);
     const std::int64_t ahead = std::int64_t{1} << smaller(round < 3 ? 0 : 3 * (round - 2), 60);
@@ -144,8 +144,8 @@ outcome run_to_the_end(const call& work, const placement& chosen, job task, cons
     if (ended.for_gpu.empty()) break;
     remaining = std::move(ended.for_gpu);
   }
-  if (task.may_repeat)
-    note_share_left_to_cpu(*work.code.gpu, static_cast<float>(on_cpu) / static_cast<float>(all));
+  if (job.may_repeat)
+    note_share_left_to_cpu(*call.code.gpu, static_cast<float>(on_cpu) / static_cast<float>(all));
   return {};
 }
 

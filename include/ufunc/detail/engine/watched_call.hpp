@@ -11,9 +11,9 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 // It lives as long as the call. What a maker does counts for the call around it, if there is one.
 class watched_call {
  public:
-  explicit watched_call(const call& work) {
-    if (settings().is_watched && !work.settings.is_internal) [[unlikely]]
-      begin(work.code);
+  explicit watched_call(const call& call) {
+    if (settings().is_watched && !call.settings.is_internal) [[unlikely]]
+      begin(call.code);
   }
   watched_call(const watched_call&) = delete;
   watched_call& operator=(const watched_call&) = delete;

@@ -55,7 +55,7 @@ inline void start_plan(plan& loops, std::span<const argument> arguments) {
   }
 }
 
-inline void add_unit_loop(plan& loops) {
+inline void add_loop_of_one_step(plan& loops) {
   const auto at = static_cast<std::size_t>(loops.rank++);
   loops.shape[at] = 1;
   for (std::size_t k = 0; k < static_cast<std::size_t>(loops.operand_count); ++k) {
@@ -74,7 +74,7 @@ inline void add_loops(plan& loops, std::span<const argument> arguments, const sh
       merges = loops.operands[k].stride_bytes[static_cast<std::size_t>(loops.rank - 1)] ==
                arguments[k].stride_along(axis, extents.size()) * extents[axis];
     }
-    if (!merges) add_unit_loop(loops);
+    if (!merges) add_loop_of_one_step(loops);
     const auto at = static_cast<std::size_t>(loops.rank - 1);
     loops.shape[at] *= extents[axis];
     for (std::size_t k = 0; k < arguments.size(); ++k) {
@@ -88,7 +88,7 @@ inline void make_plan_in_order(plan& loops, std::span<const argument> arguments,
                                const axis_order& order) {
   start_plan(loops, arguments);
   add_loops(loops, arguments, extents, order);
-  if (loops.rank == 0) add_unit_loop(loops);
+  if (loops.rank == 0) add_loop_of_one_step(loops);
 }
 
 // Returns the order that it chose.

@@ -50,14 +50,14 @@ inline void join_worker(nb::handle ufunc) {
   if (share > 0 && threads_from_environment() == 0) set_thread_count(std::min(share, usable_cores()));
 }
 
-inline void run_in_engine(call& work) {
+inline void run_in_engine(call& call) {
   const released_gil released;
-  switch (work.description().kind) {
-    case family::map: return UFUNC_DETAIL_ENGINE::run_map(work);
-    case family::reduce: return UFUNC_DETAIL_ENGINE::run_reduce(work);
-    case family::scan: return UFUNC_DETAIL_ENGINE::run_scan(work);
-    case family::segments: return UFUNC_DETAIL_ENGINE::run_segments(work);
-    case family::scatter: return UFUNC_DETAIL_ENGINE::run_scatter(work);
+  switch (call.description().kind) {
+    case family::map: return UFUNC_DETAIL_ENGINE::run_map(call);
+    case family::reduce: return UFUNC_DETAIL_ENGINE::run_reduce(call);
+    case family::scan: return UFUNC_DETAIL_ENGINE::run_scan(call);
+    case family::segments: return UFUNC_DETAIL_ENGINE::run_segments(call);
+    case family::scatter: return UFUNC_DETAIL_ENGINE::run_scatter(call);
   }
 }
 
@@ -73,7 +73,7 @@ inline int run_site(nb::handle ufunc, std::size_t index, int which, const nb::li
   const bool has_starts = nb::len(starts) > 0;
   layout offsets = has_starts ? layout_from(starts[0]) : layout{};
   guarded_call guard(site, initial.size() > 0 ? initial.c_str() : nullptr);
-  call work{.code = guard.code(),
+  call call{.code = guard.code(),
             .state = guard.state(),
             .arguments = arguments,
             .settings = {.stream = address_from(stream),
@@ -82,7 +82,7 @@ inline int run_site(nb::handle ufunc, std::size_t index, int which, const nb::li
             .if_empty = initial.size() > 0 ? empty_fold::has_value : empty_fold::is_error,
             .offsets = has_starts ? &offsets : nullptr,
             .numpy_rules = true};
-  run_in_engine(work);
+  run_in_engine(call);
   return guarded_call::raised_flags();
 }
 

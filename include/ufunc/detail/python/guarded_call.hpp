@@ -1,6 +1,6 @@
 // Lets Ctrl-C and a division by zero end a call, on whichever threads it runs.
 //
-// The engine gets a copy of the site's record, whose blocks lead here. They run the real block piece by
+// The engine gets a copy of the site's record, whose CPU blocks lead here. They run the real block piece by
 // piece, under the division trap, and between the pieces the calling thread lets Python handle its signals. A
 // block may throw, and its results do not depend on where it is cut, so the engine needs to know nothing of
 // this.
@@ -50,7 +50,7 @@ class guarded_call {
   // `run(first, count)` for ranges that cover the elements. A piece should take well under a tenth of a
   // second, so where the cost is not known, pieces start small and grow while they are quick.
   template <class Run>
-  void in_pieces(const block& loop, std::int64_t count, const Run& run) {
+  void in_pieces(const cpu_block& loop, std::int64_t count, const Run& run) {
     constexpr std::int64_t least = 64;
     constexpr std::int64_t most = 32'768;
     constexpr std::int64_t quick_cycles = 1'000'000;
@@ -69,35 +69,35 @@ class guarded_call {
     record guarded = own;
     guarded.name = name;
     [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      (guard_block<Index / block_count, Index % block_count>(guarded), ...);
-    }(std::make_index_sequence<std::size_t{max_bodies} * block_count>{});
+      (guard_block<Index / cpu_block_count, Index % cpu_block_count>(guarded), ...);
+    }(std::make_index_sequence<std::size_t{max_bodies} * cpu_block_count>{});
     return guarded;
   }
 
  private:
-  // Reading the clock costs as much as a short block of a fold does.
+  // Reading the clock costs as much as a short CPU block of a fold does.
   static constexpr float cycles_between_clocks = 200'000;
   static constexpr int reported_flags = FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID;
 
   template <std::size_t Body, std::size_t Block>
   static void guard_block(record& guarded) {
-    block& loop = guarded.blocks[Body][Block];
-    if (loop.run != nullptr) loop.run = &enter<Body, Block, &block::run>;
-    if (loop.run_shared != nullptr) loop.run_shared = &enter<Body, Block, &block::run_shared>;
-    if (loop.run_rows != nullptr) loop.run_rows = &enter<Body, Block, &block::run_rows>;
+    cpu_block& loop = guarded.cpu_blocks[Body][Block];
+    if (loop.run != nullptr) loop.run = &enter<Body, Block, &cpu_block::run>;
+    if (loop.run_shared != nullptr) loop.run_shared = &enter<Body, Block, &cpu_block::run_shared>;
+    if (loop.run_rows != nullptr) loop.run_rows = &enter<Body, Block, &cpu_block::run_rows>;
   }
 
   // The state is a call's first member.
-  template <std::size_t Body, std::size_t Block, block_function block::* Form>
+  template <std::size_t Body, std::size_t Block, cpu_block_function cpu_block::* Form>
   static void enter(const void* state, void* const* locals, std::int64_t count, bool* stored) {
     static_cast<guarded_call*>(const_cast<void*>(state))->run_block(Body, Block, Form, locals, count, stored);
   }
 
   [[gnu::noinline]] void run_block(std::size_t body_index, std::size_t block_index,
-                                   block_function block::* form, void* const* locals, std::int64_t count,
-                                   bool* stored) {
+                                   cpu_block_function cpu_block::* form, void* const* locals,
+                                   std::int64_t count, bool* stored) {
     const body& element = own_code().description->bodies[body_index];
-    const block& loop = own_code().blocks[body_index][block_index];
+    const cpu_block& loop = own_code().cpu_blocks[body_index][block_index];
     if (site_->is_ready_made && count < 4096) {
       check_signals(static_cast<float>(count + 64));
       return (loop.*form)(state_, locals, count, stored);

@@ -224,7 +224,7 @@ class quick_call {
       return count > 0 &&
              UFUNC_DETAIL_ENGINE::try_dense_map(guard.code(), guard.state(), data.data(), count, automatic);
     };
-    const block& loop = guard.code().blocks[body_named::element][0];
+    const cpu_block& loop = guard.code().cpu_blocks[body_named::element][0];
     if (loop.is_firm && loop.cycles * static_cast<float>(count) < cycles_worth_the_gil) return run();
     const released_gil released;
     return run();
@@ -286,13 +286,13 @@ class quick_call {
                                       output.form.item_bytes))
         return false;
     }
-    call work{guard.code(), guard.state(), arguments, {}};
+    call call{guard.code(), guard.state(), arguments, {}};
     if (device_ != on_host) {
       const cupy_names& cupy = *known_cupy.load(std::memory_order_acquire);
       require_gpu(gpu(device_));
-      work.settings.stream = address_from(attribute(cupy.current_stream(device_), cupy.ptr));
+      call.settings.stream = address_from(attribute(cupy.current_stream(device_), cupy.ptr));
     }
-    run_in_engine(work);
+    run_in_engine(call);
     return true;
   }
 

@@ -38,7 +38,7 @@ class twin_call {
   explicit twin_call(const overload& chosen)
       : guard_(chosen.site_for(method::call)),
         slots_(chosen.element().slots, chosen.inputs + 1),
-        loop_(chosen_block(guard_.own_code())),
+        loop_(chosen_cpu_block(guard_.own_code())),
         outer_(std::exchange(current, this)) {}
 
   // Whether the arrays are dense, and no element reads what an earlier one writes.
@@ -76,7 +76,7 @@ class twin_call {
 
   guarded_call guard_;
   std::span<const slot> slots_;
-  const block& loop_;
+  const cpu_block& loop_;
   twin_call* outer_;
   std::exception_ptr thrown_;
   int flags_ = 0;

@@ -40,8 +40,9 @@ constexpr std::int64_t segment_count(std::int64_t offset_count, bool numpy_rules
   return numpy_rules ? offset_count : offset_count - 1;
 }
 
-// Cuts the plan's last axis, on which the output's stride steps from one segment to the next. Kernels include
-// no header, so tool/kernels/segments.cuh has its own copy of the rule in `stop`.
+#include <ufunc/detail/seams/segment_stop.ipp>
+
+// Cuts the plan's last axis, on which the output's stride steps from one segment to the next.
 struct segment_bounds {
   const std::int64_t* offsets = nullptr;  // dense
   std::int64_t count = 0;
@@ -52,9 +53,7 @@ struct segment_bounds {
 
   std::int64_t offset_count() const { return numpy_rules ? count : count + 1; }
   std::int64_t stop(std::int64_t segment, std::int64_t length) const {
-    if (!numpy_rules) return offsets[segment + 1];
-    if (segment + 1 == count) return length;
-    return offsets[segment + 1] > offsets[segment] ? offsets[segment + 1] : offsets[segment] + 1;
+    return segment_stop(offsets, segment, count, length, numpy_rules);
   }
 };
 
@@ -188,7 +187,7 @@ class backend {
   virtual void copy(const plan& loops, std::size_t item_bytes, stream_handle stream) = 0;
   // Waits only if an element may fail or be repeated, or an output is on the host. If it throws
   // out_of_device_memory, it has written nothing.
-  virtual outcome run(const job& work) = 0;
+  virtual outcome run(const job& job) = 0;
   // Before the host touches data: waits for the stream, or throws if it is being captured. Never loads the
   // driver.
   virtual void wait_for(stream_handle stream) = 0;
@@ -199,7 +198,7 @@ class backend {
   // The driver, the devices and NVRTC, as lines of text.
   virtual std::string diagnose() = 0;
   // Waits for the copy. Nothing else may be at work on the pieces.
-  virtual void copy_listed(const listed_copy& work, stream_handle stream) = 0;
+  virtual void copy_listed(const listed_copy& listed, stream_handle stream) = 0;
 
   // Whether work in a stream can reach this host memory, as it is pinned or managed. Never loads the driver.
   virtual bool is_shared_with_gpu(const void* pointer) noexcept = 0;

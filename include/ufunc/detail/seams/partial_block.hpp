@@ -11,7 +11,7 @@ struct lean_progress {
   std::uint64_t left;  // a bit for each lane that has left, of the group that starts there
 };
 
-// Like a block, but it takes whole groups of lanes only, and ends at the first group in which an element
+// Like a CPU block, but it takes whole groups of lanes only, and ends at the first group in which an element
 // leaves. It has no effect but its results, so any element can be run again.
 using lean_function = void (*)(const void* state, void* const* locals, std::int64_t count, bool* stored,
                                lean_progress* progress);
@@ -20,7 +20,7 @@ inline constexpr std::size_t turn_lock_bytes = 64;
 
 struct partial_block {
   lean_function lean;  // null if no element could finish in it
-  const block_function* whole;
+  const cpu_block_function* whole;
   void* turn_lock;  // zeros at first; null unless elements may write globals, and so must take turns
   std::uint32_t lanes;
   std::uint32_t slot_count;

@@ -15,13 +15,13 @@ inline constexpr int isa_count = 3;
 // aligned as the slot says. A written array is disjoint from every other or is exactly one that is read. An
 // element's result never depends on its position. A masked body sets `stored[i]` for every element and leaves
 // the locals of the unselected alone; for other bodies `stored` is null. May throw what the body throws.
-// A loop's block is given only its first element's locals, and counts up the last coordinate itself.
-using block_function = void (*)(const void* state, void* const* locals, std::int64_t count, bool* stored);
+// A loop's CPU block is given only its first element's locals, and counts up the last coordinate itself.
+using cpu_block_function = void (*)(const void* state, void* const* locals, std::int64_t count, bool* stored);
 
 inline constexpr std::int64_t row_bytes_limit = 1 << 30;
 
-struct block {
-  block_function run = nullptr;
+struct cpu_block {
+  cpu_block_function run = nullptr;
   float cycles = 0;             // estimate for one element on one core, with the data in cache
   bool is_firm = false;         // false if loops or unknown calls make the real cost anything
   bool writes_globals = false;  // some elements may, and it then makes threads take turns
@@ -30,19 +30,19 @@ struct block {
   // These two may be null. The first needs all the elements to have the same spans. The second has vectors
   // along the spans, which must be shorter than `row_bytes_limit`; it is faster than `run` from
   // `least_row_items` on. A loop has no spans, and its first needs every ufunc::array to be on the host.
-  block_function run_shared = nullptr;
-  block_function run_rows = nullptr;
+  cpu_block_function run_shared = nullptr;
+  cpu_block_function run_rows = nullptr;
   std::int32_t least_row_items = 0;
 };
 
-// The block for a thread that has floating-point traps on. It computes nothing that the source does not ask
-// for, whereas vectors also compute the branches that an element does not take.
+// The CPU block for a thread that has floating-point traps on. It computes nothing that the source does not
+// ask for, whereas vectors also compute the branches that an element does not take.
 inline constexpr int trap_block = isa_count;
-inline constexpr int block_count = isa_count + 1;
+inline constexpr int cpu_block_count = isa_count + 1;
 
 // A body's blocks: one for each isa, and then the trap block. Those of an isa that this kind of machine
 // lacks may be null, and so may any of a batch.
-using block_set = std::array<block, block_count>;
+using cpu_block_set = std::array<cpu_block, cpu_block_count>;
 
 struct gpu_image {
   const unsigned char* bytes;  // a cubin, or PTX that ends in a null
@@ -100,10 +100,10 @@ constexpr bool is_table(capture_kind kind) {
   return kind >= capture_kind::vector && kind <= capture_kind::array;
 }
 
-// A kernel's first parameter is the image: the state's bytes, and then what it is told of each capture.
-inline constexpr std::uint32_t not_in_image = ~0U;
-// A larger image is passed in GPU memory.
-inline constexpr std::uint32_t max_image_parameter_bytes = 3072;
+// A kernel's first parameter is the call packet: the state's bytes, and then what it is told of each capture.
+inline constexpr std::uint32_t not_in_packet = ~0U;
+// A larger packet is passed in GPU memory.
+inline constexpr std::uint32_t max_packet_parameter_bytes = 3072;
 inline constexpr std::int32_t no_capture = -1;
 
 struct capture {
@@ -112,21 +112,21 @@ struct capture {
   bool holds_elements = false;  // of a ufunc::array, which a function can read from the CPU wherever it lives
   bool is_sole_target = false;  // some load can lead nowhere else
   std::uint8_t alignment = 1;   // that kernels need of a pointee, or of memory that they use as it lies
-  std::uint8_t write_unit = 0;  // a loop writes it in aligned pieces of this many bytes; 0 if it does not
+  std::uint8_t write_granule = 0;  // a loop writes it in aligned pieces of this many bytes; 0 if it does not
   std::int32_t parent = no_capture;
-  std::int32_t guard = no_capture;       // of a function-local static, which is absent until that is set
-  std::int32_t promise = no_capture;     // the capture that is the frozen function through which it is read
-  std::uint32_t copy_at = not_in_image;  // the place of its bytes from `read_begin` to `read_end`
-  std::uint32_t mapping_at = not_in_image;  // the place of its mapping; a pointee's counts from its start
-  std::uint32_t hint_at = not_in_image;     // the place of the snapshot's mapping that holds its start
+  std::int32_t guard = no_capture;        // of a function-local static, which is absent until that is set
+  std::int32_t promise = no_capture;      // the capture that is the frozen function through which it is read
+  std::uint32_t copy_at = not_in_packet;  // the place of its bytes from `read_begin` to `read_end`
+  std::uint32_t mapping_at = not_in_packet;  // the place of its mapping; a pointee's counts from its start
+  std::uint32_t hint_at = not_in_packet;     // the place of the snapshot's mapping that holds its start
   // The place of three words on a table: how far into the mapped bytes its pointer is, their count, and their
   // address on the GPU.
-  std::uint32_t start_at = not_in_image;
-  std::uint32_t address_at = not_in_image;  // the place of its host address
-  std::uint64_t pointer_offset = 0;         // in the parent
-  std::uint64_t extent_offset = 0;          // in the parent: a vector's end pointer or a span's count
-  std::uint64_t bytes = 0;                  // of the object, or of one item of a vector, span or array
-  std::uint64_t read_begin = 0;             // of the part of an object that kernels need
+  std::uint32_t start_at = not_in_packet;
+  std::uint32_t address_at = not_in_packet;  // the place of its host address
+  std::uint64_t pointer_offset = 0;          // in the parent
+  std::uint64_t extent_offset = 0;           // in the parent: a vector's end pointer or a span's count
+  std::uint64_t bytes = 0;                   // of the object, or of one item of a vector, span or array
+  std::uint64_t read_begin = 0;              // of the part of an object that kernels need
   std::uint64_t read_end = 0;
   std::uint64_t write_begin = 0;  // of the part of an object that a loop is expected to write
   std::uint64_t write_end = 0;
@@ -159,7 +159,7 @@ struct gpu_traits {
       false;            // a second kernel for dense operands would gain nothing, and double the time to build
   bool is_sum = false;  // a scatter only adds to its target, as the GPU's atomic additions do
   bool heeds_rounding = false;  // it was built to follow the thread's rounding mode, which kernels cannot
-  bool lacks_room_for_image = false;  // among its kernels' parameters, even if the image is not a large one
+  bool lacks_room_for_packet = false;  // among its kernels' parameters, even if the packet is not a large one
 };
 
 // It is aligned so that a kernel can report its address in 44 bits.
@@ -173,8 +173,8 @@ struct alignas(16) gpu_code {
   std::int32_t stop_count;
   std::int32_t capture_count;
   std::int32_t snapshot_promise;  // the frozen function through which every look-up is made, or no_capture
-  std::uint32_t image_bytes;
-  std::uint32_t links_at;           // the place in the image of the kernel's links to the runtime
+  std::uint32_t packet_bytes;
+  std::uint32_t links_at;           // the place in the packet of the kernel's links to the runtime
   std::uint32_t unstaged_operands;  // a bit for each span whose address matters, so that it is looked up
   std::uint32_t stack_bytes;        // the stack limit that a recursive function needs, else 0
   float operations;                 // estimate of the GPU's instructions for one element
@@ -185,7 +185,7 @@ struct alignas(16) gpu_code {
 
 struct record {
   const site* description = nullptr;
-  std::array<block_set, max_bodies> blocks{};
+  std::array<cpu_block_set, max_bodies> cpu_blocks{};
   const char* name = "ufunc";  // of the user's function, for messages
   const gpu_code* gpu = nullptr;
   const char* no_gpu_reason = "";  // set when `gpu` is null

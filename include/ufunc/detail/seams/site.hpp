@@ -130,7 +130,7 @@ constexpr std::size_t gpu_body_count(family kind) {
   return (kind == family::scatter ? body_named::row : body_named::finish) + 1;
 }
 
-// A batch is a last body that only saves the CPU calls to the others. A site may lack it, or its blocks.
+// A batch is a last body that only saves the CPU calls to the others. A site may lack it, or its CPU blocks.
 constexpr int batch_body(family kind) {
   return static_cast<int>(kind == family::scatter ? body_named::scatter_batch : body_named::fold_batch);
 }

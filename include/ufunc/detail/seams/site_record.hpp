@@ -25,7 +25,7 @@ extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detai
 #error \
     "ufuncc cannot give this file its kernels: it includes ufunc only under the compiler's own macros, or is compiled to a module or to bitcode; include ufunc in every case in an ordinary source, or build it header-only without ufuncc"
 #endif
-#include <ufunc/detail/seams/portable_block.hpp>
+#include <ufunc/detail/seams/header_block.hpp>
 #define UFUNC
 #define UFUNC_DETAIL_FAST_MATH
 #define UFUNC_DETAIL_NO_SIMD
@@ -57,10 +57,10 @@ const record& record_of() noexcept {
 #ifdef UFUNC_COMPILED_BY_UFUNCC
   return *ufunc_record_for_site(&site_of<State, Kind, Known, Bodies...>);
 #else
-  static constexpr record portable{.description = &site_of<State, Kind, Known, Bodies...>,
-                                   .blocks = {portable_blocks<Bodies>...},
-                                   .no_gpu_reason = "this file was compiled without ufuncc"};
-  return portable;
+  static constexpr record header_only{.description = &site_of<State, Kind, Known, Bodies...>,
+                                      .cpu_blocks = {header_blocks<Bodies>...},
+                                      .no_gpu_reason = "this file was compiled without ufuncc"};
+  return header_only;
 #endif
 }
 

@@ -1,4 +1,4 @@
-// A block of memory that arrays and their views share.
+// An allocation that arrays and their views share.
 #pragma once
 
 #include <ufunc/detail/abi.hpp>
@@ -8,7 +8,7 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
-// The runtime derives from this to remember which streams last used a block on the GPU.
+// The runtime derives from this to remember which streams last used an allocation on the GPU.
 class storage {
  public:
   storage() = default;

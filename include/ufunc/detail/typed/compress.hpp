@@ -58,8 +58,8 @@ auto compress_call(const char* name, Mask& mask, Operand& operand, Options&... o
   list.add_new_result(kept_value_body<values, marks>::slots[0]);
   const state bound{detail::bind<any_parameter>(operand, list),
                     (list.begin(role::mask, 1), detail::bind<any_parameter>(mask, list))};
-  call work{.code = named, .state = &bound, .arguments = arguments, .settings = read_options(options...)};
-  UFUNC_DETAIL_ENGINE::run_compress(work);
+  call call{.code = named, .state = &bound, .arguments = arguments, .settings = read_options(options...)};
+  UFUNC_DETAIL_ENGINE::run_compress(call);
   return take_array<value_of<values>>(arguments[0]);
 }
 

@@ -103,9 +103,9 @@ class erased_model final : public erased_function {
     using outputs =
         decltype(outputs_of(static_cast<typename result_parts<Result, is_split<Result>>::type*>(nullptr)));
     const state bound{{typed_, {}}, {}};
-    call work{map_record<state, map_body<state, is_split<Result>, outputs>>(), &bound, given.arguments,
+    call call{map_record<state, map_body<state, is_split<Result>, outputs>>(), &bound, given.arguments,
               given.settings};
-    UFUNC_DETAIL_ENGINE::run_map(work);
+    UFUNC_DETAIL_ENGINE::run_map(call);
   }
 
   template <family Kind, class Mask>
@@ -138,13 +138,13 @@ class erased_model final : public erased_function {
                                 read_leaf<std::int64_t, std::int64_t>>;
     const state bound{typed_, {}, {}};
     constexpr algebra known = scatter_algebra<Function, Result, Result>();
-    call work{.code = given.order_of_updates ? scatter_record<state, in_order_form(known)>()
+    call call{.code = given.order_of_updates ? scatter_record<state, in_order_form(known)>()
                                              : scatter_record<state, known>(),
               .state = &bound,
               .arguments = given.arguments,
               .settings = given.settings,
               .in_order = given.order_of_updates};
-    UFUNC_DETAIL_ENGINE::run_scatter(work);
+    UFUNC_DETAIL_ENGINE::run_scatter(call);
   }
 
   typed typed_;

@@ -121,7 +121,7 @@ const record& fold_record() {
 template <family Kind, algebra Known, class Output, class State>
 void run_fold_call(const State& bound, std::span<argument> arguments, const call_settings& settings,
                    segment_offsets offsets, bool is_in_order = keeps_order(Known)) {
-  call work{.code = fold_record<Kind, Known, Output, State>(),
+  call call{.code = fold_record<Kind, Known, Output, State>(),
             .state = &bound,
             .arguments = arguments,
             .settings = settings,
@@ -131,13 +131,13 @@ void run_fold_call(const State& bound, std::span<argument> arguments, const call
             .numpy_rules = offsets.numpy_rules};
   if constexpr (Known == algebra::either_order) {
     if (is_in_order)
-      work.in_order = {&fold_record<family::scan, Known, Output, State>(), place_of_start(bound)};
+      call.in_order = {&fold_record<family::scan, Known, Output, State>(), place_of_start(bound)};
   } else if (is_in_order) {
-    work.in_order = {&work.code, place_of_start(bound)};
+    call.in_order = {&call.code, place_of_start(bound)};
   }
-  if constexpr (Kind == family::reduce) UFUNC_DETAIL_ENGINE::run_reduce(work);
-  if constexpr (Kind == family::scan) UFUNC_DETAIL_ENGINE::run_scan(work);
-  if constexpr (Kind == family::segments) UFUNC_DETAIL_ENGINE::run_segments(work);
+  if constexpr (Kind == family::reduce) UFUNC_DETAIL_ENGINE::run_reduce(call);
+  if constexpr (Kind == family::scan) UFUNC_DETAIL_ENGINE::run_scan(call);
+  if constexpr (Kind == family::segments) UFUNC_DETAIL_ENGINE::run_segments(call);
 }
 
 template <family Kind, class Project = copy_function, algebra Known = algebra::unknown, class Function,

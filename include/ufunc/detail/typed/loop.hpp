@@ -82,11 +82,11 @@ void loop_call(const shape& extents, const Function& function, const Options&...
   body::check_extents(extents);
   const loop_state<Function> state{function};
   std::array<argument, Rank> arguments;
-  call work{.code = record_of<loop_state<Function>, family::map, algebra::loop, body>(),
+  call call{.code = record_of<loop_state<Function>, family::map, algebra::loop, body>(),
             .state = &state,
             .arguments = arguments,
             .settings = read_options(options...)};
-  UFUNC_DETAIL_ENGINE::run_loop(work, extents);
+  UFUNC_DETAIL_ENGINE::run_loop(call, extents);
 }
 
 }  // namespace UFUNC_DETAIL_MODE

@@ -152,8 +152,8 @@ auto map_call(const call_settings& settings, const BindRoot& bind_root, const Ar
   const state bound{tree, bind_mask(list, options...)};
   argument* const first_output = arguments.data() + list.size();
   bind_outputs<parts>(each_output{}, list, options...);
-  call work{.code = code, .state = &bound, .arguments = arguments, .settings = settings};
-  UFUNC_DETAIL_ENGINE::run_map(work);
+  call call{.code = code, .state = &bound, .arguments = arguments, .settings = settings};
+  UFUNC_DETAIL_ENGINE::run_map(call);
   if constexpr (!returns_nothing) return take_results<result, splits, parts>(first_output, each_output{});
 }
 

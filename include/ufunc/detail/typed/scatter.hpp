@@ -163,13 +163,13 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
   list.add(target, update_body<state>::slots[0]);
   const state bound{function, bind_values(list),
                     (list.begin(role::indices, 1), detail::bind<any_parameter>(indices, list))};
-  call work{.code = code,
+  call call{.code = code,
             .state = &bound,
             .arguments = arguments,
             .settings = read_options(options...),
             .has_lazy_indices = is_a<std::remove_const_t<Indices>, lazy_call>,
             .in_order = order_of_updates<Options...>()};
-  UFUNC_DETAIL_ENGINE::run_scatter(work);
+  UFUNC_DETAIL_ENGINE::run_scatter(call);
 }
 
 }  // namespace UFUNC_DETAIL_MODE

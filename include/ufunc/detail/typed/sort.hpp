@@ -61,8 +61,8 @@ auto sort_call(Operand& operand, Options&... options) {
   record named = sort_record<form, Known>();
   named.name = Known == algebra::argsort ? "argsort" : "sort";
   const no_state state;
-  call work{.code = named, .state = &state, .arguments = arguments, .settings = settings};
-  UFUNC_DETAIL_ENGINE::run_sort<unsigned_of<form.bytes>>(work, form);
+  call call{.code = named, .state = &state, .arguments = arguments, .settings = settings};
+  UFUNC_DETAIL_ENGINE::run_sort<unsigned_of<form.bytes>>(call, form);
   return take_array<result>(arguments[1]);
 }
 

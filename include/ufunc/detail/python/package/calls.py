@@ -74,7 +74,7 @@ def _as_given(operands: Sequence[Any], k: int, array: Array) -> Array:
     return Array(operands[k]) if k < len(operands) and isinstance(operands[k], np.ndarray) else array
 
 
-def _without_unit_axes(layout: Layout, core_rank: int, shape: Shape) -> Layout:
+def _without_axes_of_1(layout: Layout, core_rank: int, shape: Shape) -> Layout:
     rank = len(layout.shape) - core_rank
     kept = [axis for axis in range(rank) if shape[axis - rank] != 1]
     return layout.arranged([*kept, *range(rank, len(layout.shape))])
@@ -137,7 +137,7 @@ def call(
         layouts.insert(nin, mask.layout())
     if max(len(layout.shape) for layout in layouts) > MAX_AXES:
         layouts = [
-            _without_unit_axes(own, len(ufunc._cores[k]) if cores else 0, shape) for k, own in enumerate(layouts)
+            _without_axes_of_1(own, len(ufunc._cores[k]) if cores else 0, shape) for k, own in enumerate(layouts)
         ]
     if 0 not in shape:
         with Launch(ufunc, loop, [*inputs, mask], outputs) as launch:

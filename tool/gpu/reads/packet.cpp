@@ -1,5 +1,5 @@
-// See image.hpp.
-#include "image.hpp"
+// See packet.hpp.
+#include "packet.hpp"
 
 #include <runtime/kernels/parameters.hpp>
 
@@ -9,14 +9,14 @@ namespace {
 // Copies take this much of a kernel's parameters at most, which leaves room for the mappings and the
 // addresses.
 constexpr std::uint64_t most_copied_bytes = 2048;
-// A transfer of its own would cost such an object more than a larger image does.
+// A transfer of its own would cost such an object more than a larger packet does.
 constexpr std::uint64_t small_object_bytes = 256;
 // Each costs every call some time, and a few are enough to start from.
 constexpr int most_followed_pointees = 24;
 
 }  // namespace
 
-image_builder::image_builder(pointer_flow& flow, Module& module)
+packet_builder::packet_builder(pointer_flow& flow, Module& module)
     : flow_(flow), regions_(flow.regions()), module_(module) {
   regions_[region_table::state].read_begin = 0;
   regions_[region_table::state].read_end = regions_[region_table::state].bytes;
@@ -24,17 +24,17 @@ image_builder::image_builder(pointer_flow& flow, Module& module)
 }
 
 // A constant that holds addresses is known only once the program is loaded, and so is copied as a global is.
-bool image_builder::is_kernel_constant(int index) {
+bool packet_builder::is_kernel_constant(int index) {
   return regions_[index].what == region::kind::constant && !flow_.holds_addresses(index);
 }
 
-void image_builder::choose_mapped_regions() {
+void packet_builder::choose_mapped_regions() {
   std::vector<std::pair<std::uint64_t, int>> objects;
   for (int index = 0; index < regions_.size(); ++index) {
     region& memory = regions_[index];
     if (!memory.is_read_directly || index == region_table::state || is_kernel_constant(index)) continue;
     if (!memory.is_table()) memory.read_begin = llvm::alignDown(memory.read_begin, memory.alignment);
-    if (memory.is_table() || memory.write_unit != 0) {
+    if (memory.is_table() || memory.write_granule != 0) {
       mapped_.insert(index);
     } else {
       objects.emplace_back(memory.read_end - memory.read_begin, index);
@@ -48,7 +48,7 @@ void image_builder::choose_mapped_regions() {
   }
 }
 
-GlobalVariable* image_builder::piece(int index, part which, std::uint64_t bytes, std::uint64_t alignment) {
+GlobalVariable* packet_builder::piece(int index, part which, std::uint64_t bytes, std::uint64_t alignment) {
   constexpr std::array names{"copy", "mapping", "hint", "start", "address", "links"};
   GlobalVariable*& made = pieces_[{index, which}];
   if (made != nullptr) return made;
@@ -61,7 +61,7 @@ GlobalVariable* image_builder::piece(int index, part which, std::uint64_t bytes,
   return made;
 }
 
-Constant* image_builder::copy_of(int index) {
+Constant* packet_builder::copy_of(int index) {
   region& memory = regions_[index];
   if (!is_kernel_constant(index)) {
     ir_builder b(module_.getContext());
@@ -79,22 +79,22 @@ Constant* image_builder::copy_of(int index) {
   return table;
 }
 
-GlobalVariable* image_builder::mapping_of(int index) {
+GlobalVariable* packet_builder::mapping_of(int index) {
   return piece(index, part::mapping, sizeof(ufunc_kernels::mapping), 8);
 }
-GlobalVariable* image_builder::hint_of(int index) {
+GlobalVariable* packet_builder::hint_of(int index) {
   return piece(index, part::hint, sizeof(ufunc_kernels::mapping), 8);
 }
-GlobalVariable* image_builder::start_of(int index) {
+GlobalVariable* packet_builder::start_of(int index) {
   mapping_of(index);
   return piece(index, part::start, sizeof(ufunc_kernels::mapping), 8);
 }
-GlobalVariable* image_builder::address_of(int index) { return piece(index, part::address, 8, 8); }
-GlobalVariable* image_builder::links() {
+GlobalVariable* packet_builder::address_of(int index) { return piece(index, part::address, 8, 8); }
+GlobalVariable* packet_builder::links() {
   return piece(region_table::state, part::links, sizeof(ufunc_kernels::links), 8);
 }
 
-std::int32_t image_builder::add_capture(int index, lowered_site& lowered) {
+std::int32_t packet_builder::add_capture(int index, lowered_site& lowered) {
   if (index == no_region) return detail::no_capture;
   if (const auto known = captures_.find(index); known != captures_.end()) return known->second;
   const region& memory = regions_[index];
@@ -104,7 +104,7 @@ std::int32_t image_builder::add_capture(int index, lowered_site& lowered) {
                                 .is_sole_target = memory.is_sole_target,
                                 .alignment = static_cast<std::uint8_t>(
                                     memory.is_pointee() ? memory.alignment : memory.used_alignment),
-                                .write_unit = static_cast<std::uint8_t>(memory.write_unit),
+                                .write_granule = static_cast<std::uint8_t>(memory.write_granule),
                                 .parent = add_capture(memory.parent, lowered),
                                 .pointer_offset = memory.pointer_offset,
                                 .extent_offset = memory.extent_offset,
@@ -134,8 +134,8 @@ std::int32_t image_builder::add_capture(int index, lowered_site& lowered) {
   return captures_[index] = own;
 }
 
-image_offsets image_builder::lay_out(lowered_site& lowered) {
-  image_offsets offsets;
+packet_offsets packet_builder::lay_out(lowered_site& lowered) {
+  packet_offsets offsets;
   add_capture(region_table::state, lowered);
   std::uint64_t size = 0;
   copy_of(region_table::state);
@@ -164,7 +164,7 @@ image_offsets image_builder::lay_out(lowered_site& lowered) {
     if (is_wanted || memory.promise == index) add_capture(index, lowered);
   }
   lowered.snapshot_promise = add_capture(lowered.snapshot_promise, lowered);
-  lowered.image_bytes = static_cast<std::uint32_t>(llvm::alignTo(std::max<std::uint64_t>(size, 1), 16));
+  lowered.packet_bytes = static_cast<std::uint32_t>(llvm::alignTo(std::max<std::uint64_t>(size, 1), 16));
   lowered.traits.has_tables = llvm::any_of(lowered.captures, [](const lowered_capture& capture) {
     return detail::is_table(capture.form.kind) || capture.form.kind == detail::capture_kind::pointee;
   });

@@ -1,4 +1,4 @@
-// A kernel's first parameter, and the GPU memory that it leads to. The image holds the state and the small
+// A kernel's first parameter, and the GPU memory that it leads to. The packet holds the state and the small
 // objects as the host has them, pointers and all. For each table it holds a mapping to a copy in GPU memory.
 #pragma once
 
@@ -7,9 +7,9 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
-class call_image {
+class call_packet {
  public:
-  call_image(device_port& port, const job& work);
+  call_packet(device_port& port, const job& job);
 
   // Reads the host's memory; again after a static has been initialised.
   void read_host();
@@ -21,7 +21,7 @@ class call_image {
   fetcher& looked_up() { return fetcher_; }
   bool reads_gpu_memory() const;
 
-  // Completes the image for a round. The result is valid until the next change.
+  // Completes the packet for a round. The result is valid until the next change.
   launch_inputs inputs_for(const kernels::stop_report& stops, bool holds_back_output);
   // After the last round of a loop.
   void write_back() const { written_.write_back(port_); }
@@ -36,7 +36,7 @@ class call_image {
 
   template <class T>
   void put(std::uint32_t offset, const T& value) {
-    if (offset != not_in_image) std::memcpy(bytes_ + offset, static_cast<const void*>(&value), sizeof value);
+    if (offset != not_in_packet) std::memcpy(bytes_ + offset, static_cast<const void*>(&value), sizeof value);
   }
   void read_guards();
   void read_written_tables();
@@ -46,7 +46,7 @@ class call_image {
   void put_mapping(const found_capture& table, address_range range, std::uintptr_t shift);
 
   device_port& port_;
-  const job& work_;
+  const job& job_;
   const gpu_code& code_;
   capture_list captures_;
   fetcher fetcher_;
@@ -54,10 +54,10 @@ class call_image {
   std::vector<table_copy> tables_;
   written_copies written_;
   int widenings_ = 0;
-  alignas(16) std::array<std::byte, max_image_parameter_bytes> parameter_;
-  std::vector<std::byte> large_image_;
-  std::shared_ptr<storage> large_image_on_gpu_;
-  std::byte* bytes_;  // of the image, in one of those two
+  alignas(16) std::array<std::byte, max_packet_parameter_bytes> parameter_;
+  std::vector<std::byte> large_packet_;
+  std::shared_ptr<storage> large_packet_on_gpu_;
+  std::byte* bytes_;  // of the packet, in one of those two
 };
 
 // See backend::bytes_to_copy.

@@ -1,5 +1,5 @@
-// See call_image.hpp.
-#include "call_image.hpp"
+// See call_packet.hpp.
+#include "call_packet.hpp"
 
 #include "host_memory.hpp"
 
@@ -8,7 +8,7 @@
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
-// The allocator keeps smaller blocks when they are freed.
+// The allocator keeps smaller allocations when they are freed.
 constexpr std::size_t least_unmapped_bytes = std::size_t{64} << 10;
 
 // A copy starts this far into its buffer, so that the table's first item is aligned, whether or not it is on
@@ -24,7 +24,7 @@ address_range range_to_map(const found_capture& table) {
 }
 
 bool is_mapped(const found_capture& which) {
-  return which.address != nullptr && which.form->mapping_at != not_in_image &&
+  return which.address != nullptr && which.form->mapping_at != not_in_packet &&
          which.form->kind != capture_kind::pointee;
 }
 
@@ -37,18 +37,18 @@ bool is_dangling(const found_capture& table) {
 
 }  // namespace
 
-call_image::call_image(device_port& port, const job& work)
+call_packet::call_packet(device_port& port, const job& job)
     : port_(port),
-      work_(work),
-      code_(*work.code->gpu),
-      fetcher_(port, work),
-      large_image_(code_.image_bytes > max_image_parameter_bytes || code_.traits.lacks_room_for_image
-                       ? code_.image_bytes
-                       : 0),
-      bytes_(large_image_.empty() ? parameter_.data() : large_image_.data()) {}
+      job_(job),
+      code_(*job.code->gpu),
+      fetcher_(port, job),
+      large_packet_(code_.packet_bytes > max_packet_parameter_bytes || code_.traits.lacks_room_for_packet
+                        ? code_.packet_bytes
+                        : 0),
+      bytes_(large_packet_.empty() ? parameter_.data() : large_packet_.data()) {}
 
 // The guards come first: if one is set, all that its initialiser wrote is there to be read.
-void call_image::read_guards() {
+void call_packet::read_guards() {
   initialised_statics_.clear();
   for (const capture& form : std::span(code_.captures, static_cast<std::size_t>(code_.capture_count))) {
     if (form.kind != capture_kind::guard) continue;
@@ -58,46 +58,46 @@ void call_image::read_guards() {
   }
 }
 
-void call_image::read_host() {
-  std::memset(bytes_, 0, code_.image_bytes);
+void call_packet::read_host() {
+  std::memset(bytes_, 0, code_.packet_bytes);
   read_guards();
   tables_.clear();
-  captures_ = capture_list(*work_.code, work_.state, work_.stream);
+  captures_ = capture_list(*job_.code, job_.state, job_.stream);
   for (const capture* guard : initialised_statics_) {
     frozen_copies* const frozen = frozen_copies::of(captures_, guard->promise);
     if (frozen == nullptr) continue;
     const std::scoped_lock held(frozen->lock);
     if (frozen->initialised_statics.insert(guard->address).second) frozen->devices.clear();
   }
-  if (work_.code->description->is_loop()) read_written_tables();
+  if (job_.code->description->is_loop()) read_written_tables();
   for (const found_capture& next : captures_) {
     const capture& form = *next.form;
     put(form.address_at, next.address);
     if (next.address == nullptr || form.kind == capture_kind::guard) continue;
-    if (form.copy_at != not_in_image)
+    if (form.copy_at != not_in_packet)
       std::memcpy(bytes_ + form.copy_at, next.contents + form.read_begin, form.read_end - form.read_begin);
     if (is_mapped(next) && !is_in_written_copy(next)) map_table(next);
   }
   if (code_.traits.looks_up) fetcher_.start(captures_, written_.ranges());
 }
 
-void call_image::read_written_tables() {
+void call_packet::read_written_tables() {
   std::vector<written_copies::host_range> captured;
   for (const found_capture& next : captures_) {
     if (is_mapped(next) && next.device == on_host && !is_dangling(next))
-      captured.push_back({range_to_map(next), next.form->write_unit});
+      captured.push_back({range_to_map(next), next.form->write_granule});
   }
   written_.start(captured);
 }
 
-bool call_image::is_in_written_copy(const found_capture& table) const {
+bool call_packet::is_in_written_copy(const found_capture& table) const {
   return is_mapped(table) &&
          written_.ranges().around(range_to_map(table).begin).end >= range_to_map(table).end;
 }
 
-void call_image::map_table(const found_capture& table) {
+void call_packet::map_table(const found_capture& table) {
   address_range range = range_to_map(table);
-  if (table.device != on_host && table.form->write_unit != 0) {
+  if (table.device != on_host && table.form->write_granule != 0) {
     port_.will_write(table.owner, table.address);
     return put_mapping(table, range, 0);
   }
@@ -137,15 +137,15 @@ void call_image::map_table(const found_capture& table) {
   put_mapping(copy);
 }
 
-void call_image::put_mapping(const table_copy& copy) {
+void call_packet::put_mapping(const table_copy& copy) {
   const std::uintptr_t on_gpu = address_of(copy.buffer->data) + lead_of(*copy.table, copy.range);
   put_mapping(*copy.table, copy.range, on_gpu - copy.range.begin);
 }
 
-void call_image::put_mapping(const found_capture& table, address_range range, std::uintptr_t shift) {
+void call_packet::put_mapping(const found_capture& table, address_range range, std::uintptr_t shift) {
   const capture& form = *table.form;
   put(form.mapping_at, kernels::mapping{range.begin, range.bytes(), shift});
-  if (form.start_at == not_in_image) return;
+  if (form.start_at == not_in_packet) return;
   std::uintptr_t start = 0;
   std::memcpy(&start, captures_[form.parent].contents + form.pointer_offset, sizeof start);
   if ((start + shift) % form.alignment == 0)
@@ -154,7 +154,7 @@ void call_image::put_mapping(const found_capture& table, address_range range, st
 
 // A span may be a window on something larger, which the function is entitled to read. It is not known which
 // span an address strayed from, so every one in the same area grows.
-bool call_image::widen_tables(std::span<const std::uintptr_t> strays) {
+bool call_packet::widen_tables(std::span<const std::uintptr_t> strays) {
   // A wider copy might hold what a loop writes, and would not show it.
   if (!written_.empty()) return false;
   const memory_areas areas;
@@ -187,14 +187,14 @@ bool call_image::widen_tables(std::span<const std::uintptr_t> strays) {
 }
 
 // If the function reads arrays through pointers, the GPU memory that it has met is taken to be theirs.
-bool call_image::reads_gpu_memory() const {
+bool call_packet::reads_gpu_memory() const {
   return code_.traits.looks_up && fetcher_.has_met_gpu_memory() &&
          std::ranges::none_of(captures_, [](const found_capture& next) {
            return next.form->holds_elements && next.form->is_looked_up;
          });
 }
 
-launch_inputs call_image::inputs_for(const kernels::stop_report& stops, bool holds_back_output) {
+launch_inputs call_packet::inputs_for(const kernels::stop_report& stops, bool holds_back_output) {
   launch_inputs inputs{.state = parameter_.data(), .stops = stops, .searches = fetcher_.searches()};
   kernels::links links{};
   links.board = stops.board;
@@ -221,11 +221,11 @@ launch_inputs call_image::inputs_for(const kernels::stop_report& stops, bool hol
     }
   }
   put(code_.links_at, links);
-  if (large_image_.empty()) return inputs;
+  if (large_packet_.empty()) return inputs;
   port_.require_no_capture("its captures are too large for a kernel's parameters");
-  large_image_on_gpu_ = port_.allocate(large_image_.size(), device_port::lifetime::this_call);
-  port_.upload(large_image_.data(), large_image_on_gpu_->data, large_image_.size());
-  inputs.state = &large_image_on_gpu_->data;
+  large_packet_on_gpu_ = port_.allocate(large_packet_.size(), device_port::lifetime::this_call);
+  port_.upload(large_packet_.data(), large_packet_on_gpu_->data, large_packet_.size());
+  inputs.state = &large_packet_on_gpu_->data;
   return inputs;
 }
 
@@ -235,7 +235,7 @@ double capture_bytes_to_copy(const gpu_code& code, const capture_list& captures,
   for (const found_capture& next : captures) {
     if (next.address == nullptr || next.device != on_host) continue;
     // What is written is also kept on the host, fetched again and compared.
-    const double passes = next.form->write_unit != 0 ? 6 : 1;
+    const double passes = next.form->write_granule != 0 ? 6 : 1;
     if (is_mapped(next))
       by_promise[frozen_copies::of(captures, next.form->promise)] +=
           passes * static_cast<double>(range_to_map(next).bytes());

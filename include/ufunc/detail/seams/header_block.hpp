@@ -20,8 +20,8 @@ concept body_of_loop = requires { &Body::run_after; };
 
 // The compiler then sees that the last coordinate counts up, and that no write changes the others.
 template <body_of_loop Body, std::size_t... Slot>
-[[gnu::always_inline]] inline void portable_loop(const void* state, void* const* locals, std::int64_t count,
-                                                 bool* /*stored*/, std::index_sequence<Slot...> /*slots*/) {
+[[gnu::always_inline]] inline void header_loop(const void* state, void* const* locals, std::int64_t count,
+                                               bool* /*stored*/, std::index_sequence<Slot...> /*slots*/) {
   std::int64_t first[] = {*static_cast<const std::int64_t*>(locals[Slot])...};
   void* const own[] = {&first[Slot]...};
 #if !defined(__clang__) && !defined(__CUDACC__)
@@ -31,9 +31,9 @@ template <body_of_loop Body, std::size_t... Slot>
 }
 
 template <class Body, std::size_t... Slot>
-[[gnu::always_inline]] inline void portable_loop(const void* state, [[maybe_unused]] void* const* locals,
-                                                 std::int64_t count, bool* stored,
-                                                 std::index_sequence<Slot...> /*slots*/) {
+[[gnu::always_inline]] inline void header_loop(const void* state, [[maybe_unused]] void* const* locals,
+                                               std::int64_t count, bool* stored,
+                                               std::index_sequence<Slot...> /*slots*/) {
   // The extra entry keeps the arrays legal for a body with no slots.
   [[maybe_unused]] std::byte* const first[] = {static_cast<std::byte*>(locals[Slot])..., nullptr};
   // Written arrays alias nothing but their own element, so the iterations are independent.
@@ -50,24 +50,23 @@ template <class Body, std::size_t... Slot>
 }
 
 template <class Body>
-UFUNC_DETAIL_VECTORISED void portable_block(const void* state, void* const* locals, std::int64_t count,
-                                            bool* stored) {
-  portable_loop<Body>(state, locals, count, stored, std::make_index_sequence<Body::slots.size()>{});
+UFUNC_DETAIL_VECTORISED void header_block(const void* state, void* const* locals, std::int64_t count,
+                                          bool* stored) {
+  header_loop<Body>(state, locals, count, stored, std::make_index_sequence<Body::slots.size()>{});
 }
 
 #ifdef __x86_64__
 // Without FMA, and so without AVX-512, which brings it: the compiler would fuse what the user's flags do not.
 template <class Body>
-UFUNC_DETAIL_VECTORISED [[gnu::target("avx2")]] void portable_block_avx2(const void* state,
-                                                                         void* const* locals,
-                                                                         std::int64_t count, bool* stored) {
-  portable_loop<Body>(state, locals, count, stored, std::make_index_sequence<Body::slots.size()>{});
+UFUNC_DETAIL_VECTORISED [[gnu::target("avx2")]] void header_block_avx2(const void* state, void* const* locals,
+                                                                       std::int64_t count, bool* stored) {
+  header_loop<Body>(state, locals, count, stored, std::make_index_sequence<Body::slots.size()>{});
 }
 template <class Body>
-inline constexpr block_function widest_portable_block = &portable_block_avx2<Body>;
+inline constexpr cpu_block_function widest_header_block = &header_block_avx2<Body>;
 #else
 template <class Body>
-inline constexpr block_function widest_portable_block = &portable_block<Body>;
+inline constexpr cpu_block_function widest_header_block = &header_block<Body>;
 #endif
 
 // The compiler cannot see through the pointer, so it cannot start on an element that `where` leaves out.
@@ -84,7 +83,7 @@ inline void run_one_by_one(body_function function, std::span<const slot> slots, 
 }
 
 template <class Body>
-void portable_trap_block(const void* state, void* const* locals, std::int64_t count, bool* stored) {
+void header_trap_block(const void* state, void* const* locals, std::int64_t count, bool* stored) {
   if constexpr (body_of_loop<Body>) {
     const volatile auto run = &Body::run_after;
     for (std::int64_t steps = 0; steps < count; ++steps) run(state, locals, steps);
@@ -95,8 +94,8 @@ void portable_trap_block(const void* state, void* const* locals, std::int64_t co
 
 // Nothing is known of the function's work, so the estimate is 0 and the loop measures it instead.
 template <class Body>
-inline constexpr block_set portable_blocks{block{&portable_block<Body>}, block{widest_portable_block<Body>},
-                                           block{widest_portable_block<Body>},
-                                           block{&portable_trap_block<Body>}};
+inline constexpr cpu_block_set header_blocks{
+    cpu_block{&header_block<Body>}, cpu_block{widest_header_block<Body>},
+    cpu_block{widest_header_block<Body>}, cpu_block{&header_trap_block<Body>}};
 
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

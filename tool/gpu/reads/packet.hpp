@@ -1,6 +1,6 @@
-// Decides where a kernel finds each region that it reads, and lays out the image that tells it.
+// Decides where a kernel finds each region that it reads, and lays out the packet that tells it.
 //
-// Each piece of the image is a global of the module while the accesses are translated. Those that are still
+// Each piece of the packet is a global of the module while the accesses are translated. Those that are still
 // used afterwards get their offsets, and the regions that they describe become the site's captures.
 #pragma once
 
@@ -9,15 +9,15 @@
 
 namespace ufunc::tool {
 
-// Where each piece lies in the image.
-using image_offsets = llvm::DenseMap<const Value*, std::uint32_t>;
+// Where each piece lies in the packet.
+using packet_offsets = llvm::DenseMap<const Value*, std::uint32_t>;
 
-class image_builder {
+class packet_builder {
  public:
   // The regions must already say what is needed of them.
-  image_builder(pointer_flow& flow, Module& module);
+  packet_builder(pointer_flow& flow, Module& module);
 
-  // Whether the region is read through a mapping. If not, it has a copy in the image or among the kernel's
+  // Whether the region is read through a mapping. If not, it has a copy in the packet or among the kernel's
   // constants.
   bool is_mapped(int index) const { return mapped_.contains(index); }
   // Where the copy would have the region's first byte.
@@ -30,8 +30,8 @@ class image_builder {
   // Whether a global is one of those.
   bool owns(const Value& symbol) const { return made_.contains(&symbol); }
 
-  // Fills in the captures, and the image's size.
-  image_offsets lay_out(lowered_site& lowered);
+  // Fills in the captures, and the packet's size.
+  packet_offsets lay_out(lowered_site& lowered);
 
  private:
   enum class part : std::uint8_t { copy, mapping, hint, start, address, links };
