@@ -2,6 +2,7 @@
 #include "lost_updates.hpp"
 
 #include <fmt/format.h>
+#include <llvm/IR/Dominators.h>
 
 namespace ufunc::tool {
 namespace {
@@ -32,6 +33,20 @@ bool is_for_one_position(const BasicBlock& block) {
          });
 }
 
+// Whether the store looks like that of a temporary, which OpenMP would have made private. A flag that only
+// gets a constant does not, and nor does a variable that some positions set and none reads.
+bool sets_temporary(llvm::StoreInst& store) {
+  if (isa<Constant>(store.getValueOperand())) return false;
+  Function& function = *store.getFunction();
+  const bool is_read = llvm::any_of(all_of_kind<llvm::LoadInst>(function), [&](const llvm::LoadInst* load) {
+    return load->getPointerOperand() == store.getPointerOperand();
+  });
+  const llvm::DominatorTree dominators(function);
+  return is_read || llvm::all_of(all_of_kind<llvm::ReturnInst>(function), [&](const llvm::ReturnInst* end) {
+           return dominators.dominates(&store, end);
+         });
+}
+
 }  // namespace
 
 std::optional<refusal> find_lost_update(pointer_flow& flow) {
@@ -41,14 +56,21 @@ std::optional<refusal> find_lost_update(pointer_flow& flow) {
       if (store->isAtomic() || targets.targets.size() != 1) continue;
       const target& place = targets.targets[0];
       if (!place.at.is_exact() || !flow.regions().can_be_written(place.region) ||
-          !stores_what_it_read(*store) || is_for_one_position(*store->getParent()))
+          is_for_one_position(*store->getParent()))
         continue;
-      return refusal{
-          store,
-          fmt::format("the positions that come here all update the same bytes of '{}', so they lose "
-                      "one another's updates",
-                      flow.regions()[place.region].name),
-          "update it through std::atomic_ref, or use reduce for a total"};
+      const std::string& name = flow.regions()[place.region].name;
+      if (stores_what_it_read(*store)) {
+        return refusal{store,
+                       fmt::format("the positions that come here all update the same bytes of '{}', so they "
+                                   "lose one another's updates",
+                                   name),
+                       "update it through std::atomic_ref, or use reduce for a total"};
+      }
+      if (sets_temporary(*store)) {
+        return refusal{store,
+                       fmt::format("all positions share '{}', so they overwrite one another's values", name),
+                       "declare a temporary or an inner loop's counter inside the body"};
+      }
     }
   }
   return std::nullopt;

@@ -1,4 +1,5 @@
-// Finds the commonest race in a for_each: a plain update of one variable, as in an OpenMP reduction.
+// Finds the commonest races in a for_each: plain writes to one variable, which an OpenMP loop would have
+// named in a `reduction` or `private` clause.
 #pragma once
 
 #include "../pointers/pointer_flow.hpp"
