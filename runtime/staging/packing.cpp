@@ -59,7 +59,7 @@ packed_box pack_box(const staged_plan& staged, const box& part, std::byte* buffe
       packed.operands.push_back({host, staged.forms[k].item_bytes, packed.bytes, bytes,
                                  (staged.sent >> k & 1) != 0, (staged.fetched >> k & 1) != 0});
       array.data = offset_by(buffer, static_cast<std::int64_t>(packed.bytes));
-      packed.bytes += (bytes + 255) / 256 * 256;
+      packed.bytes += (bytes + packed_alignment - 1) / packed_alignment * packed_alignment;
     }
   };
   add(staged.sent & ~staged.fetched);

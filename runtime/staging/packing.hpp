@@ -8,6 +8,9 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
+// Each packed operand is padded to a multiple of this many bytes.
+inline constexpr std::size_t packed_alignment = 256;
+
 // The operands of a plan, and which of them cross the bus.
 struct staged_plan {
   plan loops;

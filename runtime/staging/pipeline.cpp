@@ -13,8 +13,7 @@
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 
-// Each operand is padded to a multiple of 256 bytes.
-constexpr std::size_t usable_pinned_bytes = pinned_buffers::buffer_bytes - std::size_t{256} * max_operands;
+constexpr std::size_t usable_pinned_bytes = pinned_buffers::buffer_bytes - packed_alignment * max_operands;
 // Smaller boxes spend more time in the driver than on the bus.
 constexpr std::size_t least_box_bytes = std::size_t{768} << 10;
 

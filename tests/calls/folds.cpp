@@ -109,6 +109,8 @@ TEST_EVERYWHERE("a fold of nothing has the identity, the initial value, or no va
   CHECK(ufunc::maximum.reduce(nothing, axis(1)).shape() == shape{0});
   CHECK_FAILS(shape_error, "give ufunc::initial", ufunc::maximum.reduce(nothing, axis(0)));
   CHECK_FAILS(shape_error, "argmin or argmax: shape (0, 4) has no element", ufunc::argmin(nothing));
+  CHECK_FAILS(shape_error, "leaves no element to choose",
+              ufunc::argmin(here.put({1, 2}), where(vector{0, 0})));
   CHECK(ufunc::argmax(nothing, axis(1)).shape() == shape{0});
   CHECK(add.reduce(nothing, axis(0)).to_vector() == vector<std::int64_t>(4, 0));
   CHECK(ufunc::multiply.reduce(nothing) == 1);

@@ -1,4 +1,5 @@
-// The steps that concern the whole file.
+// Runs the steps that concern a whole source file: it finds the call sites, builds their code, and emits
+// their records.
 #include "transform_file.hpp"
 
 #include "../cpu/debug_blocks.hpp"
@@ -85,12 +86,13 @@ class file_transformer {
  private:
   // A build that fails anyway never comes to the link, so it says all that it knows.
   bool report_problems() {
-    for (const bool waiting : {false, true}) {
-      if (waiting && !printer_.has_errors() && !chosen_.emit_cuda) break;
+    const auto print_sites = [&](bool waiting) {
       for (const built_site& site : sites_) {
         if (waits_with_messages(site) == waiting) printer_.print(messages_of(site.lowered));
       }
-    }
+    };
+    print_sites(/*waiting=*/false);
+    if (printer_.has_errors() || chosen_.emit_cuda) print_sites(/*waiting=*/true);
     return !printer_.has_errors();
   }
 

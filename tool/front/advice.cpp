@@ -131,7 +131,9 @@ std::string advice_on_error(const clang::Diagnostic& found) {
     const bool is_array = name == "ufunc::array" || name == "ufunc::view";
     if (is_array && side == 1 && text.starts_with("<<") && class_named_by(found, 0).ends_with("stream"))
       return "include <ufunc/format.hpp> to print arrays";
-    if (is_array) return "include <ufunc/math.hpp> for operators on arrays, or write ufunc::add(a, b)";
+    if (is_array)
+      return "operators need <ufunc/math.hpp> and arrays of numbers; otherwise write ufunc::add(a, b), or "
+             "vectorize a lambda that does the arithmetic";
   }
   return {};
 }

@@ -141,7 +141,8 @@ found_obstacle write_to_host(Instruction& at, region_table& regions, int index) 
              fmt::format("for_each cannot tell which memory this writes, because it follows a pointer{}",
                          name.empty() ? "" : " from '" + name + "'"),
              "capture the memory as a std::span, a std::vector or a ufunc::view, or capture a reference to "
-             "the object that holds one"},
+             "the object that holds one; in place of a std::vector<bool> or nested vectors, use one flat "
+             "vector of bytes or numbers"},
             true};
   }
   const bool is_nameless =

@@ -15,6 +15,7 @@ constexpr auto count = vectorize([](long total, float x) { return total + (x > 0
 
 void functions() {
   ufunc::for_each(3, same_int);                                  // refused: give for_each a lambda
+  ufunc::for_each(1, 4, [](int) {});                             // refused: starts from 0
   ufunc::for_each({3, 4}, [](int) {});                           // refused: for each of up to 16 extents
   vectorize(same_int)(ints);                                     // refused: compiler; write ufunc::vectorize
   vectorize<&overloaded::member>();                              // refused: member function from a lambda

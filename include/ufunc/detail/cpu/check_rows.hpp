@@ -13,16 +13,15 @@ template <class Word>
 bool are_plainly_in_range(const void* indices, std::int64_t count, std::int64_t row_count) {
   // NOLINTNEXTLINE(modernize-use-using): g++ would drop the attribute
   typedef Word words __attribute__((vector_size(16)));
-  constexpr std::size_t line_bytes = 64;
   const auto last =
       static_cast<Word>(smaller(row_count - 1, std::numeric_limits<std::make_signed_t<Word>>::max()));
   const auto* next = static_cast<const std::byte*>(indices);
   std::size_t left = static_cast<std::size_t>(count) * sizeof(Word);
   words signs{};
-  for (; left >= line_bytes; left -= line_bytes) {
+  for (; left >= cache_line_bytes; left -= cache_line_bytes) {
     __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(next) + 2048));
     UFUNC_DETAIL_UNROLL(4)
-    for (std::size_t part = 0; part < line_bytes / sizeof(words); ++part, next += sizeof(words)) {
+    for (std::size_t part = 0; part < cache_line_bytes / sizeof(words); ++part, next += sizeof(words)) {
       words some;
       std::memcpy(&some, next, sizeof some);
       signs |= some | (last - some);

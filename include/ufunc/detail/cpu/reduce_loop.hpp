@@ -9,7 +9,7 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 // Folds a stream of rows of values. It holds a subtree for each set bit of their count.
 class pairwise_stack {
  public:
-  // In rows of room.
+  // How many rows of room a stack needs to fold this many rows.
   static std::int64_t depth_for(std::int64_t rows) {
     return 65 - __builtin_clzll(static_cast<std::uint64_t>(rows));
   }
@@ -95,7 +95,8 @@ class range_reducer {
                            pairwise_stack& stack) const {
     std::int64_t position = steps_.fold_strips(lines, begin, end, stack);
     if (position == end) return stack.total();
-    // The stack has room for every level of the tree, and the strips have left the lowest ones unused.
+    // The stack has room for every level of the tree. Whole strips leave the lowest levels unused, which is
+    // enough for the positions that are left over.
     pairwise_stack rest(steps_, stack.next(), lines.count);
     for (; position < end; position += 2, rest.push())
       reduce_rows(lines, position, position + 1 < end, rest.next());

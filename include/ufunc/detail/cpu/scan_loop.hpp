@@ -169,11 +169,11 @@ inline void scan_groups_in_two_passes(const fold_geometry& fold) {
 
 inline void scan_on_cpu(const job& job) {
   const fold_geometry fold(job);
+  // Two passes evaluate each element twice, so they pay only if most threads would be idle.
   const bool has_idle_threads = thread_count() > 2 * fold.groups;
-  if (has_idle_threads && fold.width == 1 && fold.length >= 32 * fold.capacity)
-    return scan_in_two_passes(fold);
-  if (has_idle_threads && fold.width > 1 && fold.length >= 4 * fold.capacity)
-    return scan_groups_in_two_passes(fold);
+  const std::int64_t least_runs = fold.width == 1 ? 32 : 4;
+  if (has_idle_threads && fold.length >= least_runs * fold.capacity)
+    return fold.width == 1 ? scan_in_two_passes(fold) : scan_groups_in_two_passes(fold);
   share_work(fold.work_of(fold.groups, 4 * fold.length * fold.width),
              [&](std::int64_t first, std::int64_t stop) {
                if (fold.width == 1) {

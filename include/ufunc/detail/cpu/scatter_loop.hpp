@@ -74,7 +74,8 @@ inline void scatter_on_cpu(const job& job) {
   constexpr double sorting_cycles = 10;
   constexpr std::int64_t least_stretch = 128;
   const auto owners = static_cast<double>(smaller(threads, divide_up(target_bytes, least_stretch)));
-  if (!updates.has_batches() || owners < 2 || sorting_cycles / threads + cycles / owners > 0.8 * cycles)
+  const bool sharing_pays = owners >= 2 && sorting_cycles / threads + cycles / owners <= 0.8 * cycles;
+  if (!updates.has_batches() || !sharing_pays)
     return tiles.visit(0, tiles.count(), [&](const update_tile& tile) { updates.apply(tile); });
   unsigned stretch_bits = std::bit_width(std::uint64_t{least_stretch}) - 1;
   while (stretch_bits < 12 && target_bytes >> stretch_bits >= std::int64_t{32} * threads) ++stretch_bits;

@@ -173,7 +173,8 @@ class shared_scatter {
       if (!is_last) {
         for_each_array(slice, in_slice<std::uint32_t>(slice, links_at_)[first / chunk_size],
                        [](std::byte* next, std::size_t bytes) {
-                         for (std::size_t at = 0; at < bytes; at += 64) __builtin_prefetch(next + at);
+                         for (std::size_t at = 0; at < bytes; at += cache_line_bytes)
+                           __builtin_prefetch(next + at);
                        });
       }
       for (std::size_t k = 0; k < updates_.leaves().size(); ++k)
@@ -191,7 +192,8 @@ class shared_scatter {
   std::int64_t slices_;
   std::size_t parts_;
   unsigned stretch_bits_;
-  std::size_t offset_bytes_;  // the lists cross from core to core, which takes most of the time
+  // Offsets have 4 bytes if they fit, because moving the lists between cores takes most of the time.
+  std::size_t offset_bytes_;
   std::int64_t slice_tiles_ = 0;
   std::size_t links_at_ = 0;
   std::size_t offsets_at_ = 0;

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <utility>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
@@ -20,17 +21,21 @@ inline constexpr bool has_streaming_stores = true;
 inline constexpr bool has_streaming_stores = false;
 #endif
 
-// Whether a page in the middle of the array has been used before.
+// Whether a page in the middle of the array has been used before. Unless the array is dense and runs
+// forwards, the page may not be its own, and the answer is only a guess.
 inline bool is_resident(void* array, std::size_t bytes) {
   std::byte* middle = static_cast<std::byte*>(array) + bytes / 2;
   middle -= reinterpret_cast<std::uintptr_t>(middle) % static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
   unsigned char state = 0;
-  return mincore(middle, 1, &state) == 0 && (state & 1) != 0;
+  const int callers_errno = errno;
+  const bool is_mapped = mincore(middle, 1, &state) == 0;
+  errno = callers_errno;
+  return is_mapped && (state & 1) != 0;
 }
 
-// A bit for each dense array that is best streamed. Less data may stay in a cache, and a costly function does
-// not wait on memory. An input is in the cache anyway, and so is a fresh page that the system has just
-// cleared.
+// Returns a bit for each slot that is best streamed. A small call may stay in a cache, and a costly function
+// does not wait on memory, so neither streams. Nor does an array that is also read, or one whose pages the
+// system has just cleared, because its lines are in the cache already.
 inline std::uint32_t slots_to_stream(std::span<const slot> slots, const cpu_block& code, void* const* arrays,
                                      std::size_t element_bytes, std::int64_t count) {
   constexpr std::size_t least_bytes = std::size_t{64} << 20;
@@ -73,14 +78,13 @@ inline void finish_streaming() {}
 
 // Writes a dense buffer to the rows of a patch. The parts of lines at a row's ends get ordinary stores.
 inline void stream_rows(const std::byte* from, patch to, std::int64_t rows, std::int64_t row_bytes) {
-  constexpr std::size_t line_bytes = 64;
   if (to.row_stride_bytes == row_bytes) row_bytes *= std::exchange(rows, 1);
   const auto bytes = static_cast<std::size_t>(row_bytes);
   for (std::int64_t row = 0; row < rows; ++row, from += bytes) {
     std::byte* const target = to.at(row, 0).data;
-    const std::size_t gap = (0 - reinterpret_cast<std::uintptr_t>(target)) % line_bytes;
+    const std::size_t gap = (0 - reinterpret_cast<std::uintptr_t>(target)) % cache_line_bytes;
     const std::size_t head = gap < bytes ? gap : bytes;
-    const std::size_t tail = bytes - (bytes - head) % line_bytes;
+    const std::size_t tail = bytes - (bytes - head) % cache_line_bytes;
     if (head > 0) __builtin_memcpy(target, from, head);
     stream_lines(from + head, target + head, tail - head);
     if (tail < bytes) __builtin_memcpy(target + tail, from + tail, bytes - tail);
@@ -90,12 +94,11 @@ inline void stream_rows(const std::byte* from, patch to, std::int64_t rows, std:
 // Runs a block over dense arrays. Those of `wanted` are streamed if their lines start at the same elements.
 inline void run_streaming(std::span<const slot> slots, const cpu_block& code, const void* state,
                           std::array<void*, max_operands> arrays, std::int64_t count, std::uint32_t wanted) {
-  constexpr std::int64_t line_bytes = 64;
   // The best of 256 and 1024 floats on a Xeon: reading and writing then overlap.
   constexpr std::int64_t piece_bytes = 1024;
   const auto bytes_of = [&](std::size_t k) { return static_cast<std::int64_t>(slots[k].local_bytes()); };
   const auto starts_line = [&](std::size_t k, std::int64_t element) {
-    return (reinterpret_cast<std::intptr_t>(arrays[k]) + element * bytes_of(k)) % line_bytes == 0;
+    return (reinterpret_cast<std::intptr_t>(arrays[k]) + element * bytes_of(k)) % cache_line_bytes == 0;
   };
   const auto advance = [&](std::int64_t elements) {
     for (std::size_t k = 0; k < slots.size(); ++k)
@@ -105,11 +108,11 @@ inline void run_streaming(std::span<const slot> slots, const cpu_block& code, co
 
   const auto leader = static_cast<std::size_t>(__builtin_ctz(wanted));
   std::int64_t head = 0;
-  while (head < smaller(count, line_bytes) && !starts_line(leader, head)) ++head;
+  while (head < smaller(count, cache_line_bytes) && !starts_line(leader, head)) ++head;
   if (head > 0) code.run(state, arrays.data(), head, nullptr);
   advance(head);
 
-  const std::int64_t piece = divide_up(piece_bytes, line_bytes * bytes_of(leader)) * line_bytes;
+  const std::int64_t piece = divide_up(piece_bytes, cache_line_bytes * bytes_of(leader)) * cache_line_bytes;
   std::array<std::size_t, max_operands + 1> offsets{};
   for (std::size_t k = 0; k < slots.size(); ++k) {
     const bool is_streamed = (wanted >> k & 1) != 0 && starts_line(k, 0);

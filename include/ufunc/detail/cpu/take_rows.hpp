@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ufunc/detail/cpu/share_work.hpp>
+#include <ufunc/detail/cpu/tiles.hpp>
 
 #include <cstring>
 
@@ -32,9 +33,9 @@ inline void copy_row(std::byte* to, const std::byte* from, std::size_t bytes) {
 template <class Index>
 void take_rows_on_cpu(const source_rows& source, std::span<const Index> indices, std::byte* target) {
   // Rows lie anywhere, so the hardware cannot foresee them. It does follow a long row from its start.
-  constexpr std::int64_t line_bytes = 64;
-  const std::int64_t fetched_bytes = source.bytes < 8 * line_bytes ? source.bytes : 8 * line_bytes;
-  const std::int64_t rows_ahead = 32 / divide_up(fetched_bytes, line_bytes);
+  const std::int64_t fetched_bytes =
+      source.bytes < 8 * cache_line_bytes ? source.bytes : 8 * cache_line_bytes;
+  const std::int64_t rows_ahead = 32 / divide_up(fetched_bytes, cache_line_bytes);
   const std::int64_t count = std::ssize(indices);
   const auto take_range = [&](std::int64_t begin, std::int64_t end) {
     const std::int64_t bytes = source.bytes;
@@ -48,7 +49,8 @@ void take_rows_on_cpu(const source_rows& source, std::span<const Index> indices,
       for (std::int64_t next = begin % count; next < count && begin < end; ++next, ++begin, to += bytes) {
         if (next + rows_ahead < count) {
           const std::byte* const later = plane + offset_of_row(next + rows_ahead);
-          for (std::int64_t at = 0; at < fetched_bytes; at += line_bytes) __builtin_prefetch(later + at);
+          for (std::int64_t at = 0; at < fetched_bytes; at += cache_line_bytes)
+            __builtin_prefetch(later + at);
           __builtin_prefetch(later + fetched_bytes - 1);
         }
         copy_row(to, plane + offset_of_row(next), static_cast<std::size_t>(bytes));

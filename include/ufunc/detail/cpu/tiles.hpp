@@ -5,6 +5,8 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
+inline constexpr std::int64_t cache_line_bytes = 64;
+
 // A tile's columns run along the plan's last axis and its rows along one other, if it has several rows.
 struct tiling {
   std::size_t row_axis = 0;
@@ -19,13 +21,13 @@ constexpr std::int64_t smaller(std::int64_t a, std::int64_t b) { return a < b ? 
 
 // The axis along which some operand that jumps along the last axis is dense; the last axis if there is none.
 inline std::size_t transposed_axis(const plan& loops) {
-  constexpr std::int64_t cache_line = 64;
   const auto last = static_cast<std::size_t>(loops.rank - 1);
   for (const operand& array :
        std::span(loops.operands.data(), static_cast<std::size_t>(loops.operand_count))) {
-    if (magnitude(array.stride_bytes[last]) < 2 * cache_line) continue;
+    if (magnitude(array.stride_bytes[last]) < 2 * cache_line_bytes) continue;
     for (std::size_t axis = last; axis-- > 0;) {
-      if (array.stride_bytes[axis] != 0 && magnitude(array.stride_bytes[axis]) < cache_line) return axis;
+      if (array.stride_bytes[axis] != 0 && magnitude(array.stride_bytes[axis]) < cache_line_bytes)
+        return axis;
     }
   }
   return last;

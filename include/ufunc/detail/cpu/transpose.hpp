@@ -40,11 +40,10 @@ void transpose_squares(patch from, patch to, std::int64_t rows, std::int64_t col
   // The hardware does not foresee so many short runs. Fetching further ahead would overflow a set of the
   // cache when the stride is a power of two. Tuned with nchw_to_nhwc on an EPYC.
   constexpr std::int64_t columns_ahead = 8;
-  constexpr std::int64_t line_bytes = 64;
   std::int64_t fetched = 0;
   for (std::int64_t column = 0; column < columns; column += side) {
     for (; fetched < smaller(column + side + columns_ahead, columns); ++fetched) {
-      for (std::int64_t at = 0; at < rows * item; at += line_bytes)
+      for (std::int64_t at = 0; at < rows * item; at += cache_line_bytes)
         __builtin_prefetch(from.data + fetched * from.column_stride_bytes + at);
     }
     for (std::int64_t row = 0; row < rows; row += side) {

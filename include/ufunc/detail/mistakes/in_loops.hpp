@@ -9,7 +9,9 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 // Guards `loop_call`.
 template <std::size_t Rank, class Function, class... Options>
 auto check_loop() {
-  if constexpr (!std::is_class_v<Function>) {
+  if constexpr (std::is_integral_v<Function>) {
+    return found<mistake::loop_with_start<Function>>;
+  } else if constexpr (!std::is_class_v<Function>) {
     return found<mistake::loop_over_pointer<Function>>;
   } else if constexpr (signature<Function>::mutates) {
     return found<mistake::changes_itself<Function>>;

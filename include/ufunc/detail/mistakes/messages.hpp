@@ -127,6 +127,13 @@ struct loop_over_pointer : any_result {
                 "ufunc: a function pointer hides the function from the compiler; give for_each a lambda that "
                 "calls it");
 };
+template <class Given>
+struct loop_with_start : any_result {
+  static_assert(
+      is_right<Given>,
+      "ufunc: for_each takes one count and starts from 0; add the start in the body, or give several "
+      "extents in braces");
+};
 template <std::size_t Extents>
 struct loop_parameters : any_result {
   static_assert(is_right<loop_parameters>,

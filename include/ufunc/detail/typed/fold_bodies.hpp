@@ -64,8 +64,13 @@ struct fold_state {
     if constexpr (is_masked) {
       present = present && folded.present;
       if (!present && !has_value_for_nothing()) {
-        throw shape_error(
-            "ufunc: `where` leaves a fold with no elements, and so no value; give ufunc::initial");
+        if constexpr (std::is_same_v<Project, position_function>) {
+          throw shape_error(
+              "argmin or argmax: `where` leaves no element to choose; test the mask before the call");
+        } else {
+          throw shape_error(
+              "ufunc: `where` leaves a fold with no elements, and so no value; give ufunc::initial");
+        }
       }
       return Project{}(with_start(folded.value, present));
     } else {
