@@ -15,7 +15,7 @@ struct pinned_buffer {
 
 class pinned_buffers {
  public:
-  // Each thread has two buffers. The sizes are tuned on an H100, with the benchmark's host_atan2.
+  // Each thread has up to two buffers. The sizes are tuned on an H100, with the benchmark's host_atan2.
   static constexpr std::size_t most_threads = 16;
   static constexpr std::size_t count = 2 * most_threads;
   static constexpr std::size_t buffer_bytes = (std::size_t{1536} << 10) + 8192;

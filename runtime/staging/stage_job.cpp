@@ -2,7 +2,7 @@
 #include "stage_job.hpp"
 
 #include "../memory/stream_order.hpp"
-#include "pipeline.hpp"
+#include "pipe_boxes.hpp"
 #include "transfer.hpp"
 #include "windows.hpp"
 
@@ -32,16 +32,16 @@ class job_stager {
     const bool is_map = job_.code->description->kind == family::map;
     if (is_map && pipeline_element_bytes(staged_) != 0 &&
         pack_box(staged_, staged_.whole(), nullptr).bytes > small_transfer_bytes) {
-      return run_pipeline(gpu_, stream_, staged_,
-                          [&](launch_queue& queue, const plan& part, std::int64_t first_element) {
-                            job piece = job_;
-                            piece.loops = &part;
-                            launch_job(queue, piece,
-                                       {.state = inputs_.state,
-                                        .stops = inputs_.stops,
-                                        .first_element = first_element,
-                                        .searches = inputs_.searches});
-                          });
+      return pipe_boxes(gpu_, stream_, staged_,
+                        [&](launch_queue& queue, const plan& part, std::int64_t first_element) {
+                          job piece = job_;
+                          piece.loops = &part;
+                          launch_job(queue, piece,
+                                     {.state = inputs_.state,
+                                      .stops = inputs_.stops,
+                                      .first_element = first_element,
+                                      .searches = inputs_.searches});
+                        });
     }
     run_windows(gpu_, job_, staged_, inputs_);
     if (uses_pinned_) UFUNC_CUDA(StreamSynchronize, stream_);

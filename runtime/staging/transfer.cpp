@@ -2,7 +2,7 @@
 #include "transfer.hpp"
 
 #include "../memory/stream_order.hpp"
-#include "pinned_buffers.hpp"
+#include "pipe_boxes.hpp"
 #include "pipeline.hpp"
 #include "stream_queue.hpp"
 
@@ -19,9 +19,9 @@ bool is_dense(const plan& loops, std::size_t k, std::size_t item_bytes) {
 
 // From pageable memory the driver takes a copy before it returns, unless the GPU can read that memory itself.
 void send_directly(const device& gpu, const void* from, std::byte* to, std::size_t bytes, bool is_pinned,
-                   CUstream stream, bus_meter meter = {}) {
+                   CUstream stream) {
   UFUNC_CUDA(MemcpyHtoDAsync, device_address(to), from, bytes, stream);
-  meter.to_gpu(bytes);
+  bus_meter().to_gpu(bytes);
   if (is_pinned || gpu.limits.reads_pageable_memory) UFUNC_CUDA(StreamSynchronize, stream);
 }
 
@@ -59,7 +59,7 @@ void transfer_dense(device& gpu, const operand& from, const operand& to, std::si
                      .forms = {slot{.item_bytes = 1}, slot{.item_bytes = 1}}};
   staged.loops.operands[0].stride_bytes[0] = staged.loops.operands[1].stride_bytes[0] = 1;
   (is_upload ? staged.sent : staged.fetched) = is_upload ? 1 : 2;
-  run_pipeline(gpu, stream, staged, nullptr);
+  pipe_boxes(gpu, stream, staged, nullptr);
 }
 
 // The host's side goes through a dense copy, and a kernel does the strides on the GPU's.
@@ -115,7 +115,7 @@ void transfer(device& gpu, const plan& loops, std::size_t item_bytes, CUstream s
   const std::size_t bytes = pack_box(staged, staged.whole(), nullptr).bytes;
   if (bytes <= small_transfer_bytes || pipeline_element_bytes(staged) == 0)
     return transfer_small(gpu, staged, bytes, stream);
-  run_pipeline(gpu, stream, staged, [&](launch_queue& queue, const plan& part, std::int64_t /*first*/) {
+  pipe_boxes(gpu, stream, staged, [&](launch_queue& queue, const plan& part, std::int64_t /*first*/) {
     launch_copy(queue, part, item_bytes);
   });
 }
@@ -137,26 +137,21 @@ void upload_pieces(device& gpu, const piece_filler& fill, std::byte* to, std::si
     fill(0, whole.data, bytes);
     return send_directly(gpu, whole.data, to, bytes, false, stream);
   }
-  pinned_buffers& buffers = *gpu.staging;
-  const std::unique_lock held = buffers.lock();
-  const std::size_t most_threads =
-      std::min(static_cast<std::size_t>(thread_count()), pinned_buffers::most_threads);
   const std::size_t piece =
-      std::clamp(bytes / (2 * most_threads), small_transfer_bytes, pinned_buffers::buffer_bytes);
+      std::clamp(bytes / (2 * pipeline::most_threads()), small_transfer_bytes, pinned_buffers::buffer_bytes);
   const std::size_t pieces = (bytes + piece - 1) / piece;
-  const std::size_t threads = buffers.prepare(std::min(most_threads, pieces));
-  UFUNC_CUDA(StreamSynchronize, stream);
+  const pipeline pinned(gpu, std::min(pipeline::most_threads(), pieces));
   const bus_meter meter;
-  // Filling takes several times as long as the bus does, so a thread loses little by waiting for its copy.
-  parallel_for(static_cast<std::int64_t>(pieces), static_cast<int>(threads),
-               [&](std::int64_t index, int thread) {
-                 const context_scope context(gpu);
-                 const pinned_buffer& pinned = buffers[static_cast<std::size_t>(thread)];
-                 const std::size_t offset = static_cast<std::size_t>(index) * piece;
-                 const std::size_t count = std::min(piece, bytes - offset);
-                 fill(offset, pinned.data, count);
-                 send_directly(gpu, pinned.data, to + offset, count, true, pinned.stream, meter);
-               });
+  const auto send = [&](std::size_t buffer, std::int64_t index) {
+    const std::size_t offset = static_cast<std::size_t>(index) * piece;
+    const std::size_t count = std::min(piece, bytes - offset);
+    fill(offset, pinned[buffer].data, count);
+    UFUNC_CUDA(MemcpyHtoDAsync, device_address(to + offset), pinned[buffer].data, count,
+               pinned[buffer].stream);
+    meter.to_gpu(count);
+  };
+  // Filling takes several times as long as the bus does, so a second buffer would gain a thread little.
+  pinned.run(stream, static_cast<std::int64_t>(pieces), 1, {.start = send, .finish = {}});
 }
 
 void send_box(device& gpu, const packed_box& packed, std::byte* buffer, CUstream stream) {

@@ -1,4 +1,5 @@
-// Runs a job of any family a window at a time: send, launch, fetch. A window's size is fixed, so that a
+// Cuts a job into windows that must run in order, since each may carry values to the next. It moves no data
+// itself: a window is sent and fetched by the transfers of transfer.hpp. A window's size is fixed, so that a
 // fold's bits depend neither on the threads nor on the free memory.
 #pragma once
 
