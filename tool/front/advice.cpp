@@ -46,6 +46,9 @@ constexpr how_to_call usages[] = {
     {"makers.hpp", " empty_like zeros_like ",
      "give an array, a view, a contiguous container or a lazy operand, and then any place"},
     {"makers.hpp", " to ", "the place comes first, as in ufunc::to(ufunc::gpu, operand)"},
+    {"for_each.hpp", " for_each ",
+     "give a count or a shape, and then the body, as in ufunc::for_each(v.size(), [&](std::size_t i) { ... "
+     "})"},
     {"place.hpp", " place ", "a place is ufunc::cpu, ufunc::gpu, ufunc::gpu(n) or ufunc::automatic"},
     {"options.hpp", " axis ", "axes are integers, as in ufunc::axis(0, 2)"},
     {"options.hpp", " stream handle ", "give a cudaStream_t, or nullptr for the legacy default stream"},
@@ -89,12 +92,42 @@ std::string in_words(const clang::TemplateArgument& argument, const clang::Print
 
 // The qualified name of the class that an argument of the diagnostic is.
 std::string class_named_by(const clang::Diagnostic& found, unsigned argument) {
-  if (argument >= found.getNumArgs() || found.getArgKind(argument) != clang::DiagnosticsEngine::ak_qualtype)
-    return {};
+  if (argument >= found.getNumArgs()) return {};
+  const auto kind = found.getArgKind(argument);
+  const bool is_type = kind == clang::DiagnosticsEngine::ak_qualtype;
+  if (!is_type && kind != clang::DiagnosticsEngine::ak_declcontext) return {};
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  const auto type = clang::QualType::getFromOpaquePtr(reinterpret_cast<void*>(found.getRawArg(argument)));
-  const clang::CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  auto* const raw = reinterpret_cast<void*>(found.getRawArg(argument));
+  const clang::CXXRecordDecl* record =
+      is_type ? clang::QualType::getFromOpaquePtr(raw).getNonReferenceType()->getAsCXXRecordDecl()
+              : llvm::dyn_cast<clang::CXXRecordDecl>(static_cast<clang::DeclContext*>(raw));
   return record != nullptr ? record->getQualifiedNameAsString() : "";
+}
+
+bool is_array(std::string_view name) { return name == "ufunc::array" || name == "ufunc::view"; }
+bool is_lazy(std::string_view name) { return name == "ufunc::detail::lazy_call"; }
+
+constexpr const char* on_lazy_operands =
+    "an expression or a lazy call has no elements until it is computed; write ufunc::copy(expression)";
+
+// `text` starts at the operator.
+const char* advice_on_operands(const clang::Diagnostic& found, llvm::StringRef text) {
+  const std::string left = class_named_by(found, 0);
+  const std::string right = class_named_by(found, 1);
+  if (text.starts_with("<<") && left.ends_with("stream")) {
+    if (is_lazy(right)) return on_lazy_operands;
+    if (is_array(right)) return "include <ufunc/format.hpp> to print arrays";
+  }
+  if (!is_array(left) && !is_array(right)) return "";
+  return "operators need <ufunc/math.hpp> and arrays of numbers; otherwise write ufunc::add(a, b), or "
+         "vectorize a lambda that does the arithmetic";
+}
+
+const char* advice_on_conversion(const clang::Diagnostic& found) {
+  const std::string from = class_named_by(found, 1);
+  if (is_lazy(from)) return on_lazy_operands;
+  if (!is_array(from) || class_named_by(found, 2) != "std::vector") return "";
+  return "write a.to_vector() for a copy, or let the call fill your vector, as in f(x, ufunc::out(vector))";
 }
 
 }  // namespace
@@ -125,17 +158,21 @@ std::string advice_on_error(const clang::Diagnostic& found) {
       text.take_while([](char next) { return clang::isAsciiIdentifierContinue(next); }) == "UFUNC")
     return "UFUNC goes before a function's declaration, after any `template <...>`, or right after a "
            "lambda's captures";
-  if (found.getID() != clang::diag::err_typecheck_invalid_operands) return {};
-  for (const unsigned side : {0U, 1U}) {
-    const std::string name = class_named_by(found, side);
-    const bool is_array = name == "ufunc::array" || name == "ufunc::view";
-    if (is_array && side == 1 && text.starts_with("<<") && class_named_by(found, 0).ends_with("stream"))
-      return "include <ufunc/format.hpp> to print arrays";
-    if (is_array)
-      return "operators need <ufunc/math.hpp> and arrays of numbers; otherwise write ufunc::add(a, b), or "
-             "vectorize a lambda that does the arithmetic";
+  switch (found.getID()) {
+    case clang::diag::err_typecheck_invalid_operands: return advice_on_operands(found, text);
+    case clang::diag::err_typecheck_nonviable_condition: return advice_on_conversion(found);
+    case clang::diag::err_ovl_no_viable_subscript:
+      if (!is_array(class_named_by(found, 0))) return {};
+      return "brackets take one position; write ufunc::compress(mask, a) for a[mask], and "
+             "ufunc::take(a, indices) for a[indices]";
+    case clang::diag::err_for_range_invalid:
+      if (class_named_by(found, 0) == "ufunc::view")
+        return "a view may have strides, so it has no begin and end; loop over its to_vector()";
+      [[fallthrough]];
+    case clang::diag::err_ovl_no_oper: return is_lazy(class_named_by(found, 0)) ? on_lazy_operands : "";
+    case clang::diag::err_no_member: return is_lazy(class_named_by(found, 1)) ? on_lazy_operands : "";
+    default: return {};
   }
-  return {};
 }
 
 std::string advice_on_candidate(const clang::FullSourceLoc& name) {

@@ -4,6 +4,7 @@
 #include <ufunc/math.hpp>
 
 #include <complex>
+#include <iostream>
 
 using complex_array = ufunc::array<std::complex<float>>;
 
@@ -17,6 +18,20 @@ void notation(ufunc::array<bool>& mask, ufunc::array<int>& n, ufunc::array<float
   ufunc::copy(z < z);               // error: complex numbers have no order
   ufunc::copy(ufunc::ldexp(x, x));  // error: the exponent of ldexp
   n /= n;                           // error: this assignment is of a higher kind
+}
+
+void numpys_habits(ufunc::array<int>& n, ufunc::array<float>& x, ufunc::view<float> part) {
+  x[x > 0];                                      // error: ufunc::compress(mask, a) for a[mask]
+  part[n];                                       // error: ufunc::take(a, indices) for a[indices]
+  const std::vector<float> sums = of_two(x, x);  // error: write a.to_vector() for a copy
+  const ufunc::array<float> twice = x * 2;       // error: write ufunc::copy(expression)
+  (x * 2)(0);                                    // error: has no elements until it is computed
+  (x * 2)[0];                                    // error: write ufunc::copy(expression)
+  of_int.lazy(n).to_vector();                    // error: write ufunc::copy(expression)
+  std::cout << x * 2;                            // error: write ufunc::copy(expression)
+  for (const float next : x * 2) (void)next;     // error: write ufunc::copy(expression)
+  for (const float next : part) (void)next;      // error: loop over its to_vector()
+  ufunc::for_each(floats, [](float) {});         // error: give a count or a shape
 }
 
 // One more array than a call has room for, with its output.
