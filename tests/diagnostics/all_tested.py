@@ -57,8 +57,8 @@ def strings_of_script(name: str) -> list[str]:
 
 
 def is_prose(text: str) -> bool:
-    """Lists of flags, patterns and the like have fewer than three plain words."""
-    return bool(phrases_of(text)) and len(re.findall(r"(?<!\S)[A-Za-z][A-Za-z']*[,;:]?(?!\S)", text)) >= 3
+    """Lists of flags, patterns and the like have fewer than three plain words. Generated code ends with a statement."""
+    return not re.search(r"(;|}})\\n$", text) and bool(phrases_of(text)) and len(re.findall(r"(?<!\S)[A-Za-z][A-Za-z']*[,;:]?(?!\S)", text)) >= 3
 
 
 def untested_assertions() -> dict[str, list[str]]:

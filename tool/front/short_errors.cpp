@@ -210,8 +210,11 @@ class error_shortener : public clang::DiagnosticConsumer {
     };
     if (held.advice.empty()) {
       for (const StoredDiagnostic& note : held.notes) {
-        if (!is_candidate(note) || !note.getMessage().starts_with("candidate ")) continue;
-        if (is_users(note.getLocation())) return;
+        // A function with no overloads has a note on its parameter in the place of the candidates.
+        const bool is_on_parameter = note.getID() == clang::diag::note_parameter_named_here;
+        if (!is_on_parameter && !(is_candidate(note) && note.getMessage().starts_with("candidate ")))
+          continue;
+        if (!is_on_parameter && is_users(note.getLocation())) return;
         if (held.advice.empty() && is_ours(note.getLocation()))
           held.advice = advice_on_candidate(note.getLocation());
       }
