@@ -178,7 +178,8 @@ TEST_EVERYWHERE("transposed operands and results are right at the edges of their
     const auto source = ufunc::arange<T>(height * width, here.where).reshape({width, height});
     const auto expected = tabulate(height * width, [&](std::size_t k) {
       const auto at = static_cast<std::int64_t>(k);
-      return static_cast<T>(at % width * height + at / width);
+      const std::int64_t in_source = at % width * height + at / width;
+      return static_cast<T>(in_source);
     });
     CHECK(source.transpose().to_vector() == expected);
     auto target = ufunc::zeros<T>({height, width}, here.where);
