@@ -300,6 +300,44 @@ TEST_EVERYWHERE("at applies every update, however they crowd") {
   }
 }
 
+TEST_CASE("threads update private copies of a small target, and lose no update") {
+  const int threads_before = ufunc::detail::thread_count();
+  constexpr std::int64_t count = 400'003;
+  const auto check = [&]<class T>(const auto& function, const auto& plain, T first, std::int64_t rows,
+                                  std::int64_t width) {
+    // The last row gets no update, and the values are whole, so that their sums are exact in any order.
+    const auto indices = tabulate(count / width, [&](std::size_t k) {
+      const std::int64_t row = static_cast<std::int64_t>(k * 2654435761U >> 7) % (rows - 1);
+      return static_cast<int>(k % 3 == 0 ? row - rows : row);
+    });
+    const auto values = tabulate(count / width * width, [](std::size_t k) {
+      const int whole = static_cast<int>(k * 40503 % 41) - 20;
+      return static_cast<T>(whole);
+    });
+    std::vector<T> expected(static_cast<std::size_t>(rows * width), first);
+    std::vector<T> target = expected;
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const std::int64_t row = (indices[k / static_cast<std::size_t>(width)] + rows) % rows;
+      T& item = expected[static_cast<std::size_t>(row * width) + k % static_cast<std::size_t>(width)];
+      item = plain(item, values[k]);
+    }
+    function.at(ufunc::view(target).reshape({rows, width}), indices, ufunc::view(values).reshape({-1, width}),
+                ufunc::on(ufunc::cpu));
+    CHECK(std::memcmp(target.data(), expected.data(), target.size() * sizeof(T)) == 0);
+  };
+  const auto greater = [](auto a, auto b) { return std::max(a, b); };
+  for (const int threads : {2, 5}) {
+    ufunc::detail::set_thread_count(threads);
+    for (const auto& [rows, width] : {std::pair{2, 1}, {257, 3}, {40'001, 1}, {301, 17}}) {
+      check(ufunc::add, std::plus{}, -0.0F, rows, width);
+      check(ufunc::add, std::plus{}, std::int64_t{7}, rows, width);
+      check(ufunc::maximum, greater, -0.0F, rows, width);
+      check(ufunc::maximum, greater, std::int16_t{-9}, rows, width);
+    }
+  }
+  ufunc::detail::set_thread_count(threads_before);
+}
+
 TEST_CASE("threads share an at whose target spans more than 2 GiB, or runs backwards") {
   constexpr std::int64_t bins = 1500;
   const auto rows = random_values<int>(400'000, -bins, bins);

@@ -1,10 +1,12 @@
 // `at` on the CPU, on one thread or on as many as gain.
 #pragma once
 
+#include <ufunc/detail/cpu/private_scatter.hpp>
 #include <ufunc/detail/cpu/shared_scatter.hpp>
 
 #include <bit>
 #include <memory>
+#include <vector>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
@@ -35,27 +37,57 @@ inline void scatter_wide_rows(const job& job, int threads) {
   const scatter_tiles tiles(indices, false);
   const cpu_block_function update = chosen_cpu_block(*job.code).run;
   const auto slots = static_cast<std::size_t>(job.code->description->bodies[body_named::update].slot_count);
-  const auto apply_part = [&](std::size_t part) {
+  struct own_update {
+    std::int64_t row;
+    std::int64_t index;
+  };
+  const auto local_of = [&](std::size_t k, own_update next) {
+    const operand& array = job.loops->operands[k];
+    return array.data + (k == 0 ? next.row * job.row_stride_bytes : next.index * array.stride_bytes[0]);
+  };
+  // The hardware cannot guess which rows a thread takes next, but it does follow a long one.
+  const auto prefetch = [&](own_update next) {
+    for (std::size_t k = 0; k < slots; ++k) {
+      const std::int64_t bytes = smaller(job.loops->shape[1] * job.loops->operands[k].stride_bytes[1], 512);
+      for (std::int64_t at = 0; at < bytes; at += cache_line_bytes)
+        __builtin_prefetch(local_of(k, next) + at);
+    }
+  };
+  share_each(threads, cycles_worth_a_thread, [&](std::int64_t part) {
+    constexpr std::size_t ahead = 4;
     std::array<void*, max_operands> locals;
+    // The last few updates of a tile wait for the next tile, so that all are prefetched in good time.
+    std::vector<own_update> waiting(static_cast<std::size_t>(tiles.tile_size()) + ahead + 1);
+    std::size_t count = 0;
+    const auto apply = [&](std::size_t position) {
+      for (std::size_t k = 0; k < slots; ++k) locals[k] = local_of(k, waiting[position]);
+      update(job.state, locals.data(), job.loops->shape[1], nullptr);
+    };
     std::int64_t index = 0;
     tiles.visit(0, tiles.count(), [&](const update_tile& tile) {
+      const std::size_t prefetched = count;
       for (std::int64_t i = 0; i < tile.width; ++i, ++index) {
         const std::int64_t row = tile.rows[i] < 0 ? tile.rows[i] + job.row_count : tile.rows[i];
-        if (part_of(static_cast<std::uint64_t>(row), static_cast<std::size_t>(threads)) != part) continue;
-        for (std::size_t k = 0; k < slots; ++k) {
-          const operand& array = job.loops->operands[k];
-          locals[k] = array.data + (k == 0 ? row * job.row_stride_bytes : index * array.stride_bytes[0]);
-        }
-        update(job.state, locals.data(), job.loops->shape[1], nullptr);
+        waiting[count] = {row, index};
+        count += part_of(static_cast<std::uint64_t>(row), static_cast<std::size_t>(threads)) ==
+                         static_cast<std::size_t>(part)
+                     ? 1
+                     : 0;
       }
+      for (std::size_t position = prefetched; position < count; ++position) {
+        prefetch(waiting[position]);
+        if (position >= ahead) apply(position - ahead);
+      }
+      if (count <= ahead) return;
+      std::copy(&waiting[count - ahead], &waiting[count], waiting.data());
+      count = ahead;
     });
-  };
-  share_work({threads, cycles_worth_a_thread, true}, [&](std::int64_t begin, std::int64_t end) {
-    for (; begin < end; ++begin) apply_part(static_cast<std::size_t>(begin));
+    for (std::size_t position = 0; position < count; ++position) apply(position);
   });
 }
 
-inline void scatter_on_cpu(const job& job) {
+// `copiable_bytes` is the size of the target if it suits private_scatter, and otherwise 0.
+inline void scatter_on_cpu(const job& job, std::int64_t copiable_bytes = 0) {
   const scatter_tiles tiles(job, true);
   const updater updates(job);
   const double cycles = 2 + static_cast<double>(chosen_cpu_block(*job.code).cycles);
@@ -66,6 +98,10 @@ inline void scatter_on_cpu(const job& job) {
       smaller(is_pure ? threads_worth(cycles * static_cast<double>(job.loops->size()) / 4) : 1,
               shared_scatter::most_parts));
   if (updates_wide_rows(job)) return scatter_wide_rows(job, threads);
+  if (copiable_bytes > 0) {
+    if (const std::int64_t copies = private_scatter::copies_worth(job.loops->size(), copiable_bytes, threads))
+      return private_scatter(job, tiles, copiable_bytes, copies).run();
+  }
   std::int64_t target_bytes = magnitude(job.row_stride_bytes) * job.row_count;
   for (std::size_t axis = 0; axis < static_cast<std::size_t>(job.loops->rank); ++axis)
     target_bytes += magnitude(job.loops->operands[0].stride_bytes[axis]) * (job.loops->shape[axis] - 1);

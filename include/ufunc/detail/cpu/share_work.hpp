@@ -101,4 +101,12 @@ void share_work(const workload& work, const Range& range) {
       &range);
 }
 
+// `task(index)` for each index below `count`, where the cost of one is well known.
+template <class Task>
+void share_each(std::int64_t count, double cycles_each, const Task& task) {
+  share_work({count, cycles_each, true}, [&](std::int64_t begin, std::int64_t end) {
+    for (; begin < end; ++begin) task(begin);
+  });
+}
+
 }  // namespace ufunc::inline UFUNC_DETAIL_ABI::detail

@@ -52,11 +52,8 @@ class shared_scatter {
 
   template <class Task>
   void share(std::int64_t count, const Task& task) const {
-    share_work(
-        {count, cycles_worth_a_thread * static_cast<double>(slices_) / static_cast<double>(count), true},
-        [&](std::int64_t begin, std::int64_t end) {
-          for (; begin < end; ++begin) task(begin);
-        });
+    share_each(count, cycles_worth_a_thread * static_cast<double>(slices_) / static_cast<double>(count),
+               task);
   }
 
   std::size_t lay_out() {

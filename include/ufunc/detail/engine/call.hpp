@@ -30,7 +30,10 @@ struct call {
   layout* offsets = nullptr;  // of std::int64_t, for segments
   bool numpy_rules = false;
 
-  bool has_lazy_indices = false;  // for `at`
+  // For `at`. An update is idempotent if its one value is an array of the target's type, and if meeting a
+  // value again changes nothing.
+  bool has_lazy_indices = false;
+  bool is_idempotent = false;
   serial_order in_order{};
 
   // For the cost model: what an element costs beside its bodies, and how many can run at once, if not all.

@@ -117,6 +117,12 @@ constexpr algebra scatter_algebra() {
   return algebra::unknown;
 }
 
+template <class Function, class Target, class... Values>
+inline constexpr bool is_idempotent_update = false;
+template <bool Greatest, class Target, in_memory Value>
+inline constexpr bool is_idempotent_update<extreme_function<Greatest>, Target, Value> =
+    std::is_arithmetic_v<Target> && std::is_same_v<std::remove_const_t<element_of<Value>>, Target>;
+
 constexpr algebra in_order_form(algebra known) {
   return allows_atomic_sum(known) ? algebra::sum_in_order : algebra::in_order;
 }
@@ -168,6 +174,7 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
             .arguments = arguments,
             .settings = read_options(options...),
             .has_lazy_indices = is_a<std::remove_const_t<Indices>, lazy_call>,
+            .is_idempotent = is_idempotent_update<Function, element_of<Target>, Values...>,
             .in_order = order_of_updates<Options...>()};
   UFUNC_DETAIL_ENGINE::run_scatter(call);
 }
