@@ -57,7 +57,8 @@ constexpr how_to_call usages[] = {
     {"coordinates.hpp", " iota ", "give one integer, the count; slice the result for another start or step"},
     {"view.hpp", " view ",
      "write ufunc::view(container) for a contiguous one, or ufunc::view(pointer, {extents}); a view<T> needs "
-     "elements that are exactly T, and a view<const T> if they are constant"},
+     "elements that are exactly T, and a view<const T> if they are constant; to fill a view, write "
+     "ufunc::copy(values, ufunc::out(view))"},
     {"array.hpp", " array ",
      "make an array with ufunc::zeros<T>(shape) or ufunc::to(place, operand), and change its type with "
      "ufunc::cast<T>"},
@@ -108,7 +109,8 @@ bool is_array(std::string_view name) { return name == "ufunc::array" || name == 
 bool is_lazy(std::string_view name) { return name == "ufunc::detail::lazy_call"; }
 
 constexpr const char* on_lazy_operands =
-    "an expression or a lazy call has no elements until it is computed; write ufunc::copy(expression)";
+    "an expression or a lazy call has no elements or members; compute it into an array with "
+    "ufunc::copy(expression), or into one value with ufunc::add.reduce, ufunc::any or ufunc::all";
 
 // `text` starts at the operator.
 const char* advice_on_operands(const clang::Diagnostic& found, llvm::StringRef text) {
@@ -127,7 +129,8 @@ const char* advice_on_conversion(const clang::Diagnostic& found) {
   const std::string from = class_named_by(found, 1);
   if (is_lazy(from)) return on_lazy_operands;
   if (!is_array(from) || class_named_by(found, 2) != "std::vector") return "";
-  return "write a.to_vector() for a copy, or let the call fill your vector, as in f(x, ufunc::out(vector))";
+  return "a.to_vector() gives a copy with the same element type, and f(x, ufunc::out(vector)) fills your "
+         "vector";
 }
 
 }  // namespace
@@ -163,11 +166,13 @@ std::string advice_on_error(const clang::Diagnostic& found) {
     case clang::diag::err_typecheck_nonviable_condition: return advice_on_conversion(found);
     case clang::diag::err_ovl_no_viable_subscript:
       if (!is_array(class_named_by(found, 0))) return {};
-      return "brackets take one position; write ufunc::compress(mask, a) for a[mask], and "
-             "ufunc::take(a, indices) for a[indices]";
+      return "brackets take one position; write a(i, j) for several axes, ufunc::compress(mask, a) or "
+             "ufunc::take(a, indices) to read many elements, and a call with where and out, or "
+             "ufunc::add.at, to write them";
     case clang::diag::err_for_range_invalid:
       if (class_named_by(found, 0) == "ufunc::view")
-        return "a view may have strides, so it has no begin and end; loop over its to_vector()";
+        return "a view may have strides, so it has no begin and end; index it, or read the copy that "
+               "to_vector() gives";
       [[fallthrough]];
     case clang::diag::err_ovl_no_oper: return is_lazy(class_named_by(found, 0)) ? on_lazy_operands : "";
     case clang::diag::err_no_member: return is_lazy(class_named_by(found, 1)) ? on_lazy_operands : "";

@@ -21,16 +21,18 @@ void notation(ufunc::array<bool>& mask, ufunc::array<int>& n, ufunc::array<float
 }
 
 void numpys_habits(ufunc::array<int>& n, ufunc::array<float>& x, ufunc::view<float> part) {
-  x[x > 0];                                      // error: ufunc::compress(mask, a) for a[mask]
-  part[n];                                       // error: ufunc::take(a, indices) for a[indices]
-  const std::vector<float> sums = of_two(x, x);  // error: write a.to_vector() for a copy
-  const ufunc::array<float> twice = x * 2;       // error: write ufunc::copy(expression)
-  (x * 2)(0);                                    // error: has no elements until it is computed
-  (x * 2)[0];                                    // error: write ufunc::copy(expression)
-  of_int.lazy(n).to_vector();                    // error: write ufunc::copy(expression)
-  std::cout << x * 2;                            // error: write ufunc::copy(expression)
-  for (const float next : x * 2) (void)next;     // error: write ufunc::copy(expression)
-  for (const float next : part) (void)next;      // error: loop over its to_vector()
+  x[x > 0];                                      // error: ufunc::compress(mask, a) or
+  part[n];                                       // error: ufunc::take(a, indices) to read
+  const std::vector<float> sums = of_two(x, x);  // error: a.to_vector() gives a copy
+  const ufunc::array<float> twice = x * 2;       // error: with ufunc::copy(expression)
+  (x * 2)(0);                                    // error: has no elements or members
+  (x * 2)[0];                                    // error: with ufunc::copy(expression)
+  of_int.lazy(n).to_vector();                    // error: with ufunc::copy(expression)
+  std::cout << x * 2;                            // error: with ufunc::copy(expression)
+  for (const float next : x * 2) (void)next;     // error: with ufunc::copy(expression)
+  for (const float next : part) (void)next;      // error: the copy that to_vector() gives
+  (x * 2).sum();                                 // error: into one value with ufunc::add.reduce
+  part = x * 2;                                  // error: to fill a view, write
   ufunc::for_each(floats, [](float) {});         // error: give a count or a shape
 }
 
