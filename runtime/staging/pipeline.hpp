@@ -1,5 +1,5 @@
-// Moves data between the host and a GPU in parts, through the device's pinned buffers. Every large transfer
-// of pageable memory comes here.
+// Moves data between the host and a GPU in parts, through the device's pinned buffers. Large transfers of
+// pageable memory come here, unless one element is too large for a buffer.
 //
 // The pool's threads take the parts in turn. A thread fills one of its buffers and queues the copies in that
 // buffer's stream, and it waits for them only when it needs the buffer again. With two buffers, a thread that

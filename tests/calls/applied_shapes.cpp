@@ -3,6 +3,9 @@
 #include <support/printed_backend.hpp>
 #include <support/sides.hpp>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -332,9 +335,26 @@ TEST_CASE("threads update private copies of a small target, and lose no update")
       check(ufunc::add, std::plus{}, -0.0F, rows, width);
       check(ufunc::add, std::plus{}, std::int64_t{7}, rows, width);
       check(ufunc::maximum, greater, -0.0F, rows, width);
-      check(ufunc::maximum, greater, std::int16_t{-9}, rows, width);
+      check(ufunc::maximum, greater, std::int16_t{-30}, rows, width);
+      check(ufunc::minimum, [](double a, double b) { return std::min(a, b); }, 99.0, rows, width);
     }
   }
+  ufunc::detail::set_thread_count(threads_before);
+}
+
+TEST_CASE("a shared at touches no page of the target that it has no index for") {
+  const int threads_before = ufunc::detail::thread_count();
+  ufunc::detail::set_thread_count(2);
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* const pages = mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  REQUIRE(pages != MAP_FAILED);
+  const std::span target(static_cast<int*>(pages), 2 * page / sizeof(int));
+  REQUIRE(mprotect(&target[target.size() / 2], page, PROT_NONE) == 0);
+  const auto indices = tabulate(600'000, [](std::size_t k) { return static_cast<int>(k % 50); });
+  ufunc::maximum.at(target, indices, indices, ufunc::on(ufunc::cpu));
+  ufunc::add.at(target, indices, 1, ufunc::on(ufunc::cpu));
+  CHECK(target[49] == 49 + 600'000 / 50);
+  munmap(pages, 2 * page);
   ufunc::detail::set_thread_count(threads_before);
 }
 

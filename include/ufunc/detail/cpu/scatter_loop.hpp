@@ -86,8 +86,7 @@ inline void scatter_wide_rows(const job& job, int threads) {
   });
 }
 
-// `copiable_bytes` is the size of the target if it suits private_scatter, and otherwise 0.
-inline void scatter_on_cpu(const job& job, std::int64_t copiable_bytes = 0) {
+inline void scatter_on_cpu(const job& job, copiable_target copiable = {}) {
   const scatter_tiles tiles(job, true);
   const updater updates(job);
   const double cycles = 2 + static_cast<double>(chosen_cpu_block(*job.code).cycles);
@@ -98,10 +97,8 @@ inline void scatter_on_cpu(const job& job, std::int64_t copiable_bytes = 0) {
       smaller(is_pure ? threads_worth(cycles * static_cast<double>(job.loops->size()) / 4) : 1,
               shared_scatter::most_parts));
   if (updates_wide_rows(job)) return scatter_wide_rows(job, threads);
-  if (copiable_bytes > 0) {
-    if (const std::int64_t copies = private_scatter::copies_worth(job.loops->size(), copiable_bytes, threads))
-      return private_scatter(job, tiles, copiable_bytes, copies).run();
-  }
+  if (const std::int64_t copies = private_scatter::copies_worth(job.loops->size(), copiable.bytes, threads))
+    return private_scatter(job, tiles, copiable, copies).run();
   std::int64_t target_bytes = magnitude(job.row_stride_bytes) * job.row_count;
   for (std::size_t axis = 0; axis < static_cast<std::size_t>(job.loops->rank); ++axis)
     target_bytes += magnitude(job.loops->operands[0].stride_bytes[axis]) * (job.loops->shape[axis] - 1);

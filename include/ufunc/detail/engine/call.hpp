@@ -17,6 +17,12 @@ struct call_settings {
 
 enum class empty_fold : std::uint8_t { has_value, is_error };
 
+// The value that leaves any other as it is when a function combines the two.
+struct neutral_value {
+  bool is_known = false;
+  std::uint64_t bits = 0;
+};
+
 // The engine fills in the layouts of new results, and may put temporaries in the place of other arguments.
 struct call {
   const record& code;
@@ -30,10 +36,9 @@ struct call {
   layout* offsets = nullptr;  // of std::int64_t, for segments
   bool numpy_rules = false;
 
-  // For `at`. An update is idempotent if its one value is an array of the target's type, and if meeting a
-  // value again changes nothing.
+  // For `at`. A neutral value is given for a minimum or a maximum of an array of the target's type.
   bool has_lazy_indices = false;
-  bool is_idempotent = false;
+  neutral_value neutral{};
   serial_order in_order{};
 
   // For the cost model: what an element costs beside its bodies, and how many can run at once, if not all.

@@ -127,12 +127,16 @@ inline bool try_one_pass(call& call, const placement& chosen, std::size_t first_
   return false;
 }
 
-// The size of the target, if threads may update copies of it, and otherwise 0.
-inline std::int64_t copiable_bytes(const call& call) {
+inline copiable_target target_to_copy(const call& call) {
   const argument& target = call.arguments[0];
-  const bool can_join = allows_atomic_sum(call.description().known) || call.is_idempotent;
-  if (!can_join || call.in_order || !is_row_major(target.array, target.form.item_bytes)) return 0;
-  return element_count(target.array.extents) * target.form.item_bytes;
+  const std::uint32_t item_bytes = target.form.item_bytes;
+  neutral_value neutral = call.neutral;
+  if (call.description().known == algebra::integer_sum) neutral = {true, 0};
+  // This zero is negative, since adding a positive one would change -0.
+  if (call.description().known == algebra::floating_sum)
+    neutral = {true, std::uint64_t{1} << (8 * item_bytes - 1)};
+  if (!neutral.is_known || call.in_order || !is_row_major(target.array, item_bytes)) return {};
+  return {element_count(target.array.extents) * item_bytes, neutral.bits};
 }
 
 inline void scatter_elements(call& call) {
@@ -171,7 +175,7 @@ inline void scatter_elements(call& call) {
   run_where_chosen(call, chosen, extents, [&](int device) {
     if (target.array.device != device) copies.replace(target, device);
     job job = make_scatter_job(loops, call, chosen, extents, device, order);
-    if (device == on_host) return scatter_on_cpu(job, copiable_bytes(call));
+    if (device == on_host) return scatter_on_cpu(job, target_to_copy(call));
     if (restarts) copies.restore_between_rounds(job);
     ended = run_to_the_end(call, chosen, job, [&](const outcome& left) {
       with_arguments_on_host(call, [&](const detail::call& moved) {

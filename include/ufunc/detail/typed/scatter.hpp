@@ -117,11 +117,21 @@ constexpr algebra scatter_algebra() {
   return algebra::unknown;
 }
 
+// The infinities are written as bits, because the user's file may be built with fast math.
 template <class Function, class Target, class... Values>
-inline constexpr bool is_idempotent_update = false;
-template <bool Greatest, class Target, in_memory Value>
-inline constexpr bool is_idempotent_update<extreme_function<Greatest>, Target, Value> =
-    std::is_arithmetic_v<Target> && std::is_same_v<std::remove_const_t<element_of<Value>>, Target>;
+constexpr neutral_value neutral_of_extreme() {
+  if constexpr (is_extreme<Function> && (in_memory<Values> && ...) &&
+                (std::is_same_v<item_of<Values>, Target> && ...)) {
+    [[maybe_unused]] constexpr bool greatest = std::is_same_v<Function, extreme_function<true>>;
+    if constexpr (std::is_integral_v<Target> && sizeof(Target) <= 8) {
+      using limits = std::numeric_limits<Target>;
+      return {true, static_cast<std::uint64_t>(greatest ? limits::min() : limits::max())};
+    }
+    if (std::is_same_v<Target, float>) return {true, greatest ? 0xff80'0000U : 0x7f80'0000U};
+    if (std::is_same_v<Target, double>) return {true, std::uint64_t{greatest ? 0xfffU : 0x7ffU} << 52};
+  }
+  return {};
+}
 
 constexpr algebra in_order_form(algebra known) {
   return allows_atomic_sum(known) ? algebra::sum_in_order : algebra::in_order;
@@ -174,7 +184,7 @@ void scatter_call(const Function& function, Target& target, Indices& indices,
             .arguments = arguments,
             .settings = read_options(options...),
             .has_lazy_indices = is_a<std::remove_const_t<Indices>, lazy_call>,
-            .is_idempotent = is_idempotent_update<Function, element_of<Target>, Values...>,
+            .neutral = neutral_of_extreme<Function, element_of<Target>, Values...>(),
             .in_order = order_of_updates<Options...>()};
   UFUNC_DETAIL_ENGINE::run_scatter(call);
 }
