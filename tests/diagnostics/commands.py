@@ -151,6 +151,8 @@ class Commands(Workspace):
         self.assertRegex(said, r"wave.c:4:\d+: error: an element that comes here is finished by an exported library's own code")
         self.assertRegex(said, r"wave.c:4:\d+: note: call a function that neither writes shared data")
 
+        # A library that cannot be read fails the link because the function then has no kernel.
+        self.skip_without_toolkit()
         library = self.folder / "libwave.so"
         original = library.read_bytes()
         start = original.index(b"ufuncbc\n")

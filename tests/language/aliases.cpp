@@ -10,6 +10,7 @@ using std::size_t;
 using std::vector;
 
 TEST_EVERYWHERE("a function sees an output as it was before the call") {
+  NEED_KERNELS();
   vector<int> values(static_cast<size_t>(here.many()));
   std::iota(values.begin(), values.end(), 0);
   const vector<int> reversed(values.rbegin(), values.rend());
@@ -19,6 +20,7 @@ TEST_EVERYWHERE("a function sees an output as it was before the call") {
 }
 
 TEST_EVERYWHERE("so it does through an object, a later row or another element") {
+  NEED_KERNELS();
   std::array<int, 200> ring{};
   ufunc::vectorize([&] UFUNC(size_t i) { return ring[(i + 199) % 200] + 1; })(ufunc::iota(200),
                                                                               ufunc::out(ring));
@@ -44,6 +46,7 @@ TEST_EVERYWHERE("so it does through an object, a later row or another element") 
 }
 
 TEST_EVERYWHERE("an output may be a part of a captured array") {
+  NEED_KERNELS();
   auto levels = ufunc::full({2, 50}, 1, here.where);
   const auto step = ufunc::vectorize([&] UFUNC(int i) { return levels(0, i) + levels(0, (i + 49) % 50); });
   step(ufunc::iota(50), ufunc::out(levels.select(0, 1)));

@@ -95,6 +95,14 @@ std::string output_of(void (*action)()) {
   return text;
 }
 
+bool builds_kernels() {
+#ifdef UFUNC_WITH_CUDA
+  return true;
+#else
+  return false;
+#endif
+}
+
 int add_cases(const char* name, const char* file, int line, side_test test, bool has_kernels) {
   const auto add = [&](const std::string& label, side_kind kind, detail::isa set = {}) {
     const side_case& added = side_cases().emplace_back(side_case{"[" + label + "] " + name, test, kind, set});

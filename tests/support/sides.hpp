@@ -29,6 +29,8 @@ struct side {
   bool is_real_gpu() const { return where.is_gpu() && !is_emulated; }
 };
 
+bool builds_kernels();
+
 using side_test = void (*)(const side&);
 
 // Registers a case for each side. Those that this machine or this build lacks report a skip. Each ends by
@@ -106,6 +108,10 @@ struct doctest::StringMaker<ufunc::shape> {
 #define CHECK_FAILS(Error, words, ...)                                                     \
   CHECK(ufunc::test::message_of<Error>([&] { static_cast<void>(__VA_ARGS__); }).c_str() == \
         doctest::Contains(words))
+
+// For what only a function with a kernel is promised, even on the CPU.
+#define NEED_KERNELS() \
+  if (!ufunc::test::builds_kernels()) SKIP("ufunc was built without the CUDA toolkit")
 
 #define NEED_GPU() \
   if (!ufunc::gpu_status().available) SKIP("no GPU")
