@@ -14,7 +14,7 @@ def test_from_an_empty_folder_to_an_installed_module(tmp_path: Path) -> None:
     assert [name for name, _ in files] == ["optics.cpp", "CMakeLists.txt", "pyproject.toml"]
     for name, text in files:
         (tmp_path / name).write_text(text)
-    quick = ["-Ccmake.define.UFUNC_ARCHITECTURES=90-real", "-Ccmake.build-type=None"]
+    quick = ["--config-settings=cmake.define.UFUNC_ARCHITECTURES=90-real", "--config-settings=cmake.build-type=None"]
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "site", *quick, "."],
         cwd=tmp_path,
