@@ -66,8 +66,11 @@ inline std::optional<team_choice> choose_teams(const policy& tuning, const devic
                                     bytes >= 2 * sector_bytes ? 2 : 1,
                                     loops.keeps_order ? block : ufunc_kernels::most_team_threads);
   };
-  const std::int64_t to_fill_gpu =
-      floor_of(2 * std::int64_t{tuning.row_threads} * gpu.multiprocessors / rows.count);
+  // A larger team gets no sooner through a row that keeps its order, so all such teams should be resident at
+  // once.
+  const std::int64_t most_threads =
+      loops.keeps_order ? ufunc_kernels::most_team_threads : 2 * tuning.row_threads;
+  const std::int64_t to_fill_gpu = floor_of(most_threads * gpu.multiprocessors / rows.count);
   // What a team repeats must not outweigh what it shares, in which a byte takes as long as several
   // operations.
   const auto items = static_cast<double>(rows.most_items);
@@ -80,8 +83,12 @@ inline std::optional<team_choice> choose_teams(const policy& tuning, const devic
   const std::int64_t to_coalesce =
       std::min(team_for(rows.longest_bytes), floor_of(static_cast<std::int64_t>(shared / repeated)));
   // All but one of a team wait while values are carried in order, so its size then costs time.
+  // That counts for less beside other loops, or beside several rows, of which a thread takes shorter
+  // stretches.
+  const int ordered_team =
+      tuning.ordered_team * (loops.loops > 1 || rows.read_bytes > rows.longest_bytes ? 2 : 1);
   std::int64_t size =
-      std::min<std::int64_t>(to_coalesce, loops.keeps_order ? tuning.ordered_team : tuning.unordered_team);
+      std::min<std::int64_t>(to_coalesce, loops.keeps_order ? ordered_team : tuning.unordered_team);
   size = std::min(std::max(size, to_fill_gpu), team_for(longest));
 
   // Rows that are read again should stay in the first-level cache. So fewer are taken at a time, by larger

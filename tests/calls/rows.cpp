@@ -213,6 +213,45 @@ TEST_EVERYWHERE("loops write rows") {
   });
 }
 
+TEST_EVERYWHERE("a row that is divided by one number gets the plain quotients") {
+  const auto scale = [] UFUNC(floats row, float divisor, span<float> result) {
+    for (std::size_t i = 0; i < row.size(); ++i) result[i] = row[i] / divisor;
+  };
+  const std::int64_t width = 256;
+  const std::int64_t count = here.where == ufunc::cpu || here.is_emulated ? 200 : 60'000;
+  std::mt19937 bits(7);
+  const auto near = [&](unsigned exponent) {
+    return std::bit_cast<float>(static_cast<std::uint32_t>((bits() & 0x807fffff) | exponent << 23));
+  };
+  // The first half of the rows are of middling size, since one odd value sends a whole warp the slow way.
+  const auto exponent_for = [&](std::size_t row) {
+    return static_cast<unsigned>(std::cmp_less(row, count / 2) ? 100 + bits() % 54 : bits() % 255);
+  };
+  vector<float> divisors = tabulate(count, [&](std::size_t row) {
+    const float divisor = near(exponent_for(row));
+    return std::cmp_less(row, count / 4) ? std::abs(divisor) : divisor;
+  });
+  divisors.back() = 0;
+  unsigned exponent = 0;
+  const vector<float> items = tabulate(count * width, [&](std::size_t i) {
+    const std::size_t row = i / width;
+    if (i % width == 0) exponent = exponent_for(row);
+    return row % 64 < 8 && i % 5 == 0 ? std::copysign(0.0F, near(127)) : near(exponent);
+  });
+  auto results = here.put(vector<float>(items.size()));
+  expect_teams(here, [&] {
+    ufunc::vectorize(scale)(here.put(items).reshape({count, width}), here.put(divisors),
+                            results.reshape({count, width}));
+  });
+  const auto without_nans = [](vector<float> values) {
+    std::ranges::replace_if(values, [](float value) { return std::isnan(value); }, 7.0F);
+    return values;
+  };
+  CHECK(has_same_bits(
+      without_nans(results.to_vector()),
+      without_nans(tabulate(count * width, [&](std::size_t i) { return items[i] / divisors[i / width]; }))));
+}
+
 TEST_EVERYWHERE("rows that are read again are taken a few at a time") {
   // On the emulator these rows then fill the cache, so that each block takes several.
   const ufunc::detail::cuda::policy usual = emulator.tuning;

@@ -56,6 +56,7 @@ TEST_CASE("a team is small where most of it would wait, or repeat the others' wo
   row_traits ordered = one_free_loop;
   ordered.keeps_order = true;
   CHECK(team_size(ordered, 1 << 20, 4096) == policy_for(90).ordered_team);
+  CHECK(team_size(ordered, 22'000, 3000) * 22'000 <= 1024 * h100.multiprocessors);
   row_traits repeating = one_free_loop;
   repeating.repeated_item_operations = 100;
   CHECK(team_size(repeating, 1 << 20, 4096) == 1);

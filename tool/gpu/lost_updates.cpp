@@ -41,10 +41,10 @@ bool sets_temporary(llvm::StoreInst& store) {
   const bool is_read = llvm::any_of(all_of_kind<llvm::LoadInst>(function), [&](const llvm::LoadInst* load) {
     return load->getPointerOperand() == store.getPointerOperand();
   });
+  if (is_read) return true;
   const llvm::DominatorTree dominators(function);
-  return is_read || llvm::all_of(all_of_kind<llvm::ReturnInst>(function), [&](const llvm::ReturnInst* end) {
-           return dominators.dominates(&store, end);
-         });
+  return llvm::all_of(all_of_kind<llvm::ReturnInst>(function),
+                      [&](const llvm::ReturnInst* end) { return dominators.dominates(&store, end); });
 }
 
 }  // namespace

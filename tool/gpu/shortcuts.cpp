@@ -4,6 +4,7 @@
 #include "../stops/stops.hpp"
 
 #include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/ValueTracking.h>
 
 namespace ufunc::tool {
 
@@ -47,6 +48,26 @@ void use_reciprocal_roots(Function& function) {
     Value* reciprocal = call_prelude(b, type->isFloatTy() ? "fast_reciprocal_root" : "reciprocal_root", type,
                                      {root->getArgOperand(0)}, true);
     replace_and_erase(quotient, b.CreateFMulFMF(quotient->getOperand(0), reciprocal, quotient));
+  }
+}
+
+std::vector<Instruction*> divisions_by_given(Function& trip, const llvm::Argument& given) {
+  std::vector<Instruction*> divisions;
+  for (auto* quotient : all_of_kind<llvm::BinaryOperator>(trip)) {
+    const auto* divisor = dyn_cast<llvm::LoadInst>(quotient->getOperand(1));
+    if (quotient->getOpcode() == Instruction::FDiv && quotient->getType()->isFloatTy() &&
+        !quotient->hasApproxFunc() && divisor != nullptr &&
+        llvm::getUnderlyingObject(divisor->getPointerOperand()) == &given)
+      divisions.push_back(quotient);
+  }
+  return divisions;
+}
+
+void use_quick_quotients(llvm::ArrayRef<Instruction*> divisions, Value* is_sure) {
+  for (Instruction* quotient : divisions) {
+    ir_builder b(quotient);
+    replace_and_erase(quotient, call_prelude(b, "quick_quotient", quotient->getType(),
+                                             {quotient->getOperand(0), quotient->getOperand(1), is_sure}));
   }
 }
 

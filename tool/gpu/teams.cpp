@@ -11,6 +11,7 @@
 #include "../sites/site_module.hpp"
 #include "../stops/output.hpp"
 #include "../stops/stops.hpp"
+#include "shortcuts.hpp"
 
 #include <runtime/kernels/kernel_shape.hpp>
 
@@ -39,11 +40,11 @@ bool can_be_repeated(llvm::ArrayRef<Function*> functions) {
   });
 }
 
-Function* copy_with_team_size(Function& entry) {
+Function* copy_with_parameter(Function& entry, Type* added, StringRef name) {
   std::vector<Type*> parameters = entry.getFunctionType()->params();
-  parameters.push_back(Type::getInt32Ty(entry.getContext()));
+  parameters.push_back(added);
   Function* copy = Function::Create(llvm::FunctionType::get(entry.getReturnType(), parameters, false),
-                                    Function::InternalLinkage, "team", entry.getParent());
+                                    Function::InternalLinkage, name, entry.getParent());
   llvm::ValueToValueMapTy copies;
   for (llvm::Argument& parameter : entry.args()) copies[&parameter] = copy->getArg(parameter.getArgNo());
   llvm::SmallVector<llvm::ReturnInst*> returns;
@@ -67,6 +68,18 @@ bool is_harmless(Function* function, std::size_t first_free) {
     return isa<llvm::PHINode>(next) || next.isTerminator() || llvm::isSafeToSpeculativelyExecute(&next) ||
            (isa<CallBase>(next) && math_function_of(cast<CallBase>(next)) != nullptr);
   });
+}
+
+// A copy of the trip that has quick quotients, and their flag as its last parameter. Null if there is nothing
+// to gain, or if the trip could not go on with a wrong quotient and then be made again.
+Function* make_quick_trip(const rows::split_loop& loop) {
+  const auto divisions_of = [](Function& trip) { return divisions_by_given(trip, *trip.getArg(1)); };
+  if (loop.order != rows::loop_order::any || loop.can_leave || divisions_of(*loop.carry).empty() ||
+      !is_harmless(loop.carry, 0))
+    return nullptr;
+  Function* quick = copy_with_parameter(*loop.carry, loop.carry->getArg(0)->getType(), "quick_trip");
+  use_quick_quotients(divisions_of(*quick), quick->getArg(static_cast<unsigned>(loop.carry->arg_size())));
+  return quick;
 }
 
 class team_target final : public rows::loop_target {
@@ -269,14 +282,12 @@ class team_target final : public rows::loop_target {
     unsigned loaded = 0;
     unsigned held = term_bytes;
     unsigned backward = 0;
-    unsigned in_spans = 0;
     for (const auto [k, next] : llvm::enumerate(loop.streams)) {
       forms.push_back(next.form);
       widest = std::max(widest, next.form.item_bytes);
       loaded += next.form.is_read() ? next.form.item_bytes : 0;
       held += next.form.item_bytes;
       backward |= next.is_backward ? 1U << k : 0;
-      in_spans |= next.span != rows::no_span ? 1U << k : 0;
     }
     const bool wants_one_run = loop.order == rows::loop_order::in_order && !loop.writes_spans;
     const detail::cuda::thread_work work =
@@ -284,6 +295,9 @@ class team_target final : public rows::loop_target {
     const std::string locals = ", given, index, items..." + places_in("terms", loop.term_types);
     const std::string terms = call_of(loop.terms, locals + places_in("given", loop.carried_types));
     const std::string carry = call_of(loop.carry, locals + places_in("carried", loop.carried_types));
+    Function* quick = make_quick_trip(loop);
+    const std::string quick_trip =
+        call_of(quick, locals + places_in("carried", loop.carried_types) + ", is_sure");
     const std::string combine =
         call_of(loop.combine, places_in("own", loop.carried_types) + places_in("other", loop.carried_types));
     constexpr std::array orders{"any", "in_order", "alone"};
@@ -293,22 +307,24 @@ class team_target final : public rows::loop_target {
   using slot_kind = ufunc_kernels::slot_kind;
   static constexpr auto order = ufunc_kernels::loop_order::{};
   static constexpr int stream_count = {}, lanes = {}, runs = {}, term_bytes = {}, carried_words = {};
-  static constexpr unsigned backward_streams = {}, span_streams = {};
+  static constexpr unsigned backward_streams = {};
   static constexpr bool has_terms = {}, has_carried = {}, can_leave = {}, is_in_step = {}, may_shift = {}, writes_spans = {};
-  static constexpr bool has_harmless_terms = {}, has_harmless_carry = {},  is_last_pass = {};
+  static constexpr bool has_harmless_terms = {}, has_harmless_carry = {}, is_last_pass = {}, has_quick_trip = {};
 {}  template <class... Items>
   UFUNC_INLINE int terms(const u8* state, u8* given, u8* index, u8* terms, Items... items) {{ return {}; }}
   template <class... Items>
   UFUNC_INLINE int carry(const u8* state, u8* given, u8* index, u8* terms, u8* carried, Items... items) {{ return {}; }}
+  template <class... Items>
+  UFUNC_INLINE int quick_trip(const u8* state, u8* given, u8* index, u8* carried, u8* is_sure, Items... items) {{ return {}; }}
   UFUNC_INLINE int combine(const u8* state, u8* own, u8* other) {{ return {}; }}
 }};
 )",
         number, orders[static_cast<std::size_t>(loop.order)], forms.size(), work.lanes, work.groups,
-        term_bytes, words_for(loop.carried_types), backward, in_spans, loop.terms != nullptr,
+        term_bytes, words_for(loop.carried_types), backward, loop.terms != nullptr,
         !loop.carried_types.empty(), loop.can_leave, is_in_step, loop.is_exact, loop.writes_spans,
         !loop.can_leave && is_harmless(loop.terms, 0),
         !loop.can_leave && is_harmless(loop.carry, loop.carry->arg_size() - loop.carried_types.size()),
-        is_last_pass, forms_source(forms), terms, carry, combine);
+        is_last_pass, quick != nullptr, forms_source(forms), terms, carry, quick_trip, combine);
   }
 
   Function& body_;
@@ -330,7 +346,7 @@ team_code make_team_code(Function& entry, const site_facts& facts) {
   call_facts calls = study_calls(functions);
   calls.can_stop.erase(&entry);
   if (!calls.recursive.empty() || !can_be_repeated(functions)) return {};
-  Function* body = copy_with_team_size(entry);
+  Function* body = copy_with_parameter(entry, Type::getInt32Ty(entry.getContext()), "team");
   team_code made;
   if (!rows::span_uses(*body, facts.bodies.front()).written_span_escapes())
     made = team_target(*body, facts, calls).build();

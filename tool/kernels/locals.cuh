@@ -110,13 +110,6 @@ UFUNC_DEVICE void store_once(u8* to, const u8* from) {
 #endif
 }
 
-// Starts to bring the bytes into the second-level cache.
-UFUNC_DEVICE void prefetch([[maybe_unused]] const u8* address) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
 UFUNC_DEVICE u8* in_global_memory(u8* address) {
 #ifdef __CUDA_ARCH__
   __builtin_assume(__isGlobal(address));

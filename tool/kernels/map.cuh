@@ -42,6 +42,23 @@ UFUNC_DEVICE u32 compute_lanes(const u8* state, Locals& values, const stop_repor
   return ~0u;
 }
 
+// Calls `compute(group)`, and `store(group, its result)`, for each group. A body that can be resumed has
+// loads of its own. A store waits for those of its group, and would hold up those of the next, so then all
+// stores come last.
+template <class Site, int Groups, class Compute, class Store>
+UFUNC_DEVICE void finish_groups(const Compute& compute, const Store& store) {
+  u32 skipped[Groups];
+#pragma unroll
+  for (int group = 0; group < Groups; ++group) {
+    skipped[group] = compute(group);
+    if (!Site::can_resume) store(group, skipped[group]);
+  }
+#pragma unroll
+  for (int group = 0; group < Groups; ++group) {
+    if (Site::can_resume) store(group, skipped[group]);
+  }
+}
+
 template <class Site>
 UFUNC_DEVICE u8* warp_room() {
   return shared_memory() + threadIdx.x / warp_threads * warp_threads * Site::exchange_bytes;
@@ -101,10 +118,13 @@ UFUNC_DEVICE void store_through_warp(u8* target, const u8* values) {
 }
 
 template <class Site, int Lanes, class Parameters>
-UFUNC_DEVICE void finish_flat(const u8* state, map_locals<Site, Lanes>& values, const Parameters& p,
+UFUNC_DEVICE u32 compute_flat(const u8* state, map_locals<Site, Lanes>& values, const Parameters& p,
                               u64 element) {
-  const u32 skipped =
-      compute_lanes<Site, Lanes, false>(state, values, p.stops, [&](int lane) { return element + lane; });
+  return compute_lanes<Site, Lanes, false>(state, values, p.stops, [&](int lane) { return element + lane; });
+}
+
+template <class Site, int Lanes, class Parameters>
+UFUNC_DEVICE void store_flat(map_locals<Site, Lanes>& values, const Parameters& p, u64 element, u32 skipped) {
   values.for_each([&](auto& slot, int k) {
     if constexpr (UFUNC_SLOT(slot, is_stored)) {
       u8* const target = p.data[k] + element * UFUNC_SLOT(slot, bytes);
@@ -133,16 +153,16 @@ UFUNC_DEVICE void run_flat(const u8* state, const flat_parameters<Site::paramete
     if (element >= p.count) return;
     map_locals<Site, 1> one;
     load_flat<Site, 1>(one, p, element);
-    return finish_flat<Site, 1>(state, one, p, element);
+    return store_flat<Site, 1>(one, p, element, compute_flat<Site, 1>(state, one, p, element));
   }
   const u64 first = (u64(blockIdx.x) * (groups * block_threads) + threadIdx.x) * lanes;
+  const auto first_of = [&](int group) { return first + group * block_threads * lanes; };
   map_locals<Site, lanes> values[groups];
 #pragma unroll
-  for (int group = 0; group < groups; ++group)
-    load_flat<Site, lanes>(values[group], p, first + group * block_threads * lanes);
-#pragma unroll
-  for (int group = 0; group < groups; ++group)
-    finish_flat<Site, lanes>(state, values[group], p, first + group * block_threads * lanes);
+  for (int group = 0; group < groups; ++group) load_flat<Site, lanes>(values[group], p, first_of(group));
+  finish_groups<Site, groups>(
+      [&](int group) { return compute_flat<Site, lanes>(state, values[group], p, first_of(group)); },
+      [&](int group, u32 skipped) { store_flat<Site, lanes>(values[group], p, first_of(group), skipped); });
 }
 
 // The loop over axes stays rolled: unrolled, it would take NVRTC seconds.
@@ -229,9 +249,12 @@ struct strided_group {
   }
 
   template <bool IsGeneral>
-  UFUNC_DEVICE void finish(const u8* state, const parameters& p) {
-    const u32 skipped = compute_lanes<Site, lanes, IsGeneral>(
+  UFUNC_DEVICE u32 compute(const u8* state, const parameters& p) {
+    return compute_lanes<Site, lanes, IsGeneral>(
         state, values, p.stops, [&](int lane) { return strided_element(p, first + lane * p.lane_step); });
+  }
+
+  UFUNC_DEVICE void store(const parameters& p, u32 skipped) {
     values.for_each([&](auto& slot, int k) {
       if constexpr (UFUNC_SLOT(slot, is_stored)) {
         if (is_vector(p, k) && skipped == 0) return slot.store_all(p.operands[k].data + offsets[k][0]);
@@ -253,10 +276,16 @@ UFUNC_DEVICE void run_full_block(const u8* state, const strided_parameters<Site:
     groups[group].first = (blockIdx.x * Site::strided_groups + group) * block_threads * lanes +
                           threadIdx.x * (p.lane_step == 1 ? lanes : 1);
     groups[group].locate(p);
-    groups[group].load(p);
+    if (!Site::can_resume) groups[group].load(p);
   }
+  // An index is widened as soon as it is loaded, which would wait for it before the next group is located.
 #pragma unroll
-  for (int group = 0; group < Site::strided_groups; ++group) groups[group].template finish<false>(state, p);
+  for (int group = 0; group < Site::strided_groups; ++group) {
+    if (Site::can_resume) groups[group].load(p);
+  }
+  finish_groups<Site, Site::strided_groups>(
+      [&](int group) { return groups[group].template compute<false>(state, p); },
+      [&](int group, u32 skipped) { groups[group].store(p, skipped); });
 }
 
 // Any layout. The host cuts transposed operands into tiles by adding axes, so they need no kernel of their
@@ -272,7 +301,7 @@ UFUNC_DEVICE void run_strided(const u8* state, const strided_parameters<Site::pa
     return;
   one.locate(p);
   one.load(p);
-  one.template finish<true>(state, p);
+  one.store(p, one.template compute<true>(state, p));
 }
 
 }  // namespace ufunc_kernels

@@ -107,12 +107,13 @@ struct loop_runner {
       move<Items::bytes, Items::alignment>(items.lane(lane), copy.lane(lanes - 1 - lane));
   }
 
-  template <bool Full, bool Stores>
+  // `AllVectors` promises that the run is whole, and that every stream is aligned.
+  template <bool Full, bool Stores, bool AllVectors = false>
   UFUNC_DEVICE void move_run(run_items& run, int first) const {
     run.for_each([&](auto& items, int k) {
       constexpr int bytes = UFUNC_SLOT(items, bytes);
       if constexpr (Stores ? UFUNC_SLOT(items, is_stored) : UFUNC_SLOT(items, is_loaded)) {
-        if ((vectors >> k & 1) != 0 && (Full || (first >= 0 && first + lanes <= count))) {
+        if (AllVectors || ((vectors >> k & 1) != 0 && (Full || (first >= 0 && first + lanes <= count)))) {
           UFUNC_CHECK_ACCESS(run_at(k, bytes, first), lanes * bytes);
           if (!Stores) items.template load_all<Loop::is_last_pass>(run_at(k, bytes, first));
           if (is_backward(k)) reverse(items);
@@ -151,6 +152,21 @@ struct loop_runner {
     return goes_on;
   }
 
+  // As the carry of a whole run. Returns false if a result may be wrong.
+  UFUNC_DEVICE bool pass_quickly(run_items& run, int first) {
+    u8 is_sure = 1;
+#pragma unroll
+    for (int lane = 0; lane < lanes; ++lane) {
+      u64 trip = u32(first + lane);
+      const auto body = [&](const u8*, auto... items) {
+        return Loop::quick_trip(state, given, reinterpret_cast<u8*>(&trip), carried.bytes(), &is_sure,
+                                items...);
+      };
+      run.pass(body, state, lane);
+    }
+    return is_sure != 0;
+  }
+
   // Each of a warp's threads in turn carries the values through its own run, which starts at trip `first`. A
   // branch would take longer than the additions, so a harmless carry is run by all, and only one thread's
   // result is kept.
@@ -158,7 +174,7 @@ struct loop_runner {
   UFUNC_DEVICE bool relay_in_warp(run_items& run, u8* terms, int first) {
     const u32 own_turn = threads.rank() % warp_threads;
     const u32 width = threads.width();
-#pragma unroll(Loop::has_harmless_carry ? 1 + Full : 1)
+#pragma unroll(Loop::has_harmless_carry&& Full ? 4 : 1)
     for (u32 turn = 0; turn < width; ++turn) {
       if (!Full && !threads.in_any_team(first + int(turn - own_turn) * lanes < count)) break;
       bool goes_on = true;
@@ -183,6 +199,7 @@ struct loop_runner {
   // `start` is the trip of the first thread's run.
   template <bool Full>
   UFUNC_DEVICE bool relay(run_items& run, u8* terms, int start) {
+    if (Full && Loop::has_harmless_carry && threads.size == 1) return pass_run<Full, true>(run, terms, start);
     const u32 own_warp = threads.rank() / warp_threads;
     if (threads.is_block()) __syncthreads();
     bool goes_on = true;
@@ -202,7 +219,8 @@ struct loop_runner {
     }
   }
 
-  // Returns false, having changed nothing, if one of these trips leaves the loop.
+  // Returns false, having changed nothing, if one of these trips leaves the loop, or if a quick trip is in
+  // doubt.
   template <bool Full>
   UFUNC_DEVICE bool take_step(int start) {
     constexpr int run_count = Loop::runs;
@@ -220,8 +238,16 @@ struct loop_runner {
           visit(run, first + run * run_step);
       }
     };
-    for_each_run([&](int run, int trip) { move_run<Full, false>(runs[run], trip); });
-    if (Loop::order != loop_order::any) fetch_ahead(runs[0], first + 2 * run_count * run_step);
+    // With a test for each run, the compiler would issue both kinds of access, and switch one kind off.
+    const auto move_runs = [&](auto stores) {
+      constexpr bool is_store = decltype(stores)::value != 0;
+      if (Full && __builtin_expect(vectors == u32((u64(1) << streams) - 1), true)) {
+        for_each_run([&](int run, int trip) { move_run<Full, is_store, true>(runs[run], trip); });
+      } else {
+        for_each_run([&](int run, int trip) { move_run<Full, is_store>(runs[run], trip); });
+      }
+    };
+    move_runs(constant<0>{});
     if constexpr (Loop::has_terms) {
       constexpr bool needs_no_bounds = Full || Loop::has_harmless_terms;
       for_each_run([&](int run, int trip) {
@@ -232,25 +258,16 @@ struct loop_runner {
     for_each_run([&](int run, int trip) {
       if constexpr (Loop::order == loop_order::in_order) {
         goes_on = goes_on && relay<Full>(runs[run], terms[run], start + run * run_step);
+      } else if constexpr (Full && Loop::has_quick_trip) {
+        goes_on &= pass_quickly(runs[run], trip);
       } else {
         goes_on = goes_on && pass_run<Full, true>(runs[run], terms[run], trip);
       }
     });
     if (Loop::can_leave && threads.any(!goes_on)) return carried = before, false;
-    for_each_run([&](int run, int trip) { move_run<Full, true>(runs[run], trip); });
+    if (Full && Loop::has_quick_trip && threads.in_any_team(!goes_on)) return carried = before, false;
+    move_runs(constant<1>{});
     return true;
-  }
-
-  // Nothing else would be on its way while the values are carried.
-  UFUNC_DEVICE void fetch_ahead(run_items& run, int first) const {
-    run.for_each([&](auto& items, int k) {
-      if (!items.is_loaded || (Loop::span_streams >> k & 1) == 0) return;
-#pragma unroll
-      for (int index = 0; index < Loop::runs; ++index) {
-        const int trip = first + index * int(threads.size) * lanes;
-        if (trip < count) prefetch(item(k, items.bytes, trip));
-      }
-    });
   }
 
   // Returns the number of trips that are done.
@@ -264,7 +281,9 @@ struct loop_runner {
 #pragma unroll 1
     for (; threads.in_any_team(start < count); start += step) {
       const bool is_full = !threads.in_any_team(start < 0 || start + step > count);
-      if (!(is_full ? take_step<true>(start) : take_step<false>(start))) return start < 0 ? 0 : start;
+      bool is_done = is_full && take_step<true>(start);
+      if (!is_done && (!is_full || Loop::has_quick_trip)) is_done = take_step<false>(start);
+      if (!is_done) return start < 0 ? 0 : start;
     }
     return count;
   }

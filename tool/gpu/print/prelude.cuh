@@ -347,6 +347,20 @@ UFUNC_INLINE float fast_sin(float x) { return sinf(x); }
 UFUNC_INLINE float fast_cos(float x) { return cosf(x); }
 #endif
 
+// `a / b`, by the steps of CUDA's own division, but with no branch, so that many quotients can share the
+// steps that depend on `b` alone. It clears the flag if a step might overflow or lose bits to underflow.
+UFUNC_INLINE float quick_quotient(float a, float b, u8* is_sure) {
+  const float estimate = fast_reciprocal(b);
+  const float reciprocal = fmaf(estimate, fmaf(estimate, -b, 1), estimate);
+  const float rough = a * reciprocal;
+  // A zero comes out with the right sign only if `b` is positive. It then wraps around, and so passes the
+  // test.
+  const u32 magnitude = 2 * bit_cast<u32>(a) - (b > 0 ? 1 : 0);
+  *is_sure &= (fabsf(b) >= 0x1p-40F) & (fabsf(b) <= 0x1p40F) & (fabsf(a) <= 0x1p75F) &
+              (magnitude >= 2 * bit_cast<u32>(0x1p-75F));
+  return fmaf(-reciprocal, fmaf(rough, b, -a), rough);
+}
+
 // A type that is computed in another. It keeps its own bits as well, because a union may be carrying some
 // other member in it. The compiler drops whichever of the two is not used.
 template <class Number, class Bits, int Width>

@@ -28,6 +28,54 @@ inline bool updates_wide_rows(const job& job) {
   return true;
 }
 
+// Applies one thread's updates of wide rows in the order in which it gets them, but a few late, so that their
+// rows are in the cache by then. The hardware cannot guess which row is next, though it does follow a long
+// one.
+class row_update_queue {
+ public:
+  struct update {
+    std::int64_t row;
+    std::int64_t index;
+  };
+
+  explicit row_update_queue(const job& job)
+      : job_(job),
+        run_(chosen_cpu_block(*job.code).run),
+        slots_(static_cast<std::size_t>(job.code->description->bodies[body_named::update].slot_count)) {}
+
+  void push(update next) {
+    for (std::size_t k = 0; k < slots_; ++k)
+      prefetch_bytes(local_of(k, next),
+                     smaller(job_.loops->shape[1] * job_.loops->operands[k].stride_bytes[1], 512));
+    if (pushed_ - applied_ == waiting_.size()) apply_oldest();
+    waiting_[pushed_++ % waiting_.size()] = next;
+  }
+
+  void finish() {
+    while (applied_ < pushed_) apply_oldest();
+  }
+
+ private:
+  std::byte* local_of(std::size_t k, update next) const {
+    const operand& array = job_.loops->operands[k];
+    return array.data + (k == 0 ? next.row * job_.row_stride_bytes : next.index * array.stride_bytes[0]);
+  }
+
+  void apply_oldest() {
+    const update oldest = waiting_[applied_++ % waiting_.size()];
+    std::array<void*, max_operands> locals;
+    for (std::size_t k = 0; k < slots_; ++k) locals[k] = local_of(k, oldest);
+    run_(job_.state, locals.data(), job_.loops->shape[1], nullptr);
+  }
+
+  const job& job_;
+  cpu_block_function run_;
+  std::size_t slots_;
+  std::array<update, 4> waiting_{};
+  std::size_t pushed_ = 0;
+  std::size_t applied_ = 0;
+};
+
 // The indices are few beside the updates, so each thread reads them all, and takes the rows that are its own.
 inline void scatter_wide_rows(const job& job, int threads) {
   const auto first_column = std::make_unique<plan>(*job.loops);
@@ -35,54 +83,22 @@ inline void scatter_wide_rows(const job& job, int threads) {
   detail::job indices = job;
   indices.loops = first_column.get();
   const scatter_tiles tiles(indices, false);
-  const cpu_block_function update = chosen_cpu_block(*job.code).run;
-  const auto slots = static_cast<std::size_t>(job.code->description->bodies[body_named::update].slot_count);
-  struct own_update {
-    std::int64_t row;
-    std::int64_t index;
-  };
-  const auto local_of = [&](std::size_t k, own_update next) {
-    const operand& array = job.loops->operands[k];
-    return array.data + (k == 0 ? next.row * job.row_stride_bytes : next.index * array.stride_bytes[0]);
-  };
-  // The hardware cannot guess which rows a thread takes next, but it does follow a long one.
-  const auto prefetch = [&](own_update next) {
-    for (std::size_t k = 0; k < slots; ++k) {
-      const std::int64_t bytes = smaller(job.loops->shape[1] * job.loops->operands[k].stride_bytes[1], 512);
-      for (std::int64_t at = 0; at < bytes; at += cache_line_bytes)
-        __builtin_prefetch(local_of(k, next) + at);
-    }
-  };
   share_each(threads, cycles_worth_a_thread, [&](std::int64_t part) {
-    constexpr std::size_t ahead = 4;
-    std::array<void*, max_operands> locals;
-    // The last few updates of a tile wait for the next tile, so that all are prefetched in good time.
-    std::vector<own_update> waiting(static_cast<std::size_t>(tiles.tile_size()) + ahead + 1);
-    std::size_t count = 0;
-    const auto apply = [&](std::size_t position) {
-      for (std::size_t k = 0; k < slots; ++k) locals[k] = local_of(k, waiting[position]);
-      update(job.state, locals.data(), job.loops->shape[1], nullptr);
-    };
+    row_update_queue queue(job);
+    std::vector<row_update_queue::update> own(static_cast<std::size_t>(tiles.tile_size()));
     std::int64_t index = 0;
     tiles.visit(0, tiles.count(), [&](const update_tile& tile) {
-      const std::size_t prefetched = count;
+      // They are picked out first, and without a branch, which would often be mispredicted.
+      std::size_t count = 0;
       for (std::int64_t i = 0; i < tile.width; ++i, ++index) {
         const std::int64_t row = tile.rows[i] < 0 ? tile.rows[i] + job.row_count : tile.rows[i];
-        waiting[count] = {row, index};
-        count += part_of(static_cast<std::uint64_t>(row), static_cast<std::size_t>(threads)) ==
-                         static_cast<std::size_t>(part)
-                     ? 1
-                     : 0;
+        own[count] = {row, index};
+        const std::size_t owner = part_of(static_cast<std::uint64_t>(row), static_cast<std::size_t>(threads));
+        count += owner == static_cast<std::size_t>(part) ? 1 : 0;
       }
-      for (std::size_t position = prefetched; position < count; ++position) {
-        prefetch(waiting[position]);
-        if (position >= ahead) apply(position - ahead);
-      }
-      if (count <= ahead) return;
-      std::copy(&waiting[count - ahead], &waiting[count], waiting.data());
-      count = ahead;
+      for (const row_update_queue::update next : std::span(own).first(count)) queue.push(next);
     });
-    for (std::size_t position = 0; position < count; ++position) apply(position);
+    queue.finish();
   });
 }
 

@@ -170,8 +170,7 @@ class shared_scatter {
       if (!is_last) {
         for_each_array(slice, in_slice<std::uint32_t>(slice, links_at_)[first / chunk_size],
                        [](std::byte* next, std::size_t bytes) {
-                         for (std::size_t at = 0; at < bytes; at += cache_line_bytes)
-                           __builtin_prefetch(next + at);
+                         prefetch_bytes(next, static_cast<std::int64_t>(bytes));
                        });
       }
       for (std::size_t k = 0; k < updates_.leaves().size(); ++k)

@@ -49,8 +49,7 @@ void take_rows_on_cpu(const source_rows& source, std::span<const Index> indices,
       for (std::int64_t next = begin % count; next < count && begin < end; ++next, ++begin, to += bytes) {
         if (next + rows_ahead < count) {
           const std::byte* const later = plane + offset_of_row(next + rows_ahead);
-          for (std::int64_t at = 0; at < fetched_bytes; at += cache_line_bytes)
-            __builtin_prefetch(later + at);
+          prefetch_bytes(later, fetched_bytes);
           __builtin_prefetch(later + fetched_bytes - 1);
         }
         copy_row(to, plane + offset_of_row(next), static_cast<std::size_t>(bytes));

@@ -7,6 +7,10 @@ namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 inline constexpr std::int64_t cache_line_bytes = 64;
 
+[[gnu::always_inline]] inline void prefetch_bytes(const std::byte* first, std::int64_t bytes) {
+  for (std::int64_t at = 0; at < bytes; at += cache_line_bytes) __builtin_prefetch(first + at);
+}
+
 // A tile's columns run along the plan's last axis and its rows along one other, if it has several rows.
 struct tiling {
   std::size_t row_axis = 0;

@@ -42,10 +42,8 @@ void transpose_squares(patch from, patch to, std::int64_t rows, std::int64_t col
   constexpr std::int64_t columns_ahead = 8;
   std::int64_t fetched = 0;
   for (std::int64_t column = 0; column < columns; column += side) {
-    for (; fetched < smaller(column + side + columns_ahead, columns); ++fetched) {
-      for (std::int64_t at = 0; at < rows * item; at += cache_line_bytes)
-        __builtin_prefetch(from.data + fetched * from.column_stride_bytes + at);
-    }
+    for (; fetched < smaller(column + side + columns_ahead, columns); ++fetched)
+      prefetch_bytes(from.at(0, fetched).data, rows * item);
     for (std::int64_t row = 0; row < rows; row += side) {
       transpose_square<Word>(from.data + column * from.column_stride_bytes + row * item,
                              from.column_stride_bytes, to.data + row * to.row_stride_bytes + column * item,
