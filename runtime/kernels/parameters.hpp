@@ -158,7 +158,7 @@ struct fold_tiling {
   bool runs_are_adjacent;  // a thread's runs are at consecutive positions, rather than a warp's width apart
   bool is_linear;          // there are at most two folded axes, and at most two kept
   bool has_outer_axes;     // there are two of either kind
-  bool has_only_vectors;   // among a reduction's leaves
+  bool has_only_vectors;   // among the leaves, and a scan's output
   u32 lanes;
   u32 inner_thread_bits;  // of a warp's 5
   u32 panel_line_bits;

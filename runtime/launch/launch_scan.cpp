@@ -48,6 +48,7 @@ kernel_kind choose_scan_tiles(const policy& tuning, const job& job, scan_paramet
   p.tiling.parts =
       static_cast<kernels::u32>(tiles_of(p.space.length, p.tiling.panel_bits + p.tiling.panel_position_bits));
   p.tiling.vector_operands = vector_operands_of(job, wanted);
+  p.tiling.has_only_vectors = has_only_vectors(job, wanted, job.loops->operand_count);
   p.tiling.runs_are_adjacent = !wanted.positions_are_inner;
   p.is_chained = p.carry_in == nullptr && (has_lines_to_chain || p.tiling.parts == 1);
   return kind;

@@ -67,7 +67,7 @@ inline std::optional<team_choice> choose_teams(const policy& tuning, const devic
                                     loops.keeps_order ? block : ufunc_kernels::most_team_threads);
   };
   // A larger team gets no sooner through a row that keeps its order, so all such teams should be resident at
-  // once.
+  // once. The kernel's registers are limited so that a multiprocessor just holds the largest team.
   const std::int64_t most_threads =
       loops.keeps_order ? ufunc_kernels::most_team_threads : 2 * tuning.row_threads;
   const std::int64_t to_fill_gpu = floor_of(most_threads * gpu.multiprocessors / rows.count);
@@ -83,8 +83,8 @@ inline std::optional<team_choice> choose_teams(const policy& tuning, const devic
   const std::int64_t to_coalesce =
       std::min(team_for(rows.longest_bytes), floor_of(static_cast<std::int64_t>(shared / repeated)));
   // All but one of a team wait while values are carried in order, so its size then costs time.
-  // That counts for less beside other loops, or beside several rows, of which a thread takes shorter
-  // stretches.
+  // That counts for less if there are other loops. And a thread that reads several spans takes a shorter
+  // stretch of each, so it takes more threads to use the memory well.
   const int ordered_team =
       tuning.ordered_team * (loops.loops > 1 || rows.read_bytes > rows.longest_bytes ? 2 : 1);
   std::int64_t size =

@@ -228,7 +228,9 @@ TEST_EVERYWHERE("a row that is divided by one number gets the plain quotients") 
     return static_cast<unsigned>(std::cmp_less(row, count / 2) ? 100 + bits() % 54 : bits() % 255);
   };
   vector<float> divisors = tabulate(count, [&](std::size_t row) {
-    const float divisor = near(exponent_for(row));
+    float divisor = near(exponent_for(row));
+    // A significand of all ones has the reciprocal that is hardest to round.
+    if (row % 8 == 3) divisor = std::bit_cast<float>(std::bit_cast<std::uint32_t>(divisor) | 0x7fffff);
     return std::cmp_less(row, count / 4) ? std::abs(divisor) : divisor;
   });
   divisors.back() = 0;
@@ -236,6 +238,7 @@ TEST_EVERYWHERE("a row that is divided by one number gets the plain quotients") 
   const vector<float> items = tabulate(count * width, [&](std::size_t i) {
     const std::size_t row = i / width;
     if (i % width == 0) exponent = exponent_for(row);
+    if (i % 16 == 1) return std::bit_cast<float>(exponent << 23);
     return row % 64 < 8 && i % 5 == 0 ? std::copysign(0.0F, near(127)) : near(exponent);
   });
   auto results = here.put(vector<float>(items.size()));

@@ -11,8 +11,6 @@ import platform
 import signal
 import subprocess
 import sys
-import threading
-import time
 from pathlib import Path
 from typing import Any
 
@@ -141,16 +139,19 @@ def test_another_arithmetic_fault_still_ends_the_process() -> None:
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == -signal.SIGFPE
 
 
-@pytest.mark.parametrize("method", ["__call__", "reduce"])
-def test_ctrl_c_ends_a_long_call(method: str) -> None:
-    steps = np.broadcast_to(2000.0, 10_000_000)  # minutes of work
-    timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
-    start = time.process_time()
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
-        mine.slow.reduce(steps) if method == "reduce" else mine.slow(1, steps)
-    assert time.process_time() - start < 2 * (os.cpu_count() or 1)
-    assert mine.slow(0, 1) == 1
+@pytest.mark.parametrize("call", ["slow(1, steps)", "slow.reduce(steps)"])
+def test_ctrl_c_ends_a_long_call_on_the_cpu(call: str) -> None:
+    program = f"""if True:
+        import behaviours, numpy, os, pytest, signal, threading, time
+        steps = numpy.broadcast_to(2000.0, 10_000_000)  # minutes of work
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        start = time.process_time()
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            behaviours.{call}
+        assert time.process_time() - start < 2 * (os.cpu_count() or 1)
+        assert behaviours.slow(0, 1) == 1"""
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"UFUNC_TARGET": "cpu"}, check=True)
 
 
 @pytest.mark.parametrize("call", ["slow(x, 10)", "slow(x.astype('f4'), 0)", "slow(x, 0, order='C')", "slow.reduce(x)"])

@@ -14,7 +14,8 @@ void fuse_multiply_adds(Function& function);
 // a float's `1 / sqrt(x)` is shortened, and keeps its bits.
 void use_reciprocal_roots(Function& function);
 
-// The divisions of floats, in one trip of a loop, whose divisor is `given`, and so the same in every trip.
+// The divisions of floats, in one trip of a loop, whose divisor is loaded from `given`, and so is the same in
+// every trip.
 std::vector<Instruction*> divisions_by_given(Function& trip, const llvm::Argument& given);
 
 // Makes them quick. One whose result may then be wrong clears the byte at `is_sure`.

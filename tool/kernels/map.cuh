@@ -42,20 +42,23 @@ UFUNC_DEVICE u32 compute_lanes(const u8* state, Locals& values, const stop_repor
   return ~0u;
 }
 
-// Calls `compute(group)`, and `store(group, its result)`, for each group. A body that can be resumed has
-// loads of its own. A store waits for those of its group, and would hold up those of the next, so then all
-// stores come last.
-template <class Site, int Groups, class Compute, class Store>
+// A body that can be resumed has loads of its own, such as a table's. If a group is one element, only the
+// loads of several groups together keep memory busy, so nothing that waits for a load may come between them.
+template <class Site, int Lanes>
+constexpr bool overlaps_groups = Site::can_resume && Lanes == 1;
+
+// Calls `compute(group)`, and `store(group, its result)`, for each group.
+template <bool StoresLast, int Groups, class Compute, class Store>
 UFUNC_DEVICE void finish_groups(const Compute& compute, const Store& store) {
   u32 skipped[Groups];
 #pragma unroll
   for (int group = 0; group < Groups; ++group) {
     skipped[group] = compute(group);
-    if (!Site::can_resume) store(group, skipped[group]);
+    if (!StoresLast) store(group, skipped[group]);
   }
 #pragma unroll
   for (int group = 0; group < Groups; ++group) {
-    if (Site::can_resume) store(group, skipped[group]);
+    if (StoresLast) store(group, skipped[group]);
   }
 }
 
@@ -160,7 +163,7 @@ UFUNC_DEVICE void run_flat(const u8* state, const flat_parameters<Site::paramete
   map_locals<Site, lanes> values[groups];
 #pragma unroll
   for (int group = 0; group < groups; ++group) load_flat<Site, lanes>(values[group], p, first_of(group));
-  finish_groups<Site, groups>(
+  finish_groups<overlaps_groups<Site, lanes>, groups>(
       [&](int group) { return compute_flat<Site, lanes>(state, values[group], p, first_of(group)); },
       [&](int group, u32 skipped) { store_flat<Site, lanes>(values[group], p, first_of(group), skipped); });
 }
@@ -276,14 +279,15 @@ UFUNC_DEVICE void run_full_block(const u8* state, const strided_parameters<Site:
     groups[group].first = (blockIdx.x * Site::strided_groups + group) * block_threads * lanes +
                           threadIdx.x * (p.lane_step == 1 ? lanes : 1);
     groups[group].locate(p);
-    if (!Site::can_resume) groups[group].load(p);
+    if (!overlaps_groups<Site, lanes>) groups[group].load(p);
   }
-  // An index is widened as soon as it is loaded, which would wait for it before the next group is located.
+  // The compiler widens an index as soon as it is loaded, and so waits for it. All groups are therefore
+  // located first.
 #pragma unroll
   for (int group = 0; group < Site::strided_groups; ++group) {
-    if (Site::can_resume) groups[group].load(p);
+    if (overlaps_groups<Site, lanes>) groups[group].load(p);
   }
-  finish_groups<Site, Site::strided_groups>(
+  finish_groups<overlaps_groups<Site, lanes>, Site::strided_groups>(
       [&](int group) { return groups[group].template compute<false>(state, p); },
       [&](int group, u32 skipped) { groups[group].store(p, skipped); });
 }

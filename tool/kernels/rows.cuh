@@ -6,6 +6,10 @@
 // thread loads a run of neighbouring items of every *stream*, such as `x`, and computes their terms. The
 // carried values then go from thread to thread, so that the additions are made in the loop's own order. Where
 // the order is free, each thread carries values of its own instead, and the team combines them at the end.
+//
+// A loop that divides by a value which does not change in it also has a *quick trip*, whose quotients share
+// one reciprocal. If a number is too large or too small for that, the step is taken again with plain
+// divisions.
 namespace ufunc_kernels {
 
 enum class loop_order {
@@ -41,7 +45,8 @@ struct team {
   UFUNC_DEVICE bool any(bool vote) const {
     return is_block() ? __syncthreads_or(vote) : __any_sync(mask(), vote);
   }
-  // For a test on which a team agrees. Teams that are in step go the slow way together.
+  // Teams that are in step go the slow way together. Otherwise each thread keeps its own vote, so a team must
+  // agree on it unless the slow way has no exchange.
   UFUNC_DEVICE bool in_any_team(bool vote) const { return InStep ? __any_sync(~0u, vote) : vote; }
 };
 
@@ -152,7 +157,7 @@ struct loop_runner {
     return goes_on;
   }
 
-  // As the carry of a whole run. Returns false if a result may be wrong.
+  // Takes all the trips of a run as quick ones. Returns false if a result may be wrong.
   UFUNC_DEVICE bool pass_quickly(run_items& run, int first) {
     u8 is_sure = 1;
 #pragma unroll
@@ -174,7 +179,7 @@ struct loop_runner {
   UFUNC_DEVICE bool relay_in_warp(run_items& run, u8* terms, int first) {
     const u32 own_turn = threads.rank() % warp_threads;
     const u32 width = threads.width();
-#pragma unroll(Loop::has_harmless_carry&& Full ? 4 : 1)
+#pragma unroll(Loop::has_harmless_carry ? 1 + Full : 1)
     for (u32 turn = 0; turn < width; ++turn) {
       if (!Full && !threads.in_any_team(first + int(turn - own_turn) * lanes < count)) break;
       bool goes_on = true;
@@ -199,7 +204,6 @@ struct loop_runner {
   // `start` is the trip of the first thread's run.
   template <bool Full>
   UFUNC_DEVICE bool relay(run_items& run, u8* terms, int start) {
-    if (Full && Loop::has_harmless_carry && threads.size == 1) return pass_run<Full, true>(run, terms, start);
     const u32 own_warp = threads.rank() / warp_threads;
     if (threads.is_block()) __syncthreads();
     bool goes_on = true;
@@ -219,8 +223,8 @@ struct loop_runner {
     }
   }
 
-  // Returns false, having changed nothing, if one of these trips leaves the loop, or if a quick trip is in
-  // doubt.
+  // Returns false if one of these trips leaves the loop, and the team has then changed nothing. It also does
+  // so for a thread whose quick trips are in doubt, and then that thread has changed nothing.
   template <bool Full>
   UFUNC_DEVICE bool take_step(int start) {
     constexpr int run_count = Loop::runs;

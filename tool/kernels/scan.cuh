@@ -116,9 +116,9 @@ struct scan_tile : fold_tile<Site, scan_parameters<Site::parameter_count>> {
   }
 };
 
-template <class Site>
-struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
-  using base = thread_runs<Site, scan_parameters<Site::parameter_count>>;
+template <class Site, bool Whole = false>
+struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>, Whole> {
+  using base = thread_runs<Site, scan_parameters<Site::parameter_count>, Whole>;
   using base::base;
   using base::lanes;
   using base::rank_along;
@@ -265,7 +265,7 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
                         position))
           skipped &= ~(1u << lane);
       }
-      if constexpr (Full && Site::is_dense && lanes > 1 &&
+      if constexpr (Full && !Whole && Site::is_dense && lanes > 1 &&
                     lanes * Site::form(output).local_bytes == vector_bytes) {
         if (tile.p.exchange_at != 0 && (!Site::can_stop || __all_sync(~0u, skipped == 0)))
           return store_through_warp(tile.p.operands[output].data + offsets[output], results);
@@ -281,11 +281,12 @@ struct scan_runs : thread_runs<Site, scan_parameters<Site::parameter_count>> {
   }
 };
 
-// A tile has one panel for each warp, which stays in registers until it is written. A dense kernel has two
-// copies of this, so its warps may come to a barrier from different places, which `__syncthreads` forbids.
-template <class Site>
+// A tile has one panel for each warp, which stays in registers until it is written. A dense kernel has
+// several copies of this, so its warps may come to a barrier from different places, which `__syncthreads`
+// forbids.
+template <bool Whole = false, class Site>
 UFUNC_DEVICE void scan_own_panel(const scan_tile<Site>& tile, bool is_full) {
-  scan_runs<Site> own(tile, threadIdx.x / warp_threads);
+  scan_runs<Site, Whole> own(tile, threadIdx.x / warp_threads);
   is_full ? own.template scan_panel<Site::is_linear>() : own.template scan_panel<false>();
   if (tile.p.tiling.panel_bits > 0 || tile.has_before()) {
     __barrier_sync(0);
@@ -307,6 +308,11 @@ template <class Site>
 UFUNC_DEVICE void run_scan(const u8* state, const scan_parameters<Site::parameter_count>& p) {
   const scan_tile<Site> tile(state, p);
   const bool has_carry_out = p.carry_out != nullptr && tile.part + 1 == p.tiling.parts;
+  // The whole block takes this way or none of it does, which lets the compiler leave out its tests for
+  // threads that have diverged.
+  if constexpr (Site::is_dense) {
+    if (tile.is_whole() && !has_carry_out) return scan_own_panel<true>(tile, true);
+  }
   const bool is_full =
       Site::is_linear && scan_runs<Site>(tile, threadIdx.x / warp_threads).is_full() && !has_carry_out;
   if constexpr (Site::is_dense) {

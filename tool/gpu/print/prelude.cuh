@@ -353,8 +353,8 @@ UFUNC_INLINE float quick_quotient(float a, float b, u8* is_sure) {
   const float estimate = fast_reciprocal(b);
   const float reciprocal = fmaf(estimate, fmaf(estimate, -b, 1), estimate);
   const float rough = a * reciprocal;
-  // A zero comes out with the right sign only if `b` is positive. It then wraps around, and so passes the
-  // test.
+  // A zero comes out with the right sign only if `b` is positive. Subtracting 1 then makes its magnitude wrap
+  // around, and pass the test.
   const u32 magnitude = 2 * bit_cast<u32>(a) - (b > 0 ? 1 : 0);
   *is_sure &= (fabsf(b) >= 0x1p-40F) & (fabsf(b) <= 0x1p40F) & (fabsf(a) <= 0x1p75F) &
               (magnitude >= 2 * bit_cast<u32>(0x1p-75F));
