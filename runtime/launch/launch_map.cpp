@@ -116,9 +116,16 @@ class map_launcher {
       return launch_split(piece);
     // Misaligned rows leave partial sectors at each edge.
     constexpr std::int64_t sector_bytes = 32;
-    const bool is_aligned = piece.operands().back().stride_bytes[rows] % sector_bytes == 0;
-    const std::int64_t tile_rows = is_aligned ? queue_.tuning().tile_rows : queue_.tuning().tile_columns;
-    const std::int64_t tile_columns = is_aligned ? queue_.tuning().tile_columns : queue_.tuning().tile_rows;
+    const operand& output = piece.operands().back();
+    const policy& tuning = queue_.tuning();
+    std::int64_t tile_rows = tuning.tile_rows;
+    std::int64_t tile_columns = tuning.tile_columns;
+    if (output.stride_bytes[rows] % sector_bytes != 0) {
+      std::swap(tile_rows, tile_columns);
+    } else if (magnitude(output.stride_bytes[columns]) * tuning.small_tile_columns >= 2 * sector_bytes) {
+      tile_rows = tuning.small_tile_rows;
+      tile_columns = tuning.small_tile_columns;
+    }
     const std::array<std::pair<std::size_t, std::int64_t>, 2> sides{
         {{rows, std::min(tile_rows, piece.loops.shape[rows])},
          {columns, std::min(tile_columns, piece.loops.shape[columns])}}};

@@ -21,6 +21,8 @@ std::string policy_in_words(std::span<const int> architectures) {
   add_row("most_idle_demand", &policy::most_idle_demand);
   add_row("tile_rows", &policy::tile_rows);
   add_row("tile_columns", &policy::tile_columns);
+  add_row("small_tile_rows", &policy::small_tile_rows);
+  add_row("small_tile_columns", &policy::small_tile_columns);
   add_row("row_thread_bytes", &policy::row_thread_bytes);
   add_row("ordered_team", &policy::ordered_team);
   add_row("unordered_team", &policy::unordered_team);

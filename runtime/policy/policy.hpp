@@ -28,6 +28,8 @@ struct policy {
       0;               // a thread's operations and wait, times the bytes a second of a multiprocessor
   int tile_rows = 64;  // for transposed operands; the two change places if rows are misaligned
   int tile_columns = 32;
+  int small_tile_rows = 32;  // for aligned rows, if that many columns fill two sectors
+  int small_tile_columns = 16;
 
   // Rows.
   int row_thread_bytes = 64;  // the least share of a row that is worth a thread
