@@ -109,7 +109,9 @@ def seconds_a_call(call: Callable[[], Any], wait: Callable[[], None]) -> float:
         wait()
         return (time.perf_counter() - start) / calls
 
-    time_batch(1)
+    # A peer that is this slow is far from the best, and repeating it would take most of the benchmark's time.
+    if (once := time_batch(1)) > 1:
+        return once
     time.sleep(0.05)
     calls = min(max(int(0.005 / time_batch(1)), 1), 200)
     return statistics.median([time_batch(calls) for _ in range(6)][1:])
