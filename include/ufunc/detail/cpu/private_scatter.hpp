@@ -26,7 +26,9 @@ class private_scatter {
   static std::int64_t copies_worth(std::int64_t updates, std::int64_t target_bytes, int threads) {
     if (target_bytes == 0 || target_bytes > std::int64_t{8} << 20) return 0;
     const std::int64_t copies = smaller(threads, 4 * updates / target_bytes);
-    return copies >= 2 && 2 * copies >= threads ? copies : 0;
+    if (copies < 2 || 2 * copies < threads) return 0;
+    // Each byte of a copy, in pages that are new, takes about as long as an update that its thread is spared.
+    return updates - updates / copies >= target_bytes ? copies : 0;
   }
 
   private_scatter(const job& job, const scatter_tiles& tiles, copiable_target target, std::int64_t copies)
