@@ -161,7 +161,9 @@ class DebugBuilds(Workspace):
         self.run_here(*UFUNCC, "--export", "gcc", "-g", "-c", "wave.c")
         self.run_here(*GCC, "-g", "main.cpp", "wave.o", "-o", "app")
         self.run_here("./app")
-        shown = self.run_here(*GDB, "-ex", f"break wave.c:{line_of(EXPORTED, 'wave')}", "-ex", "run", "-ex", "print tail", "-ex", "up", "-ex", "print v", "app")
+        # Any thread may reach the line first, so the condition chooses the element.
+        commands = [f"break wave.c:{line_of(EXPORTED, 'wave')} if x == 0.5", "run", "print tail", "up", "print v"]
+        shown = self.run_here(*GDB, *(f"--eval-command={next}" for next in commands), "app")
         self.assertRegex(shown, r"(?s)\$1 = 0.4795.*\$2 = .*0.5\n")
 
 
