@@ -1,6 +1,7 @@
 // for_each. The expected values come from the same body in a plain loop.
 #include <support/sides.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <map>
 #include <numeric>
@@ -279,4 +280,38 @@ TEST_EVERYWHERE("a write outside a table is an error on the GPU, and changes not
   CHECK_FAILS(ufunc::kernel_error, "it wrote outside 'few'",
               for_each(11, [&] UFUNC(size_t i) { few[i] = 1; }, here.on()));
   CHECK(few == vector<int>(10));
+}
+
+TEST_EVERYWHERE("of many reads that are checked together, the first that is outside its table is named") {
+  if (!has_kernels(here)) SKIP("the CPU does not check");
+  constexpr size_t cells = 300;
+  constexpr size_t reads = 10;
+  const vector<double> even = random_values<double>(500, 0, 1);
+  const vector<double> odd = random_values<double>(500, 1, 2);
+  vector<int> corners = random_values<int>(reads * cells, 0, 499.9);
+  vector<double> sums(cells);
+  const auto body = [&] UFUNC(size_t cell) {
+    double sum = 0;
+    for (size_t k = 0; k < reads; k += 2) {
+      sum += even[static_cast<size_t>(corners[reads * cell + k])];
+      sum -= odd[static_cast<size_t>(corners[reads * cell + k + 1])];
+    }
+    sums[cell] = sum;
+  };
+  for (size_t cell = 0; cell < cells; ++cell) body(cell);
+  const vector<double> expected = std::exchange(sums, vector<double>(cells));
+  for_each(cells, body, here.on());
+  CHECK(sums == expected);
+  // The reads from the last to the first go wrong in turn: each alone, and then with all those after it.
+  const std::span<int> own = std::span(corners).subspan(reads * 77, reads);
+  for (const bool stays_wrong : {false, true}) {
+    for (size_t k = reads; k-- > 0;) {
+      CAPTURE(k);
+      own[k] = 1 << 30;
+      CHECK_FAILS(ufunc::kernel_error, k % 2 == 0 ? "it read outside 'even'" : "it read outside 'odd'",
+                  for_each(cells, body, here.on()));
+      if (!stays_wrong) own[k] = 0;
+    }
+  }
+  CHECK(sums == expected);
 }

@@ -41,3 +41,15 @@ auto run_hoisted(const std::vector<float>& x) { return ufunc::vectorize<hoisted>
 // GPU-TRANSLATE: declare
 UFUNC bool looked_up(int key) { return tree.lower_bound(key) == tree.end(); }
 auto run_looked_up(const std::vector<int>& x) { return ufunc::vectorize<looked_up>()(x); }
+
+// A for_each has one branch for the checks of a cell's three corners and of its sum.
+// GPU-TRANSLATE-LABEL: after gpu-translate: function at
+// GPU-TRANSLATE: [[TWO:%.+]] = and i1
+// GPU-TRANSLATE-NEXT: [[THREE:%.+]] = and i1 [[TWO]]
+// GPU-TRANSLATE-NEXT: [[FOUR:%.+]] = and i1 [[THREE]]
+// GPU-TRANSLATE-NEXT: br i1 [[FOUR]]
+void run_joined(const std::vector<int>& corners, std::vector<float>& sums) {
+  ufunc::for_each(sums.size(), [&](std::size_t cell) {
+    sums[cell] = table[corners[3 * cell]] + table[corners[3 * cell + 1]] + table[corners[3 * cell + 2]];
+  });
+}

@@ -7,6 +7,7 @@
 #include "../../stops/stops.hpp"
 #include "atomics.hpp"
 #include "group_accesses.hpp"
+#include "join_checks.hpp"
 #include "look_ups.hpp"
 #include "range_checks.hpp"
 
@@ -174,6 +175,9 @@ packet_offsets translate_accesses(pointer_flow& flow, llvm::ArrayRef<Function*> 
     run_passes(*function, has_checks.contains(function)
                               ? "instsimplify,early-cse,simplifycfg,loop-mssa(licm),adce"
                               : "adce");
+    // A thread of a for_each has one position, so it has no other loads to overlap with those that it waits
+    // for.
+    if (facts.is_loop()) join_checks(*function);
   }
   spell_out_constants(module);
   for (Function* function : flow.functions())
