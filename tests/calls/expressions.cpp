@@ -3,6 +3,7 @@
 #include <ufunc/math.hpp>
 
 #include <climits>
+#include <functional>
 
 using namespace ufunc::test;
 using std::vector;
@@ -94,6 +95,16 @@ TEST_EVERYWHERE("an expression may name its arrays more often than a call has op
             return chain<16>(plain[k[0]][i], plain[k[1]][i], plain[k[2]][i], plain[k[3]][i], plain[k[4]][i]);
           }));
   }
+}
+
+TEST_EVERYWHERE("a parameter may refer to the element of an array that an expression repeats") {
+  using reference = std::reference_wrapper<const float>;
+  const auto passed_on = ufunc::vectorize([](reference item) { return item; });
+  const auto next = ufunc::vectorize([](reference item) { return item.get() + 1; });
+  const vector<float> plain = random_values<float>(5000, -4, 4);
+  const auto x = here.put(plain);
+  CHECK(ufunc::copy(next.lazy(passed_on.lazy(x)) * x + x).to_vector() ==
+        tabulate(5000, [&](std::size_t i) { return (plain[i] + 1) * plain[i] + plain[i]; }));
 }
 
 TEST_EVERYWHERE("an assignment reads its operands before it writes") {

@@ -8,6 +8,7 @@
 // is served by the cache. The CPU prefers that for dense arrays, since such a load costs less than a choice.
 #pragma once
 
+#include <ufunc/detail/arrays/copy_layout.hpp>
 #include <ufunc/detail/expressions/terms.hpp>
 #include <ufunc/detail/process/settings.hpp>
 #include <ufunc/detail/typed/node_items.hpp>
@@ -119,7 +120,7 @@ struct narrow_function<Node, Capacity, std::index_sequence<Mention...>> {
   auto operator()(const Locals&... values) const {
     const void* const slots[] = {std::addressof(values)...};
     if constexpr (!is_indexed) {
-      return evaluate(selected_for<Mention>(slots)...);
+      return evaluate_selected(slots, room_for<local<Mention>>{}...);
     } else {
       return evaluate_indexed(std::index_sequence_for<Locals...>{}, values...);
     }
@@ -149,10 +150,39 @@ struct narrow_function<Node, Capacity, std::index_sequence<Mention...>> {
     }
   }
 
-  template <class... Locals>
-  auto evaluate(Locals... locals) const {
-    void* const addresses[] = {std::addressof(locals)...};
-    return node.evaluate(addresses);
+  // The selected values last as long as the whole tree's evaluation, since a parameter may refer to one.
+  auto evaluate_selected(const void* const* slots, room_for<local<Mention>>&&... selected) const {
+    void* const locals[] = {selected.bytes...};
+    return evaluate_part<0>(node, slots, locals);
+  }
+
+  // The mentions in a part of the tree are numbered from `First`. Each is selected only where it is used,
+  // because the values of all would not fit in the registers.
+  template <std::size_t First, class Function, std::size_t... Index, class... Nodes>
+  auto evaluate_part(const applied<Function, children<std::index_sequence<Index...>, Nodes...>>& part,
+                     [[maybe_unused]] const void* const* slots, [[maybe_unused]] void* const* locals) const {
+    return static_cast<value_of<std::remove_cvref_t<decltype(part)>>>(
+        part.function(static_cast<argument_from<Nodes>>(
+            evaluate_part<First + children_of<Nodes...>::template first_slot<Index>>(
+                static_cast<const child<Index, Nodes>&>(part.operands).node, slots, locals))...));
+  }
+
+  template <std::size_t First, class Value, class Inner>
+  Value evaluate_part(const conversion<Value, Inner>& part, const void* const* slots,
+                      void* const* locals) const {
+    return convert<Value>(evaluate_part<First>(part.node, slots, locals));
+  }
+
+  template <std::size_t First, class Leaf>
+  decltype(auto) evaluate_part(const Leaf& leaf, const void* const* slots, void* const* locals) const {
+    select_into<First>(std::make_index_sequence<Leaf::slots.size()>{}, slots, locals);
+    return leaf.evaluate(locals + First);
+  }
+
+  template <std::size_t First, std::size_t... Own>
+  void select_into(std::index_sequence<Own...> /*mentions*/, [[maybe_unused]] const void* const* slots,
+                   [[maybe_unused]] void* const* locals) const {
+    (::new (locals[First + Own]) local<First + Own>(selected_for<First + Own>(slots)), ...);
   }
 
   template <std::size_t... Slot, class... Locals>
