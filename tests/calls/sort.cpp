@@ -116,6 +116,47 @@ TEST_EVERYWHERE("argsort gives the positions that std::stable_sort does") {
   emulator.tuning.narrow_position_bits = bits;
 }
 
+TEST_EVERYWHERE("floats are sorted whichever stretch of their order they fill") {
+  using limits = std::numeric_limits<float>;
+  const std::array edges{-limits::infinity(),
+                         -1.0F,
+                         -limits::denorm_min(),
+                         -0.0F,
+                         0.0F,
+                         limits::denorm_min(),
+                         1.0F,
+                         limits::infinity(),
+                         -limits::quiet_NaN()};
+  for (std::size_t first = 0; first < edges.size(); ++first) {
+    for (std::size_t count = 1; first + count <= edges.size(); ++count) {
+      INFO(count, " edges from number ", first);
+      const int64_t length = here.where.is_cpu() && count == 3 ? 140'000 : 100;
+      const vector<int> picks = random_values<int>(length, 0, 99);
+      const vector<float> values = tabulate(
+          length, [&](std::size_t i) { return edges[first + static_cast<std::size_t>(picks[i]) % count]; });
+      CHECK(have_same_bits(ufunc::sort(here.put(values)).to_vector(), values, stable_order(values, length),
+                           length));
+    }
+  }
+}
+
+TEST_CASE("threads share the splits of a line whose keys crowd together") {
+  // Half of the values fall in one bucket of the first split, and half of those in one of the second.
+  std::mt19937_64 random(5);
+  const vector<double> values = tabulate(300'000, [&](std::size_t i) {
+    const double fraction = std::uniform_real_distribution(0.0, 1.0)(random);
+    return i % 2 == 0 ? (fraction - 0.5) * 1e6 : -1.25 - fraction * (i % 4 == 1 ? 1e-9 : 0.5);
+  });
+  const vector<int64_t> order = stable_order(values, std::ssize(values));
+  const int threads_before = ufunc::detail::thread_count();
+  for (const int threads : {3, 16}) {
+    ufunc::detail::set_thread_count(threads);
+    CHECK(ufunc::argsort(values, ufunc::on(ufunc::cpu)).to_vector() == order);
+    CHECK(have_same_bits(ufunc::sort(values, ufunc::on(ufunc::cpu)).to_vector(), values, order, 300'000));
+  }
+  ufunc::detail::set_thread_count(threads_before);
+}
+
 // Their kernels differ from those above only in their keys, which are the CPU's, and take long to build.
 #if !HAS_KERNELS
 TEST_EVERYWHERE("every arithmetic type is sorted by value") {

@@ -37,6 +37,7 @@ struct number_entries {
   using key = std::conditional_t<sizeof(Bits) < 4, std::uint32_t, Bits>;
 
   key key_of(entry next) const { return order(next.bits); }
+  void narrow_to(key& least, key& greatest) { order.narrow_to(least, greatest); }
   void finish(std::int64_t place, entry next) const { result[place] = next; }
 
   key_order<Bits> order;
@@ -53,6 +54,7 @@ struct numbered_entries {
   };
 
   static key key_of(const entry& next) { return next.key; }
+  static void narrow_to(key& /*least*/, key& /*greatest*/) {}
   void finish(std::int64_t place, const entry& next) const {
     result[place] = static_cast<std::int64_t>(next.position);
   }
@@ -128,7 +130,9 @@ class line_sorter {
       const range next = pending_.back();
       pending_.pop_back();
       const auto parts = static_cast<int>(smaller(threads, next.count / least_part));
-      if (next.count <= length / threads / 4 || parts < 2) {
+      // Threads that share a split wait for one another three times, so they share only a range that would be
+      // more than one thread's part of the line.
+      if (next.count <= length / threads || parts < 2) {
         small.push_back(next);
       } else {
         split(entries, next, buffers, parts);
@@ -217,8 +221,8 @@ class line_sorter {
   }
 
   // Sorts by the leading bytes of the keys' distances from the least, and makes a pending range of each tie.
-  void sort_in_cache(const Entries entries, range whole, std::array<entry*, 2> buffers) {
-    const key_bounds bounds = bounds_of(entries, whole.line + whole.begin, whole.count, 1);
+  void sort_in_cache(Entries entries, range whole, std::array<entry*, 2> buffers) {
+    const key_bounds bounds = narrow_to_bounds(entries, whole.line + whole.begin, whole.count, 1);
     const int key_bits = significant_bits(bounds.greatest - bounds.least);
     const auto digits = static_cast<int>(smaller((key_bits + 7) / 8, whole.count < 2048 ? 3 : 4));
     const int shift = key_bits > 8 * digits ? key_bits - 8 * digits : 0;
@@ -259,7 +263,8 @@ class line_sorter {
     }
   }
 
-  key_bounds bounds_of(const Entries& entries, const entry* first, std::int64_t count, int parts) {
+  // Finds the least and the greatest key of a range, and narrows the order to that range.
+  key_bounds narrow_to_bounds(Entries& entries, const entry* first, std::int64_t count, int parts) {
     bounds_.resize(static_cast<std::size_t>(parts));
     for_each_part(count, parts, [&](std::size_t part, std::int64_t begin, std::int64_t end) {
       const Entries own = entries;
@@ -270,6 +275,7 @@ class line_sorter {
     });
     key_bounds all;
     for (const key_bounds& of_part : bounds_) all.add(of_part.least, of_part.greatest);
+    entries.narrow_to(all.least, all.greatest);
     return all;
   }
 
@@ -285,9 +291,9 @@ class line_sorter {
   // Moves the range into the other buffer, bucket by bucket, and adds the buckets that need more work to the
   // pending ones. The loops copy what they need, since for all that the compiler knows, their stores change
   // it.
-  void split(const Entries& entries, range whole, std::array<entry*, 2> buffers, int parts) {
+  void split(Entries entries, range whole, std::array<entry*, 2> buffers, int parts) {
     const entry* const first = whole.line + whole.begin;
-    const key_bounds bounds = bounds_of(entries, first, whole.count, parts);
+    const key_bounds bounds = narrow_to_bounds(entries, first, whole.count, parts);
     if (bounds.least == bounds.greatest) return finish(entries, whole, parts);
     const int wanted_bits = static_cast<int>(
         smaller(significant_bits(static_cast<std::uint64_t>(whole.count)) - 8, most_bucket_bits));

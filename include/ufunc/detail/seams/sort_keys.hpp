@@ -42,6 +42,23 @@ class key_order {
     return (number & (sign_ - 1)) > infinity_ ? highest : key;
   }
 
+  // The bits of floating-point numbers that have one sign rise or fall with their values, as those of
+  // integers do. So if no zero and no NaN lies between these two keys, the order switches to the integers'
+  // quicker formula. It then holds only between them, and both are changed to the new keys of the same
+  // numbers.
+  template <class Key>
+  constexpr void narrow_to(Key& least, Key& greatest) {
+    // That formula would not clear the padding of x86's long double.
+    const bool has_padding = sign_ >> (8 * sizeof(Bits) - 1) == 0;
+    const bool may_have_zero = least <= sign_ && sign_ <= greatest;
+    if (infinity_ == 0 || has_padding || may_have_zero || greatest > Key{sign_} + infinity_) return;
+    infinity_ = 0;
+    if (least > sign_) return;
+    sign_ = static_cast<Bits>(~Bits{0});
+    --least;
+    --greatest;
+  }
+
  private:
   Bits sign_ = 0;
   Bits infinity_ = 0;
