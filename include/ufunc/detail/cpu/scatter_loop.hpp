@@ -85,7 +85,8 @@ inline void scatter_wide_rows(const job& job, int threads) {
   const scatter_tiles tiles(indices, false);
   share_each(threads, cycles_worth_a_thread, [&](std::int64_t part) {
     row_update_queue queue(job);
-    std::vector<row_update_queue::update> own(static_cast<std::size_t>(tiles.tile_size()));
+    const scratch room(static_cast<std::size_t>(tiles.tile_size()) * sizeof(row_update_queue::update));
+    auto* const own = reinterpret_cast<row_update_queue::update*>(room.data());
     std::int64_t index = 0;
     tiles.visit(0, tiles.count(), [&](const update_tile& tile) {
       // They are picked out first, and without a branch, which would often be mispredicted.
@@ -96,7 +97,7 @@ inline void scatter_wide_rows(const job& job, int threads) {
         const std::size_t owner = part_of(static_cast<std::uint64_t>(row), static_cast<std::size_t>(threads));
         count += owner == static_cast<std::size_t>(part) ? 1 : 0;
       }
-      for (const row_update_queue::update next : std::span(own).first(count)) queue.push(next);
+      for (const row_update_queue::update next : std::span(own, count)) queue.push(next);
     });
     queue.finish();
   });
@@ -123,7 +124,11 @@ inline void scatter_on_cpu(const job& job, copiable_target copiable = {}) {
   constexpr double sorting_cycles = 10;
   constexpr std::int64_t least_stretch = 128;
   const auto owners = static_cast<double>(smaller(threads, divide_up(target_bytes, least_stretch)));
-  const bool sharing_pays = owners >= 2 && sorting_cycles / threads + cycles / owners <= 0.8 * cycles;
+  // Cores that keep writing to one page slow one another down, even if each has its own cache lines.
+  constexpr std::int64_t page_bytes = 4096;
+  const double crowding_cycles = target_bytes <= page_bytes ? 30 : 0;
+  const bool sharing_pays =
+      owners >= 2 && sorting_cycles / threads + (cycles + crowding_cycles) / owners <= 0.8 * cycles;
   if (!updates.has_batches() || !sharing_pays)
     return tiles.visit(0, tiles.count(), [&](const update_tile& tile) { updates.apply(tile); });
   unsigned stretch_bits = std::bit_width(std::uint64_t{least_stretch}) - 1;
