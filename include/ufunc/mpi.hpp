@@ -7,6 +7,7 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <exception>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::mpi {

@@ -7,6 +7,8 @@
 
 #include <ufunc/detail/cpu/gather.hpp>
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 
 // Granlund and Montgomery's round-up method, "Division by invariant integers using multiplication" (1994).

@@ -1,6 +1,8 @@
 // See fold_tiles.hpp.
 #include "fold_tiles.hpp"
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

@@ -2,6 +2,9 @@
 #include "arguments.hpp"
 #include "teams.hpp"
 
+#include <algorithm>
+#include <optional>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

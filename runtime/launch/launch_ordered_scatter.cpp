@@ -2,6 +2,8 @@
 // batch by batch of the indices, and band by band of the rows. The batches also bound the scratch memory.
 #include "launch_sort.hpp"
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

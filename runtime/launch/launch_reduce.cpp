@@ -1,6 +1,7 @@
 // Launches a reduction, pass by pass.
 #include "fold_tiles.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <vector>

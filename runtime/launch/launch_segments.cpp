@@ -3,6 +3,8 @@
 // segment.
 #include "arguments.hpp"
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

@@ -11,6 +11,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <optional>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {

@@ -5,6 +5,8 @@
 
 #include <ufunc/detail/engine/cost_model.hpp>
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

@@ -1,6 +1,7 @@
 // See fetcher.hpp.
 #include "fetcher.hpp"
 
+#include <algorithm>
 #include <list>
 #include <optional>
 

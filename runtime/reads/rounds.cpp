@@ -5,6 +5,9 @@
 #include "host_memory.hpp"
 #include "stops.hpp"
 
+#include <algorithm>
+#include <optional>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

@@ -3,6 +3,7 @@
 
 #include "host_memory.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {

@@ -5,6 +5,9 @@
 
 #include <ufunc/detail/process/message.hpp>
 
+#include <algorithm>
+#include <optional>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

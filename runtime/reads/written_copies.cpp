@@ -3,6 +3,7 @@
 
 #include <ufunc/detail/cpu/share_work.hpp>
 
+#include <algorithm>
 #include <cstring>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {

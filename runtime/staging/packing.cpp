@@ -1,6 +1,8 @@
 // See packing.hpp.
 #include "packing.hpp"
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

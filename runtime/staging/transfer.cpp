@@ -9,6 +9,8 @@
 #include <ufunc/detail/arrays/copy_layout.hpp>
 #include <ufunc/detail/process/summary.hpp>
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {
 namespace {
 

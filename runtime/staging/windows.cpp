@@ -6,6 +6,7 @@
 
 #include <ufunc/detail/process/summary.hpp>
 
+#include <algorithm>
 #include <numeric>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail::cuda {

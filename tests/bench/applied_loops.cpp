@@ -2,6 +2,8 @@
 #include "applied_workloads.hpp"
 #include "timing.hpp"
 
+#include <algorithm>
+
 namespace {
 
 using bench::items;

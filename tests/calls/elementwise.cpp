@@ -1,6 +1,7 @@
 // Operands, parameters, results and options of an elementwise call.
 #include <support/sides.hpp>
 
+#include <algorithm>
 #include <cfloat>
 #include <complex>
 #include <functional>

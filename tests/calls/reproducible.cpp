@@ -2,6 +2,7 @@
 // reached.
 #include <support/sides.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <complex>
 #include <memory>

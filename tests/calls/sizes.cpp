@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 using namespace ufunc::test;
 using std::vector;
 

@@ -7,6 +7,7 @@
 
 #include <support/sides.hpp>
 
+#include <algorithm>
 #include <numeric>
 
 #ifndef UFUNC_GRAPHS_PER_FUNCTION

@@ -4,6 +4,7 @@
 
 #include <ufunc/ufunc.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <random>

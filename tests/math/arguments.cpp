@@ -1,6 +1,7 @@
 // See arguments.hpp.
 #include "arguments.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 

@@ -4,6 +4,7 @@
 
 #include <support/sides.hpp>
 
+#include <algorithm>
 #include <map>
 #include <numbers>
 

@@ -5,6 +5,7 @@
 
 #include <support/sides.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <cinttypes>
 #include <cstdio>

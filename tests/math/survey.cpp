@@ -10,6 +10,7 @@
 
 #include <ufunc/ufunc.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cstdio>

@@ -1,6 +1,7 @@
 // See truth.hpp.
 #include "truth.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <limits>
 

@@ -3,6 +3,7 @@
 #include <runtime/staging/boxes.hpp>
 #include <support/sides.hpp>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>

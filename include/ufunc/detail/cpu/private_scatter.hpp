@@ -10,6 +10,8 @@
 #include <ufunc/detail/cpu/updater.hpp>
 #include <ufunc/detail/layouts/allocate.hpp>
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A dense target whose items have 1, 2, 4 or 8 bytes. The function is a sum, or else it is associative and

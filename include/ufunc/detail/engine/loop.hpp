@@ -4,8 +4,6 @@
 
 #include <ufunc/detail/engine/unfinished.hpp>
 
-#include <optional>
-
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // Runs the positions from `begin` to `end`, in row-major order.
@@ -93,21 +91,24 @@ inline std::string why_kernels_cannot_write(const capture_list& captures) {
 // What the tables in GPU memory held before the loop. The host's keep theirs until it has ended.
 class resident_backups {
  public:
-  resident_backups(const capture_list& captures, stream_handle stream) : stream_(stream) {
+  explicit resident_backups(stream_handle stream) : stream_(stream) {}
+
+  void take(const capture_list& captures) {
     for (const found_capture& next : captures) {
       if (!is_written(next) || next.device == on_host) continue;
-      const layout home = bytes_of_capture(next, is_table(next.form->kind));
-      copies_.emplace_back(home, copied_to(home, 1, next.device, stream));
+      homes_.push_back(bytes_of_capture(next, is_table(next.form->kind)));
+      copies_.push_back(copied_to(homes_.back(), 1, next.device, stream_));
     }
   }
 
   void restore() const {
-    for (const auto& [home, copy] : copies_) copy_layout(copy, home, 1, stream_);
+    for (std::size_t k = 0; k < copies_.size(); ++k) copy_layout(copies_[k], homes_[k], 1, stream_);
   }
 
  private:
   stream_handle stream_;
-  std::vector<std::pair<layout, layout>> copies_;
+  std::vector<layout> homes_;
+  std::vector<layout> copies_;
 };
 
 inline outcome loop_on_gpu(const call& call, const placement& chosen, const shape& extents) {
@@ -117,10 +118,11 @@ inline outcome loop_on_gpu(const call& call, const placement& chosen, const shap
   make_plan_in_order(loops, call.arguments, extents, order);
   job job = job_for(call, chosen, loops, chosen.device);
   job.can_restart = job.may_repeat;
-  std::optional<resident_backups> backups;
+  resident_backups backups(call.settings.stream);
   if (job.may_repeat) {
     job.restore = [](void* context) { static_cast<const resident_backups*>(context)->restore(); };
-    job.restore_context = &backups.emplace(chosen.captures, call.settings.stream);
+    backups.take(chosen.captures);
+    job.restore_context = &backups;
   }
   for (const found_capture& next : chosen.captures)
     job.writes_host_tables |= is_written(next) && next.device == on_host;

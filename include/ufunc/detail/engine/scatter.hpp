@@ -5,8 +5,6 @@
 #include <ufunc/detail/cpu/scatter_loop.hpp>
 #include <ufunc/detail/engine/unfinished.hpp>
 
-#include <optional>
-
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
 // A plan over the indices alone; the operands before them keep their places, but lead nowhere.
@@ -70,14 +68,14 @@ inline shape shape_of_scatter(const call& call, std::span<argument> values, shap
   return extents;
 }
 
-// Returns the job, whose plan is `loops`. It chooses the order of the axes, unless one is given.
+// Returns the job, whose plan is `loops`. It chooses the order of the axes if that is still empty.
 inline job make_scatter_job(plan& loops, const call& call, const placement& chosen, const shape& extents,
-                            int device, std::optional<axis_order>& order) {
+                            int device, axis_order& order) {
   layout& target = call.arguments[0].array;
   const layout whole = target;
   target = selected(whole, 0, 0);
-  if (!order) order = call.in_order ? row_major_order(extents) : memory_order(call.arguments, extents);
-  make_plan_in_order(loops, call.arguments, extents, *order);
+  if (order.empty()) order = call.in_order ? row_major_order(extents) : memory_order(call.arguments, extents);
+  make_plan_in_order(loops, call.arguments, extents, order);
   target = whole;
   job job = job_for(call, chosen, loops, device);
   job.row_stride_bytes = whole.stride_bytes[0];
@@ -113,7 +111,7 @@ inline bool try_one_pass(call& call, const placement& chosen, std::size_t first_
   pass.arguments = arguments;
   append_loop_axes(pass.arguments.subspan(first_index), target.array.rank() - 1);
   const auto loops = std::make_unique<plan>();
-  std::optional<axis_order> order;
+  axis_order order;
   job job = make_scatter_job(*loops, pass, chosen, extents, chosen.device, order);
   job.checks_rows = true;
   layout before;
@@ -170,7 +168,7 @@ inline void scatter_elements(call& call) {
   copies.protect_inputs(nullptr);
   append_loop_axes(indices, target.array.rank() - 1);
   plan loops;
-  std::optional<axis_order> order;
+  axis_order order;
   outcome ended;
   run_where_chosen(call, chosen, extents, [&](int device) {
     if (target.array.device != device) copies.replace(target, device);
@@ -185,7 +183,7 @@ inline void scatter_elements(call& call) {
     });
   });
   if (ended.where == nullptr) return copies.write_back();
-  raise_failure(call, chosen, ended, unravel(ended.element, extents, *order), extents, [&] {
+  raise_failure(call, chosen, ended, unravel(ended.element, extents, order), extents, [&] {
     copies.replace(target, on_host);
     copies.gather_on(on_host);
     scatter_on_cpu(make_scatter_job(loops, call, chosen, extents, on_host, order));

@@ -4,6 +4,8 @@
 
 #include <ufunc/detail/python/engine_call.hpp>
 
+#include <algorithm>
+
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 namespace UFUNC_DETAIL_PER_MODULE python {
 inline namespace UFUNC_DETAIL_MODE {
