@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <climits>
+#include <functional>
+#include <string_view>
 
 using namespace ufunc::test;
 using std::vector;
@@ -12,6 +14,11 @@ using ufunc::add;
 using ufunc::initial;
 
 namespace {
+
+struct label {
+  std::array<char, 8> text;
+  operator std::string_view() const { return {text.data(), text.size()}; }
+};
 
 template <class Signed, class Unsigned>
 void check_extremes(const side& here) {
@@ -74,4 +81,14 @@ TEST_EVERYWHERE("folds of halves work in float") {
 TEST_EVERYWHERE("a lazy operand outlives the named ones that it is built on") {
   const vector ones(1000, 1);
   CHECK(add.reduce(built_on_named_ones(ones), here.on()) == 33'000);
+}
+
+TEST_EVERYWHERE("a parameter may refer to the lazy result that it is converted from") {
+  const vector<int> plain = random_values<int>(3000, 0, 100);
+  const auto x = here.put(plain);
+  const auto labelled = ufunc::vectorize([](int v) { return label{{'a', static_cast<char>(v)}}; });
+  const auto total = ufunc::vectorize([](std::string_view text) { return text[0] + text[1] + text[7]; });
+  CHECK(total(labelled.lazy(x)).to_vector() == tabulate(3000, [&](std::size_t i) { return 'a' + plain[i]; }));
+  const auto next = ufunc::vectorize([](std::reference_wrapper<const int> item) { return item.get() + 1; });
+  CHECK(next(add.lazy(x, x)).to_vector() == tabulate(3000, [&](std::size_t i) { return 2 * plain[i] + 1; }));
 }

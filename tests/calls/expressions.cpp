@@ -103,8 +103,8 @@ TEST_EVERYWHERE("a parameter may refer to the element of an array that an expres
   const auto next = ufunc::vectorize([](reference item) { return item.get() + 1; });
   const vector<float> plain = random_values<float>(5000, -4, 4);
   const auto x = here.put(plain);
-  CHECK(ufunc::copy(next.lazy(passed_on.lazy(x)) * x + x).to_vector() ==
-        tabulate(5000, [&](std::size_t i) { return (plain[i] + 1) * plain[i] + plain[i]; }));
+  CHECK(ufunc::copy(next.lazy(passed_on.lazy(x)) * x + next.lazy(x * x)).to_vector() ==
+        tabulate(5000, [&](std::size_t i) { return (plain[i] + 1) * plain[i] + (plain[i] * plain[i] + 1); }));
 }
 
 TEST_EVERYWHERE("an assignment reads its operands before it writes") {

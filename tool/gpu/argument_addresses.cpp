@@ -12,14 +12,18 @@ namespace {
 
 using value_set = llvm::SmallSetVector<Value*, 16>;
 
-// These are in expression.hpp. The first holds the arguments of the user's function, and the second gives a
-// T&.
+// These are in expression.hpp. The first holds the arguments of the user's function, the second gives a
+// T&, and the third returns the reference that it is given.
 bool passes_arguments(const Function& function) {
   return untagged(function.getName()).starts_with("_ZNK5ufunc6detail8children") &&
          function.getName().contains("7pass_to");
 }
 bool gives_updated_argument(const Value& value) {
   return untagged(callee_name(&value)).starts_with("_ZNK5ufunc6detail12updated_leaf");
+}
+bool hands_argument_on(const CallBase& call) {
+  return untagged(callee_name(&call)).starts_with("_ZN5ufunc6detail14argument_steps") &&
+         call.hasRetAttr(llvm::Attribute::NonNull);
 }
 
 // The values that are the very address of an argument, in the functions that it is handed down to.
@@ -36,7 +40,8 @@ value_set copies_of_arguments(Module& module) {
     for (const llvm::Use& use : found[next]->uses()) {
       auto* call = dyn_cast<CallBase>(use.getUser());
       Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-      if (isa<llvm::PtrToIntInst>(use.getUser())) found.insert(use.getUser());
+      if (isa<llvm::PtrToIntInst>(use.getUser()) || (call != nullptr && hands_argument_on(*call)))
+        found.insert(use.getUser());
       if (callee == nullptr || callee->isDeclaration() || use.getOperandNo() >= callee->arg_size()) continue;
       if (!callee->getArg(use.getOperandNo())->hasStructRetAttr())
         found.insert(callee->getArg(use.getOperandNo()));

@@ -162,15 +162,10 @@ struct narrow_function<Node, Capacity, std::index_sequence<Mention...>> {
   auto evaluate_part(const applied<Function, children<std::index_sequence<Index...>, Nodes...>>& part,
                      [[maybe_unused]] const void* const* slots, [[maybe_unused]] void* const* locals) const {
     return static_cast<value_of<std::remove_cvref_t<decltype(part)>>>(
-        part.function(static_cast<argument_from<Nodes>>(
+        part.function(static_cast<argument_from<Nodes>>(argument_steps<Nodes>::finish(
             evaluate_part<First + children_of<Nodes...>::template first_slot<Index>>(
-                static_cast<const child<Index, Nodes>&>(part.operands).node, slots, locals))...));
-  }
-
-  template <std::size_t First, class Value, class Inner>
-  Value evaluate_part(const conversion<Value, Inner>& part, const void* const* slots,
-                      void* const* locals) const {
-    return convert<Value>(evaluate_part<First>(part.node, slots, locals));
+                argument_steps<Nodes>::source(static_cast<const child<Index, Nodes>&>(part.operands).node),
+                slots, locals)))...));
   }
 
   template <std::size_t First, class Leaf>

@@ -131,6 +131,24 @@ using argument_from =
     std::conditional_t<std::is_reference_v<decltype(std::declval<const Node&>().evaluate(nullptr))>,
                        decltype(std::declval<const Node&>().evaluate(nullptr)), const value_of<Node>&>;
 
+// A child gives its argument in two steps, which must both stand in the expression that calls the function.
+// A converted value may refer to the one that it was made from, as a std::string_view does, so that one has
+// to last until the function returns.
+template <class Node>
+struct argument_steps {
+  static const Node& source(const Node& node) { return node; }
+  template <class Given>
+  static argument_from<Node> finish(Given&& value) {
+    return value;
+  }
+};
+
+template <class Value, class Inner>
+struct argument_steps<conversion<Value, Inner>> {
+  static const Inner& source(const conversion<Value, Inner>& whole) { return whole.node; }
+  static Value finish(const value_of<Inner>& value) { return convert<Value>(value); }
+};
+
 template <std::size_t Index, class Node>
 struct child {
   Node node;
@@ -164,9 +182,10 @@ struct children<std::index_sequence<Index...>, Nodes...> : child<Index, Nodes>..
   auto pass_to(const Function& function, [[maybe_unused]] void* const* locals, Leading&... leading) const {
     using result =
         std::remove_cvref_t<decltype(function(leading..., std::declval<argument_from<Nodes>>()...))>;
-    return static_cast<typename owned<result>::type>(
-        function(leading..., static_cast<argument_from<Nodes>>(
-                                 child<Index, Nodes>::node.evaluate(locals + first_slot<Index>))...));
+    return static_cast<typename owned<result>::type>(function(
+        leading..., static_cast<argument_from<Nodes>>(
+                        argument_steps<Nodes>::finish(argument_steps<Nodes>::source(child<Index, Nodes>::node)
+                                                          .evaluate(locals + first_slot<Index>)))...));
   }
 };
 
