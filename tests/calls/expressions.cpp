@@ -4,6 +4,7 @@
 
 #include <climits>
 #include <functional>
+#include <memory>
 
 using namespace ufunc::test;
 using std::vector;
@@ -105,6 +106,17 @@ TEST_EVERYWHERE("a parameter may refer to the element of an array that an expres
   const auto x = here.put(plain);
   CHECK(ufunc::copy(next.lazy(passed_on.lazy(x)) * x + next.lazy(x * x)).to_vector() ==
         tabulate(5000, [&](std::size_t i) { return (plain[i] + 1) * plain[i] + (plain[i] * plain[i] + 1); }));
+}
+
+TEST_EVERYWHERE("in an expression, a promise does not cover what another function reads through a result") {
+  const auto held = std::make_unique<int>(1);
+  const vector<const int*> pointers{held.get()};
+  const auto pick =
+      ufunc::vectorize([&](int k) { return pointers[static_cast<std::size_t>(k)]; }, ufunc::frozen);
+  const auto read = ufunc::vectorize([](const int* from) { return *from; });
+  const auto x = here.put(vector<int>(5000));
+  const auto sum = read.lazy(pick.lazy(x)) + x + x;
+  for (*held = 1; *held < 4; ++*held) CHECK(ufunc::copy(sum).to_vector() == vector<int>(5000, *held));
 }
 
 TEST_EVERYWHERE("an assignment reads its operands before it writes") {
