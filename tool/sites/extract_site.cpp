@@ -132,11 +132,8 @@ class site_extractor {
   // A promise does not cover what another function reads through a pointer that the frozen one has returned,
   // and after inlining the two cannot be told apart.
   bool may_read_frozen_results(const symbol_set& symbols, const symbol_set& unfrozen) {
-    // The narrow form of an expression applies its tree's functions itself.
     const auto applies_function = [](const llvm::GlobalValue* symbol) {
-      const std::string name = untagged(symbol->getName());
-      return name.starts_with("_ZNK5ufunc6detail7applied") ||
-             name.starts_with("_ZNK5ufunc6detail15narrow_function");
+      return untagged(symbol->getName()).starts_with("_ZNK5ufunc6detail7applied");
     };
     if (facts_.kind == detail::family::map && llvm::count_if(symbols, applies_function) == 1) return false;
     const auto returns_pointer = [&](llvm::GlobalValue* symbol) {

@@ -103,6 +103,24 @@ T blended(T a, T b, std::uint64_t mask) {
   }
 }
 
+// The locals of `Count` mentions, from `First` on. They get their values only when a leaf asks for them,
+// because the values of all mentions would not fit in the registers.
+template <class Form, std::size_t First, std::size_t Count>
+struct unselected_locals {
+  operator void* const*() const {
+    form.template select_into<First>(std::make_index_sequence<Count>{}, slots, locals);
+    return locals + First;
+  }
+  const Form& form;
+  const void* const* slots;
+  void* const* locals;
+};
+
+template <std::size_t First, std::size_t Count, class Form, std::size_t Start, std::size_t All>
+unselected_locals<Form, Start + First, Count> locals_of_child(unselected_locals<Form, Start, All> whole) {
+  return {whole.form, whole.slots, whole.locals};
+}
+
 // Takes the values of a narrow form's slots, and evaluates the tree.
 template <class Node, std::size_t Capacity, class Mentions = std::make_index_sequence<Node::slots.size()>>
 struct narrow_function;
@@ -153,25 +171,7 @@ struct narrow_function<Node, Capacity, std::index_sequence<Mention...>> {
   // The selected values last as long as the whole tree's evaluation, since a parameter may refer to one.
   auto evaluate_selected(const void* const* slots, room_for<local<Mention>>&&... selected) const {
     void* const locals[] = {selected.bytes...};
-    return evaluate_part<0>(node, slots, locals);
-  }
-
-  // The mentions in a part of the tree are numbered from `First`. Each is selected only where it is used,
-  // because the values of all would not fit in the registers.
-  template <std::size_t First, class Function, std::size_t... Index, class... Nodes>
-  auto evaluate_part(const applied<Function, children<std::index_sequence<Index...>, Nodes...>>& part,
-                     [[maybe_unused]] const void* const* slots, [[maybe_unused]] void* const* locals) const {
-    return static_cast<value_of<std::remove_cvref_t<decltype(part)>>>(
-        part.function(static_cast<argument_from<Nodes>>(argument_steps<Nodes>::finish(
-            evaluate_part<First + children_of<Nodes...>::template first_slot<Index>>(
-                argument_steps<Nodes>::source(static_cast<const child<Index, Nodes>&>(part.operands).node),
-                slots, locals)))...));
-  }
-
-  template <std::size_t First, class Leaf>
-  decltype(auto) evaluate_part(const Leaf& leaf, const void* const* slots, void* const* locals) const {
-    select_into<First>(std::make_index_sequence<Leaf::slots.size()>{}, slots, locals);
-    return leaf.evaluate(locals + First);
+    return node.evaluate(unselected_locals<narrow_function, 0, mentions::count>{*this, slots, locals});
   }
 
   template <std::size_t First, std::size_t... Own>

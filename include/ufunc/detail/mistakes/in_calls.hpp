@@ -219,8 +219,8 @@ auto check_update(type_list<Values...> values, std::index_sequence<Index...> ind
     if constexpr (!only_reads_elements(nodes::slots)) {
       return found<mistake::written_values<Function>>;
     } else if constexpr (!in_place) {
-      using result = decltype(std::declval<const nodes&>().pass_to(std::declval<const Function&>(), nullptr,
-                                                                   std::declval<first&>()));
+      using result = decltype(std::declval<const nodes&>().pass_to(
+          std::declval<const Function&>(), std::declval<void* const*>(), std::declval<first&>()));
       return check_conversion<mistake::result, result, Item>();
     }
   }

@@ -118,18 +118,21 @@ struct scalar_leaf {
 template <class Value, class Node>
 struct conversion {
   static constexpr auto slots = Node::slots;
+  // This serves only the root of a tree. A child is converted by `argument_steps`.
   Value evaluate(void* const* locals) const { return convert<Value>(node.evaluate(locals)); }
   Node node;
 };
 
 template <class Node>
-using value_of = std::remove_cvref_t<decltype(std::declval<const Node&>().evaluate(nullptr))>;
+using given_by = decltype(std::declval<const Node&>().evaluate(std::declval<void* const*>()));
+
+template <class Node>
+using value_of = std::remove_cvref_t<given_by<Node>>;
 
 // A generic function may only read its arguments.
 template <class Node>
 using argument_from =
-    std::conditional_t<std::is_reference_v<decltype(std::declval<const Node&>().evaluate(nullptr))>,
-                       decltype(std::declval<const Node&>().evaluate(nullptr)), const value_of<Node>&>;
+    std::conditional_t<std::is_reference_v<given_by<Node>>, given_by<Node>, const value_of<Node>&>;
 
 // A child gives its argument in two steps, which must both stand in the expression that calls the function.
 // A converted value may refer to the one that it was made from, as a std::string_view does, so that one has
@@ -168,6 +171,13 @@ struct owned<std::pair<First, Second>> {
   using type = std::pair<std::remove_cvref_t<First>, std::remove_cvref_t<Second>>;
 };
 
+// A child's share of its parent's locals. Anything else that a branch is given for locals has an overload of
+// this, and converts to the pointer that a leaf takes.
+template <std::size_t First, std::size_t Count>
+void* const* locals_of_child(void* const* locals) {
+  return locals + First;
+}
+
 template <class Indices, class... Nodes>
 struct children;
 
@@ -178,14 +188,14 @@ struct children<std::index_sequence<Index...>, Nodes...> : child<Index, Nodes>..
   static constexpr std::size_t first_slot = ((Index < Wanted ? Nodes::slots.size() : 0) + ... + 0);
 
   // Calls `function(leading..., the children's values...)`.
-  template <class Function, class... Leading>
-  auto pass_to(const Function& function, [[maybe_unused]] void* const* locals, Leading&... leading) const {
+  template <class Function, class Locals, class... Leading>
+  auto pass_to(const Function& function, [[maybe_unused]] Locals locals, Leading&... leading) const {
     using result =
         std::remove_cvref_t<decltype(function(leading..., std::declval<argument_from<Nodes>>()...))>;
     return static_cast<typename owned<result>::type>(function(
-        leading..., static_cast<argument_from<Nodes>>(
-                        argument_steps<Nodes>::finish(argument_steps<Nodes>::source(child<Index, Nodes>::node)
-                                                          .evaluate(locals + first_slot<Index>)))...));
+        leading..., static_cast<argument_from<Nodes>>(argument_steps<Nodes>::finish(
+                        argument_steps<Nodes>::source(child<Index, Nodes>::node)
+                            .evaluate(locals_of_child<first_slot<Index>, Nodes::slots.size()>(locals))))...));
   }
 };
 
@@ -195,7 +205,10 @@ using children_of = children<std::index_sequence_for<Nodes...>, Nodes...>;
 template <class Function, class Children>
 struct applied {
   static constexpr auto slots = Children::slots;
-  auto evaluate(void* const* locals) const { return operands.pass_to(function, locals); }
+  template <class Locals>
+  auto evaluate(Locals locals) const {
+    return operands.pass_to(function, locals);
+  }
   held<Function> function;
   Children operands;
 };
