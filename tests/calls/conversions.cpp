@@ -92,3 +92,19 @@ TEST_EVERYWHERE("a parameter may refer to the lazy result that it is converted f
   const auto next = ufunc::vectorize([](std::reference_wrapper<const int> item) { return item.get() + 1; });
   CHECK(next(add.lazy(x, x)).to_vector() == tabulate(3000, [&](std::size_t i) { return 2 * plain[i] + 1; }));
 }
+
+TEST_EVERYWHERE("the parameter of a ufunc::function may refer to the element that it is converted from") {
+  const vector<int> plain = random_values<int>(3000, 0, 100);
+  const auto x = here.put(plain);
+  const auto labelled = ufunc::vectorize([](int v) { return label{{'a', static_cast<char>(v)}}; });
+  const ufunc::function<int(std::string_view)> total =
+      ufunc::vectorize([](std::string_view text) { return text[0] + text[1] + text[7]; });
+  const auto expected = tabulate(3000, [&](std::size_t i) { return 'a' + plain[i]; });
+  CHECK(total(labelled.lazy(x)).to_vector() == expected);
+  const auto labels = labelled(x);
+  CHECK(total(labels).place() == here.where);
+  CHECK(total(labels.flip(0)).to_vector() == vector(expected.rbegin(), expected.rend()));
+  const ufunc::function<int(std::reference_wrapper<const int>)> next =
+      ufunc::vectorize([](std::reference_wrapper<const int> item) { return item.get() + 1; });
+  CHECK(next(x).to_vector() == tabulate(3000, [&](std::size_t i) { return plain[i] + 1; }));
+}

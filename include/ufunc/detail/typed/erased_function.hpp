@@ -48,6 +48,15 @@ constexpr bool holds_items() {
   }
 }
 
+// Whether a To may point into the From that it is made of, as a std::string_view of a struct's own characters
+// does. What is made of a number is taken to copy it, unless it refuses a temporary, as a
+// std::reference_wrapper does.
+template <class To, class From>
+inline constexpr bool may_point_into =
+    sizeof(To) >= sizeof(void*) && !std::is_arithmetic_v<To> &&
+    !requires(const To& complex) { complex.imag(); } && !std::is_same_v<To, From> &&
+    (std::is_class_v<From> || std::is_union_v<From> || !std::is_convertible_v<From, To>);
+
 template <class Result, class... Parameters>
 inline constexpr bool is_fold_signature =
     std::is_same_v<std::tuple<std::remove_cvref_t<Parameters>...>, std::tuple<Result, Result>> &&
@@ -176,6 +185,9 @@ class erased_arguments {
           copied_to(row_major(&value, {}, sizeof value), sizeof value, on_host, nullptr));
     } else if constexpr (holds_items<Operand, item>()) {
       add_items<Parameter, std::remove_const_t<element_of<Operand>>>(layout_of(operand));
+    } else if constexpr (may_point_into<item, item_of<Operand>>) {
+      const auto computed = temporary(copy_function{}, operand);
+      add_items<Parameter, item>(converted_on_host<item, item_of<Operand>>(layout_of(computed)));
     } else {
       const auto converted = temporary(convert_function<item>{}, operand);
       add<Parameter>(converted);
@@ -197,6 +209,20 @@ class erased_arguments {
   }
 
  private:
+  // A body would convert a copy of each element, which ends at once. These copies last for the whole call.
+  template <class To, class From>
+  layout converted_on_host(const layout& given) {
+    const layout& sources = sources_.emplace_back(copied_to(given, sizeof(From), on_host, settings_.stream));
+    layout made = allocate("function", given.extents, sizeof(To), on_host, settings_.stream);
+    const std::int64_t count = element_count(given.extents);
+    for (std::int64_t i = 0; i < count; ++i)
+      ::new (reinterpret_cast<To*>(made.data) + i)
+          To(convert<To>(reinterpret_cast<const From*>(sources.data)[i]));
+    if (given.device != on_host) made = copied_to(made, sizeof(To), given.device, settings_.stream);
+    made.portable = given.portable;
+    return made;
+  }
+
   // Elements that are std::arrays become last axes, unless a span is over such elements.
   template <class Parameter, class Element>
   void add_items(layout array) {
@@ -213,6 +239,7 @@ class erased_arguments {
   call_settings settings_;
   std::array<argument, Capacity> room_;
   argument_list list_;
+  std::vector<layout> sources_;
 };
 
 }  // namespace UFUNC_DETAIL_MODE
