@@ -167,13 +167,11 @@ TEST_CASE("threads share a scan down few columns, and change no bit") {
     if (at / 17 % extents[1] > 0 && expected.data()[at - 17] > 2.9997F)
       expected.data()[at] = expected.data()[at - 17];
   }
-  const int threads_before = ufunc::detail::thread_count();
-  ufunc::detail::set_thread_count(1);
+  const thread_count_scope alone(1);
   const vector<float> sums = ufunc::add.accumulate(table, axis(1), ufunc::on(ufunc::cpu)).to_vector();
-  ufunc::detail::set_thread_count(6);
+  const thread_count_scope shared(6);
   CHECK(ufunc::add.accumulate(table, axis(1), ufunc::on(ufunc::cpu)).to_vector() == sums);
   CHECK(first_large.accumulate(table, axis(1), ufunc::on(ufunc::cpu)).to_vector() == expected);
-  ufunc::detail::set_thread_count(threads_before);
 }
 
 TEST_EVERYWHERE("transposed operands and results are right at the edges of their squares") {
@@ -304,7 +302,6 @@ TEST_EVERYWHERE("at applies every update, however they crowd") {
 }
 
 TEST_CASE("threads update private copies of a small target, and lose no update") {
-  const int threads_before = ufunc::detail::thread_count();
   constexpr std::int64_t count = 400'003;
   const auto check = [&]<class T>(const auto& function, const auto& plain, T first, std::int64_t rows,
                                   std::int64_t width) {
@@ -330,7 +327,7 @@ TEST_CASE("threads update private copies of a small target, and lose no update")
   };
   const auto greater = [](auto a, auto b) { return std::max(a, b); };
   for (const int threads : {2, 5}) {
-    ufunc::detail::set_thread_count(threads);
+    const thread_count_scope shared(threads);
     for (const auto& [rows, width] : {std::pair{2, 1}, {257, 3}, {40'001, 1}, {301, 17}}) {
       check(ufunc::add, std::plus{}, -0.0F, rows, width);
       check(ufunc::add, std::plus{}, std::int64_t{7}, rows, width);
@@ -339,12 +336,10 @@ TEST_CASE("threads update private copies of a small target, and lose no update")
       check(ufunc::minimum, [](double a, double b) { return std::min(a, b); }, 99.0, rows, width);
     }
   }
-  ufunc::detail::set_thread_count(threads_before);
 }
 
 TEST_CASE("a shared at touches no page of the target that it has no index for") {
-  const int threads_before = ufunc::detail::thread_count();
-  ufunc::detail::set_thread_count(2);
+  const thread_count_scope shared(2);
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   void* const pages = mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   REQUIRE(pages != MAP_FAILED);
@@ -355,7 +350,6 @@ TEST_CASE("a shared at touches no page of the target that it has no index for") 
   ufunc::add.at(target, indices, 1, ufunc::on(ufunc::cpu));
   CHECK(target[49] == 49 + 600'000 / 50);
   munmap(pages, 2 * page);
-  ufunc::detail::set_thread_count(threads_before);
 }
 
 TEST_CASE("threads share an at whose target spans more than 2 GiB, or runs backwards") {
@@ -369,8 +363,7 @@ TEST_CASE("threads share an at whose target spans more than 2 GiB, or runs backw
     unsigned& bin = expected.data()[(rows[k] + bins) % bins];
     bin = mix(bin, values[k]);
   }
-  const int threads_before = ufunc::detail::thread_count();
-  ufunc::detail::set_thread_count(8);
+  const thread_count_scope shared(8);
   for (const std::int64_t step : {-3, 400'000}) {
     // Only the pages that hold a bin are ever touched.
     const std::int64_t count = bins * std::abs(step);
@@ -381,7 +374,6 @@ TEST_CASE("threads share an at whose target spans more than 2 GiB, or runs backw
     vectorize(mix).at(target, rows, values, ufunc::in_order, ufunc::on(ufunc::cpu));
     CHECK(target.to_vector() == expected);
   }
-  ufunc::detail::set_thread_count(threads_before);
 }
 
 TEST_EVERYWHERE("at updates wide rows") {

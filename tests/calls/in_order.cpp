@@ -136,13 +136,11 @@ TEST_EVERYWHERE("`at` in order applies each element's updates in the indices' ro
   emulator.tuning = tuning;
 }
 
-TEST_EVERYWHERE("`at` keeps its order with many threads, on either side of the size at which they share") {
+TEST_EVERYWHERE("`at` keeps its order with many threads, for targets of less and of more than a page") {
   if (here.where.is_gpu()) SKIP("it is about the CPU's threads");
-  const int threads_before = ufunc::detail::thread_count();
-  ufunc::detail::set_thread_count(16);
+  const thread_count_scope shared(16);
   for (const int64_t rows : {256, 1024, 1025, 50'000}) check_updates(here, 400'000, rows, 1);
   check_updates(here, 10'000, 300, 64);
-  ufunc::detail::set_thread_count(threads_before);
 }
 
 TEST_EVERYWHERE("`at` in order takes host data, and a bad index changes nothing") {

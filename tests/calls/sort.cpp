@@ -148,13 +148,11 @@ TEST_CASE("threads share the splits of a line whose keys crowd together") {
     return i % 2 == 0 ? (fraction - 0.5) * 1e6 : -1.25 - fraction * (i % 4 == 1 ? 1e-9 : 0.5);
   });
   const vector<int64_t> order = stable_order(values, std::ssize(values));
-  const int threads_before = ufunc::detail::thread_count();
   for (const int threads : {3, 16}) {
-    ufunc::detail::set_thread_count(threads);
+    const thread_count_scope shared(threads);
     CHECK(ufunc::argsort(values, ufunc::on(ufunc::cpu)).to_vector() == order);
     CHECK(have_same_bits(ufunc::sort(values, ufunc::on(ufunc::cpu)).to_vector(), values, order, 300'000));
   }
-  ufunc::detail::set_thread_count(threads_before);
 }
 
 // Their kernels differ from those above only in their keys, which are the CPU's, and take long to build.

@@ -31,6 +31,19 @@ struct side {
 
 bool builds_kernels();
 
+// Sets the number of threads until the end of the scope. Each case of TEST_EVERYWHERE has such a scope
+// already.
+class thread_count_scope {
+ public:
+  explicit thread_count_scope(int threads) { detail::set_thread_count(threads); }
+  thread_count_scope(const thread_count_scope&) = delete;
+  thread_count_scope& operator=(const thread_count_scope&) = delete;
+  ~thread_count_scope() { detail::set_thread_count(before_); }
+
+ private:
+  int before_ = detail::thread_count();
+};
+
 using side_test = void (*)(const side&);
 
 // Registers a case for each side. Those that this machine or this build lacks report a skip. Each ends by

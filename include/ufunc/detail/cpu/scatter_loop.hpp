@@ -85,6 +85,7 @@ inline void scatter_wide_rows(const job& job, int threads) {
   const scatter_tiles tiles(indices, false);
   share_each(threads, cycles_worth_a_thread, [&](std::int64_t part) {
     row_update_queue queue(job);
+    // A vector of one more type would add to the time that every user's file takes to compile.
     const scratch room(static_cast<std::size_t>(tiles.tile_size()) * sizeof(row_update_queue::update));
     auto* const own = reinterpret_cast<row_update_queue::update*>(room.data());
     std::int64_t index = 0;

@@ -107,6 +107,7 @@ class resident_backups {
 
  private:
   stream_handle stream_;
+  // These go in step. A vector of pairs would add to the time that every user's file takes to compile.
   std::vector<layout> homes_;
   std::vector<layout> copies_;
 };
