@@ -334,6 +334,7 @@ struct compress_parameters {
   u64* counts[most_count_levels + 1];  // of the marks in 1, 256, 65536, ... tiles
   u32 levels;                          // the number of the one that has just the total
   u32 dense_tiles;                     // the first so many can load the mask's leaves as vectors
+  bool has_dense_values;               // the value leaves lie on one axis, with no gaps
   operand_layout<i64> operands[Operands];
 };
 

@@ -19,12 +19,12 @@ std::size_t place_marks(std::byte* room, std::int64_t tiles, compress_parameters
   return static_cast<std::size_t>(reinterpret_cast<std::byte*>(p.counts[0]) - room);
 }
 
-bool has_dense_mask(const job& job) {
+// Whether the operands from `first` to `end` lie on one axis, and can be loaded `lanes` at a time.
+bool are_dense(const job& job, int first, int end, unsigned lanes) {
   const site& description = *job.code->description;
   const plan& loops = *job.loops;
-  const unsigned lanes = compress_work_of(description, job.code->gpu->operations).dense_mask.lanes;
   if (lanes == 0 || loops.rank != 1) return false;
-  for (int k = description.bodies[body_named::value].slot_count; k < loops.operand_count; ++k) {
+  for (int k = first; k < end; ++k) {
     const slot& form = slot_of_operand(description, k);
     if (form.kind == slot_kind::memory &&
         !is_vector_along(form, loops.operands[static_cast<std::size_t>(k)], loops, 0, lanes))
@@ -43,8 +43,11 @@ void launch_compress(launch_queue& queue, const job& job, const launch_inputs& i
   p.space = fold_space_of(job, inputs);
   describe_operands(*job.code->description, *job.loops, p.operands);
   const std::size_t summed_bytes = place_marks(room, tiles, p);
-  p.dense_tiles =
-      has_dense_mask(job) ? static_cast<kernels::u32>(job.loops->size() / kernels::marks_tile) : 0;
+  const int first_mask = job.code->description->bodies[body_named::value].slot_count;
+  const compress_work work = compress_work_of(*job.code->description, job.code->gpu->operations);
+  const bool has_dense_mask = are_dense(job, first_mask, job.loops->operand_count, work.dense_mask.lanes);
+  p.dense_tiles = has_dense_mask ? static_cast<kernels::u32>(job.loops->size() / kernels::marks_tile) : 0;
+  p.has_dense_values = are_dense(job, 1, first_mask, 1);
   if (!has_marks) queue.zero(room, summed_bytes);
   launch_kernel(queue, *job.code->gpu, has_marks ? kernel_kind::pick : kernel_kind::mark, tiles,
                 kernels::block_threads / kernels::warp_threads * sizeof(kernels::u64), inputs, p);

@@ -21,14 +21,19 @@ struct compressor {
     return !Site::can_stop || status == stored;
   }
 
-  // A flat plan has one axis.
-  template <bool IsFlat, int First, int End, int Lanes>
+  // Dense leaves lie on one axis, and the compiler knows how far apart a thread's elements are.
+  template <bool IsDense, int First, int End, int Lanes>
   UFUNC_DEVICE void load(locals<Site, First, End, Lanes>& leaves, int k, u64 first, u32 further) const {
     i64 offsets[Site::operand_count] = {};
-    if (!IsFlat) add_offsets<First, End>(p, 0, p.space.rank, first + further, offsets);
+    if (!IsDense) add_offsets<First, End>(p, 0, p.space.rank, first + further, offsets);
     leaves.for_each([&](auto& slot, int leaf) {
-      const i64 stride = p.operands[leaf].stride_bytes[0];
-      slot.load(k, p.operands[leaf], IsFlat ? i64(first) * stride + further * stride : offsets[leaf]);
+      const auto& array = p.operands[leaf];
+      const i64 stride = array.stride_bytes[0];
+      if constexpr (IsDense && UFUNC_SLOT(slot, kind) == slot_kind::memory) {
+        slot.load_dense(k, array.data + first * slot.bytes + further * slot.bytes);
+      } else {
+        slot.load(k, array, IsDense ? i64(first) * stride + further * stride : offsets[leaf]);
+      }
     });
   }
 
@@ -100,7 +105,7 @@ struct compressor {
   }
 
   // By a whole warp, each of whose threads has a word of marks. Its elements go to `target` and on.
-  template <bool IsFlat>
+  template <bool IsDense>
   UFUNC_DEVICE void pick(u32 own_marks, u8* target) const {
     constexpr int each = Site::pick_lanes;
     const u32 wanted_words = __ballot_sync(~0u, own_marks != 0);
@@ -114,7 +119,7 @@ struct compressor {
 #pragma unroll
       for (int k = 0; k < each; ++k) {
         marks[k] = __shfl_sync(~0u, own_marks, int(first) + k);
-        if (marks[k] & 1u << warp_lane) load<IsFlat>(leaves, k, own_first, k * warp_threads);
+        if (marks[k] & 1u << warp_lane) load<IsDense>(leaves, k, own_first, k * warp_threads);
       }
 #pragma unroll
       for (int k = 0; k < each; ++k) {
@@ -162,7 +167,7 @@ UFUNC_DEVICE void run_pick(const u8* state, const compress_parameters<Site::para
       sum_over_block(before_tile << 16 | __popc(marks), reinterpret_cast<u64*>(shared_memory()));
   const u64 place = (sums.total >> 16) + __shfl_sync(~0u, u32(sums.before) & 0xffff, 0);
   u8* const target = p.operands[0].data + place * Site::value_bytes;
-  p.space.rank == 1 ? work.template pick<true>(marks, target) : work.template pick<false>(marks, target);
+  p.has_dense_values ? work.template pick<true>(marks, target) : work.template pick<false>(marks, target);
 }
 
 }  // namespace ufunc_kernels
