@@ -135,7 +135,15 @@ class site_extractor {
     const auto applies_function = [](const llvm::GlobalValue* symbol) {
       return untagged(symbol->getName()).starts_with("_ZNK5ufunc6detail7applied");
     };
-    if (facts_.kind == detail::family::map && llvm::count_if(symbols, applies_function) == 1) return false;
+    // A constructor or a conversion operator is such a function too.
+    const auto converts_by_call = [](llvm::GlobalValue* symbol) {
+      return untagged(symbol->getName()).starts_with("_ZN5ufunc6detail7convertI") &&
+             llvm::any_of(all_of_kind<CallBase>(*cast<Function>(symbol)),
+                          [](const CallBase* call) { return !isa<llvm::IntrinsicInst>(call); });
+    };
+    if (facts_.kind == detail::family::map && llvm::count_if(symbols, applies_function) == 1 &&
+        llvm::none_of(unfrozen, converts_by_call))
+      return false;
     const auto returns_pointer = [&](llvm::GlobalValue* symbol) {
       return is_frozen(symbol) && file_.returns_pointer(*cast<Function>(symbol));
     };
