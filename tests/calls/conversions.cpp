@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <climits>
 #include <functional>
+#include <memory>
 #include <string_view>
 
 using namespace ufunc::test;
@@ -107,4 +108,51 @@ TEST_EVERYWHERE("the parameter of a ufunc::function may refer to the element tha
   const ufunc::function<int(std::reference_wrapper<const int>)> next =
       ufunc::vectorize([](std::reference_wrapper<const int> item) { return item.get() + 1; });
   CHECK(next(x).to_vector() == tabulate(3000, [&](std::size_t i) { return plain[i] + 1; }));
+}
+
+TEST_EVERYWHERE("the methods of a ufunc::function keep the elements that their values point into") {
+  using reference = std::reference_wrapper<const int>;
+  static constexpr int none = -1;
+  static constexpr int found = -2;
+  const ufunc::function<reference(reference, reference)> note_seven = ufunc::vectorize(
+      [](reference before, reference item) { return item.get() == 7 ? reference(found) : before; });
+  const auto values = here.put({1, 7, 2, 3});
+  CHECK(note_seven.reduce(values, initial(reference(none)), ufunc::in_order).get() == found);
+  auto notes = here.put(vector(2, reference(none)));
+  note_seven.at(notes, {0, 1, 1, 0}, values);
+  CHECK(notes.to_vector()[0].get() == none);
+  CHECK(notes.to_vector()[1].get() == found);
+}
+
+TEST_EVERYWHERE("a ufunc::function makes other conversions where the operand lies") {
+  struct point {
+    float x, y;
+  };
+  struct handle {
+    const point* target;
+    operator point() const { return *target; }
+  };
+  const auto points = here.put({point{1, 2}, point{3, 4}});
+  const auto handles = here.put({handle{points.data() + 1}, handle{points.data()}});
+  const ufunc::function<float(point)> sum = ufunc::vectorize([](point at) { return at.x + at.y; });
+  CHECK(sum(handles).to_vector() == vector{7.0F, 3.0F});
+}
+
+TEST_EVERYWHERE("a promise does not cover what a conversion reads through a result") {
+  struct fetched {
+    fetched(const int* from) : value(*from) {}
+    int value;
+  };
+  const auto held = std::make_unique<int>(0);
+  const vector<const int*> pointers{held.get()};
+  const auto pick =
+      ufunc::vectorize([&](int k) { return pointers[static_cast<std::size_t>(k)]; }, ufunc::frozen);
+  const ufunc::function<fetched(int)> with_signature = pick;
+  const auto zeros = here.put(vector<int>(100));
+  auto results = here.put(vector<fetched>(100, held.get()));
+  for (*held = 1; *held < 4; ++*held) {
+    pick(zeros, ufunc::out(results));
+    CHECK(results.to_vector()[7].value == *held);
+    CHECK(with_signature(zeros).to_vector()[7].value == *held);
+  }
 }

@@ -21,7 +21,7 @@ struct compressor {
     return !Site::can_stop || status == stored;
   }
 
-  // Dense leaves lie on one axis, and the compiler knows how far apart a thread's elements are.
+  // Dense leaves lie on one axis with no gaps, so the compiler knows how far apart a thread's elements are.
   template <bool IsDense, int First, int End, int Lanes>
   UFUNC_DEVICE void load(locals<Site, First, End, Lanes>& leaves, int k, u64 first, u32 further) const {
     i64 offsets[Site::operand_count] = {};

@@ -105,7 +105,7 @@ class erased_calls {
     if constexpr (is_exactly<Value, Operand>()) {
       arguments.list().add(operand, slot_for<Value>(slot_use::read));
     } else {
-      const auto converted = arguments.temporary(convert_function<Value>{}, operand);
+      const auto converted = arguments.template converted_to<Value>(operand);
       add_whole<Value>(arguments, converted);
     }
   }

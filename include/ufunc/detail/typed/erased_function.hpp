@@ -48,14 +48,13 @@ constexpr bool holds_items() {
   }
 }
 
-// Whether a To may point into the From that it is made of, as a std::string_view of a struct's own characters
-// does. What is made of a number is taken to copy it, unless it refuses a temporary, as a
-// std::reference_wrapper does.
+// Whether To is a std::reference_wrapper, or else a pointer or a view such as std::string_view that is made
+// of a struct. The type of any other class does not say whether it points into what it is made of.
 template <class To, class From>
 inline constexpr bool may_point_into =
-    sizeof(To) >= sizeof(void*) && !std::is_arithmetic_v<To> &&
-    !requires(const To& complex) { complex.imag(); } && !std::is_same_v<To, From> &&
-    (std::is_class_v<From> || std::is_union_v<From> || !std::is_convertible_v<From, To>);
+    !std::is_same_v<To, From> &&
+    (!std::is_same_v<std::unwrap_reference_t<To>, To> ||
+     (std::is_class_v<From> && (std::is_pointer_v<To> || std::ranges::enable_borrowed_range<To>)));
 
 template <class Result, class... Parameters>
 inline constexpr bool is_fold_signature =
@@ -185,11 +184,8 @@ class erased_arguments {
           copied_to(row_major(&value, {}, sizeof value), sizeof value, on_host, nullptr));
     } else if constexpr (holds_items<Operand, item>()) {
       add_items<Parameter, std::remove_const_t<element_of<Operand>>>(layout_of(operand));
-    } else if constexpr (may_point_into<item, item_of<Operand>>) {
-      const auto computed = temporary(copy_function{}, operand);
-      add_items<Parameter, item>(converted_on_host<item, item_of<Operand>>(layout_of(computed)));
     } else {
-      const auto converted = temporary(convert_function<item>{}, operand);
+      const auto converted = converted_to<item>(operand);
       add<Parameter>(converted);
     }
   }
@@ -208,10 +204,23 @@ class erased_arguments {
     return map_with({.stream = settings_.stream, .is_internal = true}, convert_one, std::tie(operand));
   }
 
+  template <class To, class Operand>
+  auto converted_to(Operand& operand) {
+    using from = item_of<Operand>;
+    if constexpr (!may_point_into<To, from>) {
+      return temporary(convert_function<To>{}, operand);
+    } else if constexpr (in_memory<Operand>) {
+      return converted_on_host<To, from>(layout_of(operand));
+    } else {
+      const auto computed = temporary(copy_function{}, operand);
+      return converted_on_host<To, from>(layout_of(computed));
+    }
+  }
+
  private:
   // A body would convert a copy of each element, which ends at once. These copies last for the whole call.
   template <class To, class From>
-  layout converted_on_host(const layout& given) {
+  array<To> converted_on_host(const layout& given) {
     const layout& sources = sources_.emplace_back(copied_to(given, sizeof(From), on_host, settings_.stream));
     layout made = allocate("function", given.extents, sizeof(To), on_host, settings_.stream);
     const std::int64_t count = element_count(given.extents);
@@ -220,7 +229,7 @@ class erased_arguments {
           To(convert<To>(reinterpret_cast<const From*>(sources.data)[i]));
     if (given.device != on_host) made = copied_to(made, sizeof(To), given.device, settings_.stream);
     made.portable = given.portable;
-    return made;
+    return access::adopt<array<To>>(std::move(made));
   }
 
   // Elements that are std::arrays become last axes, unless a span is over such elements.
