@@ -156,3 +156,19 @@ TEST_EVERYWHERE("a promise does not cover what a conversion reads through a resu
     CHECK(with_signature(zeros).to_vector()[7].value == *held);
   }
 }
+
+TEST_EVERYWHERE("a promise does not cover what the conversion of an argument reads") {
+  static vector<int> table;
+  table = {0};
+  struct looked_up {
+    looked_up(int k) : value(table[static_cast<std::size_t>(k)]) {}
+    int value;
+  };
+  const auto read = ufunc::vectorize([](looked_up item) { return item.value; }, ufunc::frozen);
+  const ufunc::function<int(int)> with_signature = read;
+  const auto zeros = here.put(vector<int>(100));
+  for (table[0] = 1; table[0] < 4; ++table[0]) {
+    CHECK(read(zeros).to_vector()[7] == table[0]);
+    CHECK(with_signature(zeros).to_vector()[7] == table[0]);
+  }
+}

@@ -86,12 +86,29 @@ class frozen_function {
         shared_(owner_.get()) {}
 
   template <class... Arguments>
-  UFUNC_DETAIL_FROZEN auto operator()(Arguments&&... arguments) const
-      -> std::invoke_result_t<const Function&, Arguments...> {
-    return shared_->function(static_cast<Arguments&&>(arguments)...);
+  auto operator()(Arguments&&... arguments) const -> std::invoke_result_t<const Function&, Arguments...> {
+    return convert_and_call(std::index_sequence_for<Arguments...>{}, static_cast<Arguments&&>(arguments)...);
   }
 
  private:
+  template <class Parameter, class Argument>
+  using passed_as =
+      std::conditional_t<std::is_same_v<Parameter, any_parameter> ||
+                             std::is_same_v<std::remove_cvref_t<Parameter>, std::remove_cvref_t<Argument>>,
+                         Argument&&, Parameter>;
+
+  // The conversions stand outside `call_frozen`, so that the promise does not cover what they read.
+  template <std::size_t... Index, class... Arguments>
+  decltype(auto) convert_and_call(std::index_sequence<Index...> /*indices*/, Arguments&&... arguments) const {
+    return call_frozen(static_cast<passed_as<parameter_of<Function, Index>, Arguments>>(
+        static_cast<Arguments&&>(arguments))...);
+  }
+
+  template <class... Arguments>
+  UFUNC_DETAIL_FROZEN decltype(auto) call_frozen(Arguments&&... arguments) const {
+    return shared_->function(static_cast<Arguments&&>(arguments)...);
+  }
+
   std::shared_ptr<const promised<Function>> owner_;
   const promised<Function>* shared_;
 };
