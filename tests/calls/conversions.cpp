@@ -7,6 +7,8 @@
 #include <climits>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 
 using namespace ufunc::test;
@@ -122,6 +124,49 @@ TEST_EVERYWHERE("the methods of a ufunc::function keep the elements that their v
   note_seven.at(notes, {0, 1, 1, 0}, values);
   CHECK(notes.to_vector()[0].get() == none);
   CHECK(notes.to_vector()[1].get() == found);
+}
+
+TEST_EVERYWHERE("a ufunc::function keeps a union, and the elements of a view inside a template") {
+  union word {
+    char letters[8];
+    operator std::string_view() const { return {letters, 8}; }
+  };
+  const ufunc::function<int(std::string_view)> first =
+      ufunc::vectorize([](std::string_view text) { return int{text[0]}; });
+  CHECK(first(here.put({word{{1}}, word{{2}}, word{{3}}})).to_vector() == vector{1, 2, 3});
+  using maybe = std::optional<std::reference_wrapper<const int>>;
+  const ufunc::function<int(maybe)> held =
+      ufunc::vectorize([](maybe item) { return item ? item->get() : 0; });
+  CHECK(held(here.put({4, 5, 6})).to_vector() == vector{4, 5, 6});
+}
+
+TEST_EVERYWHERE("a ufunc::function keeps the lazy values that no array can hold") {
+  const vector<int> plain = random_values<int>(30'000, 1, 40);
+  const auto spelled = ufunc::vectorize([](int k) { return std::string(k, static_cast<char>('A' + k)); });
+  const ufunc::function<int(std::string_view)> last =
+      ufunc::vectorize([](std::string_view text) { return int{text.back()}; });
+  CHECK(last(spelled.lazy(here.put(plain))).to_vector() ==
+        tabulate(plain.size(), [&](std::size_t i) { return 'A' + plain[i]; }));
+  struct wiped : label {
+    ~wiped() { text[7] = 0; }
+  };
+  const auto marked =
+      ufunc::vectorize([] UFUNC(int k) { return wiped{{{0, 0, 0, 0, 0, 0, 0, static_cast<char>(k)}}}; });
+  CHECK(last(marked.lazy(here.put(plain))).to_vector() == plain);
+}
+
+TEST_EVERYWHERE("a ufunc::function's `at` converts the caller's own scalar") {
+  struct name {
+    std::string text;
+    operator std::string_view() const { return text; }
+  };
+  const name given{"short"};
+  const ufunc::function<std::string_view(std::string_view, std::string_view)> second =
+      ufunc::vectorize([](std::string_view, std::string_view value) { return value; });
+  vector<std::string_view> names(2, "none");
+  second.at(names, {1}, given);
+  CHECK(names[0] == "none");
+  CHECK(static_cast<const void*>(names[1].data()) == given.text.data());
 }
 
 TEST_EVERYWHERE("a ufunc::function makes other conversions where the operand lies") {

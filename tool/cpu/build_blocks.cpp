@@ -38,10 +38,6 @@ bool guesses_reach_floats(site_module& site) {
   });
 }
 
-bool has_marked_function(const Module& module, const char* attribute) {
-  return llvm::any_of(module, [&](const Function& next) { return next.hasFnAttribute(attribute); });
-}
-
 // The optimiser drops writes that undo one another, as in `++depth; --depth;`, but a debug build makes them.
 void keep_writes_to_globals(Module& module) {
   run_passes(module, "cgscc(inline,function(sroa))");

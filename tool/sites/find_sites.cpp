@@ -78,6 +78,7 @@ void take_annotations(Module& file) {
                                 .Case("ufunc.no_simd", no_simd_attribute)
                                 .Case("ufunc.reproducible", reproducible_attribute)
                                 .Case("ufunc.frozen", frozen_attribute)
+                                .Case("ufunc.cpu_only", cpu_only_attribute)
                                 .Default(nullptr);
     const bool is_ours = function != nullptr && attribute != nullptr;
     if (is_ours) function->addFnAttr(attribute);

@@ -20,6 +20,7 @@ inline constexpr const char* fast_math_attribute = "ufunc-fast-math";        // 
 inline constexpr const char* no_simd_attribute = "ufunc-no-simd";            // it keeps its site scalar
 inline constexpr const char* reproducible_attribute = "ufunc-reproducible";  // it makes its site so
 inline constexpr const char* frozen_attribute = "ufunc-frozen";              // it calls a frozen function
+inline constexpr const char* cpu_only_attribute = "ufunc-cpu-only";          // its site needs no kernel
 inline constexpr const char* debug_attribute = "ufunc-debug";                // its site is in a debug build
 inline constexpr const char* symbol_attribute = "ufunc-symbol";    // its value names the program's original
 inline constexpr const char* defined_attribute = "ufunc-defined";  // the file's object can have that original
@@ -110,5 +111,9 @@ struct site_module {
   // Every site has lines, for the tool's messages. With -g they are for the program too.
   bool keeps_lines = false;
 };
+
+inline bool has_marked_function(const Module& module, const char* attribute) {
+  return llvm::any_of(module, [&](const Function& next) { return next.hasFnAttribute(attribute); });
+}
 
 }  // namespace ufunc::tool

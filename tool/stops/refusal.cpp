@@ -37,6 +37,7 @@ const Instruction* some_caller(const Function& function, llvm::SmallPtrSetImpl<c
 }  // namespace
 
 source_map::source_map(const site_facts& facts, Module& module) : facts_(facts) {
+  if (has_marked_function(module, cpu_only_attribute)) return;
   for (const Function& function : module) {
     if (function.hasFnAttribute(marked_attribute)) marked_.insert(function.getSubprogram());
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <ufunc/detail/mistakes/in_calls.hpp>
-#include <ufunc/detail/typed/erased_function.hpp>
+#include <ufunc/detail/typed/erased_arguments.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 

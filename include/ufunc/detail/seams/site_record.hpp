@@ -15,6 +15,8 @@
 #define UFUNC_DETAIL_REPRODUCIBLE [[clang::annotate("ufunc.reproducible")]]
 // The globals that only functions with this mark reach are covered by a promise.
 #define UFUNC_DETAIL_FROZEN [[clang::annotate("ufunc.frozen")]]
+// A site that reaches a function with this mark runs only on the CPU, so `UFUNC` demands no kernel of it.
+#define UFUNC_DETAIL_CPU_ONLY [[clang::annotate("ufunc.cpu_only")]]
 // Every template that leads to a record sits in this inline namespace, so that files built both ways can
 // share a program without the linker choosing between their copies.
 #define UFUNC_DETAIL_MODE compiled
@@ -31,6 +33,7 @@ extern "C" const ufunc::detail::record* ufunc_record_for_site(const ufunc::detai
 #define UFUNC_DETAIL_NO_SIMD
 #define UFUNC_DETAIL_REPRODUCIBLE
 #define UFUNC_DETAIL_FROZEN
+#define UFUNC_DETAIL_CPU_ONLY
 #define UFUNC_DETAIL_MODE header_only
 #endif
 

@@ -1,7 +1,7 @@
 // The calling side of a ufunc::function.
 #pragma once
 
-#include <ufunc/detail/typed/erased_function.hpp>
+#include <ufunc/detail/typed/erased_arguments.hpp>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 inline namespace UFUNC_DETAIL_MODE {
