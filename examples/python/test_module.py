@@ -110,6 +110,8 @@ def test_cupy_in_its_own_stream() -> None:
 def test_torch_in_its_own_stream() -> None:
     torch = pytest.importorskip("torch")
     assert torch.equal(mine.add(torch.ones(2), 1), torch.full((2,), 2.0))
+    if not torch.cuda.is_available():
+        pytest.skip("no GPU")
     with torch.cuda.stream(torch.cuda.Stream()):
         x = torch.arange(1 << 24, device="cuda", dtype=torch.int32).flip(0).sort().values.reshape(4096, 4096)
         result = mine.add.reduce(x.T, 1)
@@ -120,5 +122,6 @@ def test_jax() -> None:
     jax = pytest.importorskip("jax")
     x = jax.numpy.arange(1000.0)
     result = mine.add(x, x[::-1])
-    assert isinstance(result, jax.Array) and result.devices() == x.devices() and mine.last_run().startswith("gpu")
+    assert isinstance(result, jax.Array) and result.devices() == x.devices()
+    assert mine.last_run().startswith("cpu" if jax.default_backend() == "cpu" else "gpu")
     assert (result == 999).all()
