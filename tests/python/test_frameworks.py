@@ -159,6 +159,14 @@ def test_torch_compile_leaves_the_call_alone() -> None:
     assert [compiled(torch.tensor([value])).item() for value in (1.0, 2.0)] == [42, 64]
 
 
+def test_a_warning_names_the_callers_file_once_torch_compile_is_loaded() -> None:
+    pytest.importorskip("torch._dynamo")
+    with pytest.warns(RuntimeWarning, match="overflow") as caught:
+        mine.inverse_or_zero(np.array([1e-320]))
+        mine.inverse_or_zero([1e-320], dtype="f8")
+    assert [warning.filename for warning in caught] == [__file__] * 2
+
+
 @pytest.mark.parametrize("platform", ["cpu", "cuda"])
 def test_jax_never_narrows_in_silence(platform: str) -> None:
     home, jax = jax_device(platform), pytest.importorskip("jax")

@@ -109,9 +109,10 @@ def _is_shown(event: int, inputs: Sequence[NDArray], outputs: Sequence[NDArray])
 
 
 def _callers_level() -> int:
+    """Passes over our own frames, and those of the wrapper that `untraced` puts between them."""
     frames: Any = sys._getframe(1)
     level = 1
-    while frames.f_back is not None and frames.f_globals.get("__package__") == __package__:
+    while frames.f_back is not None and frames.f_globals.get("__package__") in (__package__, "torch._dynamo"):
         frames, level = frames.f_back, level + 1
     return level
 
