@@ -157,3 +157,13 @@ def test_many_folds_side_by_side(axis: int) -> None:
     compare("subtract", lambda f: f.reduce(values, axis, initial=0.1, keepdims=True))
     compare("subtract", lambda f: f.accumulate(values, axis))
     compare("subtract", lambda f: f.accumulate(own := values.copy(), axis, out=own))
+
+
+@pytest.mark.parametrize("name", ["add", "subtract"])
+@pytest.mark.parametrize("axis", [0, 9, -1])
+def test_folds_of_more_axes_than_the_engine_has(name: str, axis: int) -> None:
+    values = np.arange(24.0).reshape(2, *[1] * 8, 3, *[1] * 9, 4)
+    compare(name, lambda f: f.reduce(values, axis))
+    compare(name, lambda f: f.reduce(values, axis, keepdims=True))
+    compare(name, lambda f: f.accumulate(values, axis))
+    compare(name, lambda f: f.reduceat(values, [0, 1, 0], axis))

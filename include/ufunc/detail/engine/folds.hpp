@@ -9,6 +9,22 @@
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 
+// A fold's result has `count` values along each folded axis. A reduction has one, and may leave the axis out.
+// Python's arrays can have more axes than a `shape` holds, so `Extents` may be any list.
+template <class Extents, class IsFolded>
+Extents fold_result_shape(const Extents& operand, const IsFolded& is_folded, std::int64_t count,
+                          bool keeps_axes) {
+  Extents result;
+  for (std::size_t axis = 0; axis < operand.size(); ++axis) {
+    if (!is_folded(axis)) {
+      result.push_back(operand[axis]);
+    } else if (keeps_axes) {
+      result.push_back(count);
+    }
+  }
+  return result;
+}
+
 struct fold_shape {
   shape extents;        // of the operand
   unsigned folded = 0;  // a bit for each axis
@@ -17,6 +33,12 @@ struct fold_shape {
   std::int64_t length = 1;
 
   bool is_folded(std::size_t axis) const { return (folded >> axis & 1U) != 0; }
+
+  void set_result(std::int64_t count, bool keeps_axes) {
+    const auto is_in_fold = [this](std::size_t axis) { return is_folded(axis); };
+    result = fold_result_shape(extents, is_in_fold, count, keeps_axes);
+    result_in_loop = fold_result_shape(extents, is_in_fold, count, true);
+  }
 };
 
 inline std::span<argument> leaves_of(const call& call) {
@@ -40,11 +62,9 @@ inline fold_shape shape_of_fold(const call& call, const char* method) {
     }
   }
   for (std::size_t axis = 0; axis < fold.extents.size(); ++axis) {
-    const bool is_reduced = is_reduction && fold.is_folded(axis);
     if (fold.is_folded(axis)) fold.length *= fold.extents[axis];
-    fold.result_in_loop.push_back(is_reduced ? 1 : fold.extents[axis]);
-    if (!is_reduced || call.settings.keepdims) fold.result.push_back(fold.result_in_loop[axis]);
   }
+  fold.set_result(is_reduction ? 1 : fold.length, !is_reduction || call.settings.keepdims);
   return fold;
 }
 
@@ -242,9 +262,7 @@ inline void run_segments(call& call) {
                       call.numpy_rules ? "" : ", with one more than there are segments");
   }
   fold_shape fold = shape_of_fold(call, method);
-  fold.result[static_cast<std::size_t>(__builtin_ctz(fold.folded))] =
-      segment_count(offsets[0], call.numpy_rules);
-  fold.result_in_loop = fold.result;
+  fold.set_result(segment_count(offsets[0], call.numpy_rules), true);
   run_fold(call, method, fold, segments_on_cpu);
 }
 

@@ -1,16 +1,19 @@
 // Runs a site on arrays that Python has checked and converted.
 #pragma once
 
+#include <ufunc/detail/engine/folds.hpp>
 #include <ufunc/detail/python/overload.hpp>
 
 #include <algorithm>
+#include <vector>
 
 namespace ufunc::inline UFUNC_DETAIL_ABI::detail {
 namespace UFUNC_DETAIL_PER_MODULE python {
 inline namespace UFUNC_DETAIL_MODE {
 
-inline shape shape_from(nb::handle integers) {
-  shape extents;
+template <class Extents = shape>
+Extents shape_from(nb::handle integers) {
+  Extents extents;
   for (const nb::handle next : nb::borrow<nb::tuple>(integers))
     extents.push_back(nb::cast<std::int64_t>(next));
   return extents;
@@ -63,7 +66,21 @@ inline void run_in_engine(call& call) {
   }
 }
 
-// Returns the floating-point flags. A reduction's output has all the axes of its operand.
+inline nb::tuple result_shape_of_fold(nb::handle operand, nb::handle axes, std::int64_t count,
+                                      bool keeps_axes) {
+  using any_shape = std::vector<std::int64_t>;
+  const auto folded = shape_from<any_shape>(axes);
+  const auto is_folded = [&](std::size_t axis) {
+    return std::ranges::count(folded, static_cast<std::int64_t>(axis)) > 0;
+  };
+  nb::list extents;
+  for (const std::int64_t extent :
+       fold_result_shape(shape_from<any_shape>(operand), is_folded, count, keeps_axes))
+    extents.append(extent);
+  return nb::tuple(extents);
+}
+
+// Returns the floating-point flags. The rank of a reduction's output says whether it keeps the folded axes.
 inline int run_site(nb::handle ufunc, std::size_t index, int which, const nb::list& layouts,
                     nb::handle stream, nb::handle axes, const nb::bytes& initial, const nb::list& starts) {
   join_worker(ufunc);
@@ -80,7 +97,7 @@ inline int run_site(nb::handle ufunc, std::size_t index, int which, const nb::li
             .arguments = arguments,
             .settings = {.stream = address_from(stream),
                          .axes = &folded,
-                         .keepdims = site.own->description->kind == family::reduce},
+                         .keepdims = arguments.back().array.rank() == arguments[0].array.rank()},
             .if_empty = initial.size() > 0 ? empty_fold::has_value : empty_fold::is_error,
             .offsets = has_starts ? &offsets : nullptr,
             .numpy_rules = true};

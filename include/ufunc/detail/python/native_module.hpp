@@ -98,6 +98,7 @@ inline void define_native(nb::module_& native) {
   native.def("overloads", &describe_overloads);
   native.def("address",
              [](nb::handle array) { return reinterpret_cast<std::intptr_t>(fields_of(array).data); });
+  native.def("fold_result_shape", &result_shape_of_fold);
   native.def("run", &run_site);
   native.def("make_twin", [](nb::handle ufunc, std::size_t index) {
     return twin_call::make_twin(compiled_part(ufunc).overloads[index], compiled_part(ufunc).name.c_str());

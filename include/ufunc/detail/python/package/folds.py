@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from . import native
 from .arrays import Array, NDArray
 from .errors import IndexRangeError, ShapeError
 from .launch import ACCUMULATE, AT, CALL, MASKED_CALL, REDUCE, REDUCEAT, Launch, report, run_twin
-from .layouts import MAX_AXES, Layout, Shape, check_result_shape, check_stretches_to, checked_axis
+from .layouts import MAX_AXES, Layout, check_result_shape, check_stretches_to, checked_axis
 from .libraries import leader_of, read, read_mask, read_written
 from .subclasses import model_among, refuse_masked, returned
 
@@ -50,10 +51,11 @@ class Fold:
         is_plain = self.source.dtype == self.dtype and len(self.shape) <= MAX_AXES
         return is_plain and self.shape[axis] > 0 and side_by_side >= FOLDS_WORTH_STEPS
 
-    def expect(self, shape: Shape) -> None:
-        self.result_shape = shape
+    def expect(self, axes: tuple[int, ...], count: int, keeps_axes: bool = True) -> None:
+        """Settles the result's shape, which has `count` values along each of the axes."""
+        self.result_shape = native.fold_result_shape(self.shape, axes, count, keeps_axes)
         if self.target is not None:
-            check_result_shape(self.name, "out", self.target.shape, shape)
+            check_result_shape(self.name, "out", self.target.shape, self.result_shape)
 
     def by_engine(
         self, work: Callable[[Launch, Layout, Layout], None], *others: Array | None, is_one_call: bool
@@ -159,25 +161,25 @@ def reduce(
     axes = read_axes(axis, len(fold.shape))
     if keepdims is not NO_VALUE and not hasattr(keepdims, "__index__") and not isinstance(keepdims, np.bool_):
         raise TypeError(f"{fold.name}: keepdims must be a boolean, not {keepdims!r}")
-    shown = [k for k in range(len(fold.shape)) if (keepdims and keepdims is not NO_VALUE) or k not in axes]
-    fold.expect(tuple(1 if k in axes else fold.shape[k] for k in shown))
+    keeps_axes = keepdims is not NO_VALUE and bool(keepdims)
+    fold.expect(axes, 1, keeps_axes)
     first, mask = _first_value(fold, initial), read_mask(fold.name, where)
     if mask is not None:
         check_stretches_to(fold.name, "the where mask", mask.shape, fold.shape)
         fold.leader = leader_of([fold.leader, mask])
     if first is None and any(fold.shape[k] == 0 for k in axes):
         raise ShapeError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity; give initial")
-    with_all_axes = [shown.index(k) if k in shown else None for k in range(len(fold.shape))]
 
     def as_tree(launch: Launch, source: Layout, result: Layout) -> None:
         if mask is not None and neutral is not None and filled is not None:
             launch.copy(neutral.layout(), filled.layout())
             launch.run(MASKED_CALL, [filled.layout(), source, mask.layout(), filled.layout()])
             source = filled.layout()
-        launch.run(REDUCE, [source, result.arranged(with_all_axes)], axes, first)
+        launch.run(REDUCE, [source, result], axes, first)
 
     def in_steps(launch: Launch, source: Layout, result: Layout) -> None:
-        result = result.arranged(with_all_axes)
+        if not keeps_axes:
+            result = result.arranged([*range(axes[0]), None, *range(axes[0], len(result.shape))])
         if first is None:
             launch.copy(source.selected(axes[0], 0), result)
         else:
@@ -197,7 +199,7 @@ def reduce(
 def accumulate(ufunc: Ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
     fold = Fold(ufunc, "accumulate", array, dtype, out)
     axis = read_one_axis("accumulate", axis, len(fold.shape))
-    fold.expect(fold.shape)
+    fold.expect((axis,), fold.shape[axis])
 
     def in_steps(launch: Launch, source: Layout, result: Layout) -> None:
         launch.copy(source.selected(axis, 0), result.selected(axis, 0))
@@ -223,7 +225,7 @@ def reduceat(ufunc: Ufunc, array: Any, indices: Any, axis: Any = 0, dtype: Any =
     bad = starts.data[(starts.data < 0) | (starts.data >= fold.shape[axis])]
     if bad.size:
         raise IndexRangeError(f"index {bad[0]} out-of-bounds in {fold.name} [0, {fold.shape[axis]})")
-    fold.expect((*fold.shape[:axis], given.size, *fold.shape[axis + 1 :]))
+    fold.expect((axis,), given.size)
     if fold.has_tree(REDUCEAT):
         return fold.by_engine(
             lambda launch, *both: launch.run(REDUCEAT, [*both], (axis,), starts=starts.layout()), is_one_call=True

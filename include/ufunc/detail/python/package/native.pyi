@@ -21,6 +21,9 @@ def overloads(ufunc: Compiled) -> list[tuple[int, tuple[DType, ...], tuple[Shape
     """For each: the number of inputs, each array's type and core, and the methods that have a site."""
 
 def address(array: NDArray) -> int: ...
+def fold_result_shape(operand: Shape, axes: tuple[int, ...], count: int, keeps_axes: bool) -> Shape:
+    """Each of the axes gets the extent `count`, or is left out."""
+
 def run(
     ufunc: Compiled,
     overload: int,

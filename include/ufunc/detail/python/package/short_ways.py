@@ -37,11 +37,11 @@ def try_plain_reduce(ufunc: Ufunc, array: Any, axis: Any = 0) -> Any:
     if tree is None or not (axis is None or (type(axis) is int and -len(shape) <= axis < len(shape))):
         return None
     axes = tuple(range(len(shape))) if axis is None else (axis % len(shape),)
-    result = np.empty([1 if k in axes else extent for k, extent in enumerate(shape)], array.dtype)
+    result = np.empty(native.fold_result_shape(shape, axes, 1, False), array.dtype)
     layouts: Any = [(native.address(each), each.shape, each.strides, HOST) for each in (array, result)]
     if flags := native.run(ufunc, tree[0], REDUCE, layouts, 0, axes, tree[1], []):
         report(ufunc.__name__, flags, [array], [result])
-    return result.squeeze(axes)[()]
+    return result[()]
 
 
 @functools.cache
