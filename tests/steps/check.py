@@ -1,6 +1,6 @@
 """Checks single steps of ufuncc by what they print. Usage: check.py UFUNCC FILECHECK [COMPILER]
 
-Each source here has FileCheck's comments, whose prefixes are the names of steps in capitals.
+Each source here but header_functions.cpp has FileCheck's comments, whose prefixes are the names of steps in capitals.
 """
 
 import re
@@ -39,6 +39,17 @@ class Steps(unittest.TestCase):
             checked = subprocess.run([FILECHECK, f"--check-prefix={prefix}", source], input=printed, capture_output=True, text=True, check=False)
             self.assertEqual(checked.returncode, 0, checked.stderr)
 
+    def test_header_functions(self) -> None:
+        table = (HERE.parents[1] / "tool/ir/header_functions.hpp").read_text()
+        known = re.findall(r'header_function (\w+)\{"(\w+)"(?:, "(\w+)")?\}', table)
+        self.assertEqual(len(known), table.count("constexpr header_function"))
+        result = compile_with(HERE / "header_functions.cpp", "--print-after=extract")
+        self.assertEqual(result.returncode, 0, result.stderr[-2000:])
+        untagged = re.sub(r"5ufunc\d+v\w+?6detail", "5ufunc6detail", result.stderr)
+        for name, start, member in known:
+            with self.subTest(name):
+                self.assertTrue(re.search(rf"@\W?{start}\S*{member}", untagged), f"no site has the function {name}")
+
     def test_times(self) -> None:
         times = dict(re.findall(r"ufuncc: (\S+) +([\d.]+) s", compile_with(HERE / "lanes.cpp", "--time-steps").stderr))
         self.assertLess({"extract", "cpu-vectorise", "emit"}, set(times))
@@ -51,6 +62,6 @@ class Steps(unittest.TestCase):
 
 
 for path in HERE.glob("*.cpp"):
-    if ONLY_HOST.get(path.stem, HOST) == HOST:
+    if ONLY_HOST.get(path.stem, HOST) == HOST and path.stem != "header_functions":
         setattr(Steps, f"test_{path.stem}", lambda self, source=path: self.check(source))
 run_suite()

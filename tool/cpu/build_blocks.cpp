@@ -2,12 +2,12 @@
 #include "build_blocks.hpp"
 
 #include "../front/own_library.hpp"
+#include "../ir/header_functions.hpp"
 #include "../ir/math_functions.hpp"
 #include "../ir/passes.hpp"
 #include "../ir/strict_floats.hpp"
 #include "../math/library.hpp"
 #include "../math/own_calls.hpp"
-#include "../sites/extract_site.hpp"
 #include "../sites/site_module.hpp"
 #include "../sites/spell_out_guesses.hpp"
 #include "body_builder.hpp"
@@ -50,7 +50,7 @@ void keep_writes_to_globals(Module& module) {
 // This gives a copy of the body for arrays that are all on the host, or null if it uses none.
 Function* for_host_arrays(Function& entry) {
   const auto asks_for_copy = [](const CallBase* call) {
-    return call->getCalledFunction() != nullptr && finds_host_copy(*call->getCalledFunction());
+    return in_headers::host_copy_of.matches(callee_name(call));
   };
   if (llvm::none_of(all_of_kind<CallBase>(entry), asks_for_copy)) return nullptr;
   llvm::ValueToValueMapTy unused;

@@ -1,8 +1,8 @@
 // See argument_addresses.hpp.
 #include "argument_addresses.hpp"
 
+#include "../ir/header_functions.hpp"
 #include "../ir/passes.hpp"
-#include "../ir/symbol_names.hpp"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Demangle/Demangle.h>
@@ -12,27 +12,18 @@ namespace {
 
 using value_set = llvm::SmallSetVector<Value*, 16>;
 
-// These are in expression.hpp. The first holds the arguments of the user's function, the second gives a
-// T&, and the third returns the reference that it is given.
-bool passes_arguments(const Function& function) {
-  return untagged(function.getName()).starts_with("_ZNK5ufunc6detail8children") &&
-         function.getName().contains("7pass_to");
-}
-bool gives_updated_argument(const Value& value) {
-  return untagged(callee_name(&value)).starts_with("_ZNK5ufunc6detail12updated_leaf");
-}
+// A call that returns the reference that it is given.
 bool hands_argument_on(const CallBase& call) {
-  return untagged(callee_name(&call)).starts_with("_ZN5ufunc6detail14argument_steps") &&
-         call.hasRetAttr(llvm::Attribute::NonNull);
+  return in_headers::argument_steps.matches(callee_name(&call)) && call.hasRetAttr(llvm::Attribute::NonNull);
 }
 
 // The values that are the very address of an argument, in the functions that it is handed down to.
 value_set copies_of_arguments(Module& module) {
   value_set found;
   for (Function& function : module) {
-    if (!passes_arguments(function)) continue;
+    if (!in_headers::pass_to.matches(function.getName())) continue;
     for (Instruction& instruction : llvm::instructions(function)) {
-      if (isa<llvm::AllocaInst>(instruction) || gives_updated_argument(instruction))
+      if (isa<llvm::AllocaInst>(instruction) || in_headers::updated_leaf.matches(callee_name(&instruction)))
         found.insert(&instruction);
     }
   }

@@ -1,6 +1,7 @@
 // See host_state.hpp.
 #include "host_state.hpp"
 
+#include "../ir/header_functions.hpp"
 #include "../pointers/pointer_flow.hpp"
 #include "../stops/stops.hpp"
 
@@ -101,9 +102,8 @@ void replace_bookkeeping(Module& module, bool counts_owners) {
     if (!counts_owners && is_owner_count(function)) stop_counting_owners(function);
   }
   drop_iterator_locks(module);
-  // This is data_of in element_access.hpp.
   const auto is_data_of = [](const Function& function) {
-    return untagged(function.getName()).starts_with("_ZN5ufunc6detail7data_ofE");
+    return in_headers::data_of.matches(function.getName());
   };
   if (const auto data_of = llvm::find_if(module, is_data_of); data_of != module.end()) {
     ir_builder b(module.getContext());

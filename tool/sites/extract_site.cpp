@@ -2,6 +2,7 @@
 #include "extract_site.hpp"
 
 #include "../ir/copy_symbols.hpp"
+#include "../ir/header_functions.hpp"
 #include "../ir/restore_pointers.hpp"
 #include "site_module.hpp"
 
@@ -10,11 +11,6 @@
 
 namespace ufunc::tool {
 namespace {
-
-// It is in element_access.hpp.
-bool asks_if_inside_function(const llvm::GlobalValue& symbol) {
-  return untagged(symbol.getName()) == "_ZN5ufunc6detail18is_inside_functionEv";
-}
 
 StringRef features_of(const Function& function) {
   return function.getFnAttribute("target-features").getValueAsString();
@@ -133,11 +129,11 @@ class site_extractor {
   // and after inlining the two cannot be told apart.
   bool may_read_frozen_results(const symbol_set& symbols, const symbol_set& unfrozen) {
     const auto applies_function = [](const llvm::GlobalValue* symbol) {
-      return untagged(symbol->getName()).starts_with("_ZNK5ufunc6detail7applied");
+      return in_headers::applied.matches(symbol->getName());
     };
     // A constructor or a conversion operator is such a function too.
     const auto converts_by_call = [](llvm::GlobalValue* symbol) {
-      return untagged(symbol->getName()).starts_with("_ZN5ufunc6detail7convertI") &&
+      return in_headers::convert.matches(symbol->getName()) &&
              llvm::any_of(all_of_kind<CallBase>(*cast<Function>(symbol)),
                           [](const CallBase* call) { return !isa<llvm::IntrinsicInst>(call); });
     };
@@ -169,8 +165,8 @@ class site_extractor {
   // A site is always inside a function, and a host copy is the same for the whole of a call.
   static void answer_array_questions(Module& copy) {
     for (Function& function : copy) {
-      if (finds_host_copy(function)) function.setOnlyReadsMemory();
-      if (!asks_if_inside_function(function)) continue;
+      if (in_headers::host_copy_of.matches(function.getName())) function.setOnlyReadsMemory();
+      if (!in_headers::is_inside_function.matches(function.getName())) continue;
       function.setLinkage(Function::InternalLinkage);
       ir_builder b(BasicBlock::Create(copy.getContext(), "", &function));
       b.CreateRet(b.getTrue());
@@ -223,16 +219,14 @@ class site_extractor {
 
 }  // namespace
 
-bool finds_host_copy(const llvm::GlobalValue& symbol) {
-  return untagged(symbol.getName()).starts_with("_ZN5ufunc6detail12host_copy_ofE");
-}
-
 // A weak definition may lose to another at link time, so it is not known.
 bool has_known_definition(const llvm::GlobalValue& symbol) {
   if (symbol.isDeclaration() || llvm::GlobalValue::isInterposableLinkage(symbol.getLinkage())) return false;
   // A ufunc call inside the function is a site of its own, and stays in the file.
   if (is_ufunc_call(symbol.getName())) return false;
-  if (asks_if_inside_function(symbol) || finds_host_copy(symbol)) return false;
+  if (in_headers::is_inside_function.matches(symbol.getName()) ||
+      in_headers::host_copy_of.matches(symbol.getName()))
+    return false;
   const auto* variable = dyn_cast<GlobalVariable>(&symbol);
   return variable != nullptr ? variable->isConstant() && !variable->isThreadLocal()
                              : !isa<llvm::GlobalIFunc>(symbol);

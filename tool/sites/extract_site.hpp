@@ -14,9 +14,6 @@ namespace ufunc::tool {
 std::unique_ptr<Module> extract_site(const found_site& site, file_facts& file, call_target_finder& finder,
                                      llvm::ValueToValueMapTy& copies, site_facts* found_facts = nullptr);
 
-// Whether it is host_copy_of, which gives a function on the CPU the elements of an array on a GPU.
-bool finds_host_copy(const llvm::GlobalValue& symbol);
-
 // Whether a site may take a copy of the symbol's code or contents.
 bool has_known_definition(const llvm::GlobalValue& symbol);
 
