@@ -141,13 +141,18 @@ def test_torch_gradients_raise(torch: Any) -> None:
 def test_torch_transforms_raise(torch: Any) -> None:
     from torch.fx.experimental.proxy_tensor import make_fx
 
+    # PyTorch 2.16 no longer offers this tracer as torch.jit.trace.
+    from torch.jit._trace import trace
+
     def twice(x: Any) -> Any:
         return mine.twice(x)
 
     x = torch.ones(2)
-    for transform in (lambda: torch.jit.trace(twice, x), lambda: make_fx(twice)(x), lambda: torch.vmap(twice)(x)):
-        with pytest.raises((RuntimeError, TypeError)):
+    for transform in (lambda: trace(twice, x), lambda: make_fx(twice)(x)):
+        with pytest.raises(RuntimeError, match="PyTorch is tracing"):
             transform()
+    with pytest.raises((RuntimeError, TypeError)):
+        torch.vmap(twice)(x)
     for other in (x.to_sparse(), x.to("meta")):
         with pytest.raises(TypeError, match="ufunc: a tensor"):
             twice(other)
