@@ -15,6 +15,7 @@ import xarray as xr
 from distributed import Client, LocalCluster, as_completed
 from numpy.testing import assert_array_equal
 
+NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]
 DIGITS = np.random.default_rng(0).integers(1, 10, (3, 5))
 CALLS: dict[str, Callable[[Any], Any]] = {
     "call": lambda x: mine.power(x, x[0]),
@@ -31,12 +32,26 @@ CALLS: dict[str, Callable[[Any], Any]] = {
     "a fixed core": lambda x: mine.polynomial(x, [2]),
     "tree": lambda x: mine.append.reduce(x, None, initial=7),
     "tree with kept axes": lambda x: mine.maximum.reduce(x, 1, keepdims=True),
+    "keepdims left open": lambda x: mine.maximum.reduce(x, 1, keepdims=NO_VALUE),
     "tree with empty chunks": lambda x: mine.maximum.reduce(x[x > 7]),
     "tree of nothing": lambda x: mine.append.reduce(x[:0]),
     "masked fold": lambda x: mine.append.reduce(x, 1, where=x > 4),
     "left fold": lambda x: mine.power.reduce(x, 1),
     "scan": lambda x: mine.power.accumulate(x, -1),
     "segments": lambda x: mine.append.reduceat(x, [0, 2], 1),
+    "a scan's out": lambda x: mine.append.accumulate(x, 1, out=x * 0),
+    "a scan of filtered rows": lambda x: mine.append.accumulate(x[x[:, 0] > 1], 1),
+}
+MISTAKES: dict[str, tuple[type[Exception], Callable[[Any], Any]]] = {
+    "operands": (mine.ShapeError, lambda x: mine.power(x, x.T)),
+    "types": (TypeError, lambda x: mine.quotient(x, x)),
+    "a wide out for reduce": (mine.ShapeError, lambda x: mine.append.reduce(x, out=x * 0)),
+    "a wide out for accumulate": (mine.ShapeError, lambda x: mine.append.accumulate(x[0], out=x * 0)),
+    "a wide out for reduceat": (mine.ShapeError, lambda x: mine.append.reduceat(x, [0], out=x * 0)),
+    "keepdims": (TypeError, lambda x: mine.append.reduce(x, keepdims="no")),
+    "fractional starts": (TypeError, lambda x: mine.append.reduceat(x, np.array([0.5]))),
+    "a matrix of starts": (mine.ShapeError, lambda x: mine.append.reduceat(x, [[0, 1]])),
+    "a start past the end": (mine.IndexRangeError, lambda x: mine.append.reduceat(x, [3])),
 }
 
 
@@ -53,12 +68,14 @@ def test_lazy_results(name: str) -> None:
     assert_array_equal(result.compute(), right, strict=True)
 
 
-def test_mistakes_raise_at_once() -> None:
-    x = da.from_array(DIGITS, 2)
-    with pytest.raises(mine.ShapeError):
-        mine.power(x, x.T)
-    with pytest.raises(TypeError, match="cannot safely take"):
-        mine.quotient(x, x)
+@pytest.mark.parametrize("name", MISTAKES)
+def test_mistakes_raise_at_once(name: str) -> None:
+    error, call = MISTAKES[name]
+    with pytest.raises(error) as right:
+        call(DIGITS)
+    with dask.config.set(scheduler=refuse_to_compute), pytest.raises(error) as found:
+        call(da.from_array(DIGITS, 2))
+    assert str(found.value) == str(right.value)
 
 
 def test_an_out_of_numpys_is_filled_at_once() -> None:

@@ -119,6 +119,16 @@ def test_floating_point_errors_follow_errstate() -> None:
         assert np.isnan(mine.maximum(np.full(1000, np.nan), 1)).all()
 
 
+def test_an_old_wrapper_is_reported_to_the_caller() -> None:
+    class Old(np.ndarray):
+        def __array_wrap__(self, values: Any) -> Any:  # type: ignore[override]
+            return values
+
+    with pytest.warns(DeprecationWarning, match="__array_wrap__ must accept") as caught:
+        namesakes.add(np.ones(2).view(Old), 1)
+    assert caught[0].filename == __file__
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 traps")
 @pytest.mark.parametrize("size", [1, 2_000_000])
 def test_integer_division_by_zero_raises(size: int) -> None:

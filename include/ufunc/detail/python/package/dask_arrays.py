@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .arrays import DType
-from .errors import ShapeError
-from .folds import NO_VALUE, read_axes, read_one_axis
+from .folds import NO_VALUE, read_axes, read_keepdims, read_one_axis, read_starts
 from .launch import REDUCE
 from .layouts import broadcast_shape, check_result_shape
 from .libraries import is_of
@@ -51,6 +50,13 @@ def _into(ufunc: Ufunc, result: Any, out: Any, mask: Any = None) -> Any:
         result = dask.broadcast_to(result, out.shape)
     result = result.astype(out.dtype)
     return dask.core.handle_out(out, result if mask is None else dask.where(mask, result, out))
+
+
+def _fold_into(ufunc: Ufunc, method: str, result: Any, out: Any) -> Any:
+    """A fold's result does not stretch to fit `out`, as a call's does."""
+    if out is not None:
+        check_result_shape(f"{ufunc.__name__}.{method}", "out", out.shape, result.shape)
+    return _into(ufunc, result, out)
 
 
 def _call_chunk(ufunc: Ufunc, options: dict[str, Any], *chunks: Any) -> Any:
@@ -107,10 +113,11 @@ def _outer(ufunc: Ufunc, left: Any, right: Any, **options: Any) -> Any:
 
 
 def _whole_along(array: Any, axes: tuple[int, ...]) -> Any:
-    """The other axes are cut finer instead, so that chunks keep a sensible size."""
+    """The other axes are cut finer instead, so that chunks keep a sensible size. Dask needs all extents for that."""
     if all(array.numblocks[axis] == 1 for axis in axes):
         return array
-    return array.rechunk({axis: -1 if axis in axes else "auto" for axis in range(array.ndim)})
+    others = None if math.isnan(array.size) else "auto"
+    return array.rechunk({axis: -1 if axis in axes else others for axis in range(array.ndim)})
 
 
 def _fold_chunk(ufunc: Ufunc, method: str, options: dict[str, Any], chunk: Any, *mask: Any) -> Any:
@@ -137,6 +144,7 @@ def _reduce(
     target = out[0] if isinstance(out, tuple) else None
     loop = ufunc._choose_fold(array.dtype, dtype, None if target is None else target.dtype)
     made, axes = loop.outputs[0], read_axes(axis, array.ndim)
+    keeps_axes = read_keepdims(f"{ufunc.__name__}.reduce", keepdims)
     meta = _meta([array], array.ndim, made)
     first = ufunc.identity if initial is NO_VALUE else initial
     first = np.asarray(first).astype(made)[()] if initial is NO_VALUE and first is not None else first
@@ -154,10 +162,8 @@ def _reduce(
         kept = tuple((1,) if k in axes else sizes for k, sizes in enumerate(array.chunks))
         fold = functools.partial(_fold_chunk, ufunc, "reduce", options)
         array = dask.map_blocks(fold, *chunks, chunks=kept, meta=meta, token=ufunc.__name__)
-    result = array if keepdims else array[tuple(0 if k in axes else slice(None) for k in range(array.ndim))]
-    if target is not None and result.shape != target.shape:
-        raise ShapeError(f"{ufunc.__name__}.reduce: out has shape {target.shape}, and the result {result.shape}")
-    return _into(ufunc, result, target)
+    result = array if keeps_axes else array[tuple(0 if k in axes else slice(None) for k in range(array.ndim))]
+    return _fold_into(ufunc, "reduce", result, target)
 
 
 def _along_one_axis(
@@ -169,12 +175,12 @@ def _along_one_axis(
     axis = read_one_axis(method, axis, array.ndim)
     array = _whole_along(array, (axis,))
     options, chunks = {"axis": axis, "dtype": made}, list(array.chunks)
-    for starts in indices:
-        options["indices"] = np.asarray(starts, np.int64)
-        chunks[axis] = (len(starts),)
+    for given in indices:
+        options["indices"] = starts = read_starts(f"{ufunc.__name__}.{method}", given, array.shape[axis])
+        chunks[axis] = starts.shape
     fold = functools.partial(_fold_chunk, ufunc, method, options)
     result = array.map_blocks(fold, chunks=tuple(chunks), meta=_meta([array], array.ndim, made), token=ufunc.__name__)
-    return _into(ufunc, result, target)
+    return _fold_into(ufunc, method, result, target)
 
 
 METHODS: dict[str, Any] = {

@@ -1,9 +1,13 @@
-R"""(The exceptions, and the class of all exported ufuncs. The extension modules of a process share them."""
+R"""(Exceptions and warnings.
+
+The extension modules of a process share the exceptions, and the class of all exported ufuncs.
+"""
 
 from __future__ import annotations
 
 import importlib
 import sys
+import warnings
 from typing import Any
 
 import numpy as np
@@ -33,6 +37,15 @@ IndexRangeError = _shared_class("IndexRangeError", "An index is out of range.", 
 AnyUfunc = _shared_class("Ufunc", "A C++ function that is called as a numpy.ufunc is.")
 
 PUBLIC = (UfuncError, ShapeError, AxisError, IndexRangeError, GpuUnavailable, KernelError, OutOfDeviceMemory)
+
+
+def warn_caller(text: str, category: type[Warning]) -> None:
+    """Passes over our own frames, and those of the wrapper that `untraced` puts between them."""
+    frames: Any = sys._getframe()
+    level = 1
+    while frames.f_back is not None and frames.f_globals.get("__package__") in (__package__, "torch._dynamo"):
+        frames, level = frames.f_back, level + 1
+    warnings.warn(text, category, stacklevel=level)
 
 
 # )"""

@@ -107,6 +107,23 @@ def read_one_axis(method: str, axis: Any, rank: int) -> int:
     return axes[0]
 
 
+def read_keepdims(name: str, keepdims: Any) -> bool:
+    if keepdims is not NO_VALUE and not hasattr(keepdims, "__index__") and not isinstance(keepdims, np.bool_):
+        raise TypeError(f"{name}: keepdims must be a boolean, not {keepdims!r}")
+    return keepdims is not NO_VALUE and bool(keepdims)
+
+
+def read_starts(name: str, indices: Any, extent: int) -> NDArray:
+    given = np.asarray(indices, np.int64) if isinstance(indices, (list, tuple)) else read(indices).on_host()
+    if given.ndim != 1:
+        raise ShapeError(f"{name}: the indices have shape {given.shape}, but must be 1-D")
+    starts = given.astype(np.int64, casting="same_kind")
+    bad = starts[(starts < 0) | (starts >= extent)]
+    if bad.size:
+        raise IndexRangeError(f"index {bad[0]} out-of-bounds in {name} [0, {extent})")
+    return starts
+
+
 def _first_value(fold: Fold, initial: Any) -> NDArray | None:
     if initial is NO_VALUE:
         # An identity of -1 stands for all bits set, in unsigned types too.
@@ -159,9 +176,7 @@ def reduce(
 ) -> Any:
     fold = Fold(ufunc, "reduce", array, dtype, out)
     axes = read_axes(axis, len(fold.shape))
-    if keepdims is not NO_VALUE and not hasattr(keepdims, "__index__") and not isinstance(keepdims, np.bool_):
-        raise TypeError(f"{fold.name}: keepdims must be a boolean, not {keepdims!r}")
-    keeps_axes = keepdims is not NO_VALUE and bool(keepdims)
+    keeps_axes = read_keepdims(fold.name, keepdims)
     fold.expect(axes, 1, keeps_axes)
     first, mask = _first_value(fold, initial), read_mask(fold.name, where)
     if mask is not None:
@@ -218,14 +233,8 @@ def accumulate(ufunc: Ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: 
 def reduceat(ufunc: Ufunc, array: Any, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
     fold = Fold(ufunc, "reduceat", array, dtype, out)
     axis = read_one_axis("reduceat", axis, len(fold.shape))
-    given = np.asarray(indices, np.int64) if isinstance(indices, (list, tuple)) else read(indices).on_host()
-    if given.ndim != 1:
-        raise ShapeError(f"{fold.name}: the indices have shape {given.shape}, but must be 1-D")
-    starts = Array(given.astype(np.int64, casting="same_kind"))
-    bad = starts.data[(starts.data < 0) | (starts.data >= fold.shape[axis])]
-    if bad.size:
-        raise IndexRangeError(f"index {bad[0]} out-of-bounds in {fold.name} [0, {fold.shape[axis]})")
-    fold.expect((axis,), given.size)
+    starts = Array(read_starts(fold.name, indices, fold.shape[axis]))
+    fold.expect((axis,), starts.shape[0])
     if fold.has_tree(REDUCEAT):
         return fold.by_engine(
             lambda launch, *both: launch.run(REDUCEAT, [*both], (axis,), starts=starts.layout()), is_one_call=True

@@ -3,7 +3,6 @@ R"""(Hands converted arrays to the compiled code, in order with their libraries'
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from . import native
 from .arrays import Array, NDArray
+from .errors import warn_caller
 from .layouts import HOST, Layout
 from .libraries import leader_of
 from .loops import Loop
@@ -108,15 +108,6 @@ def _is_shown(event: int, inputs: Sequence[NDArray], outputs: Sequence[NDArray])
     return False
 
 
-def _callers_level() -> int:
-    """Passes over our own frames, and those of the wrapper that `untraced` puts between them."""
-    frames: Any = sys._getframe(1)
-    level = 1
-    while frames.f_back is not None and frames.f_globals.get("__package__") in (__package__, "torch._dynamo"):
-        frames, level = frames.f_back, level + 1
-    return level
-
-
 def report(name: str, flags: int, inputs: Sequence[NDArray], outputs: Sequence[NDArray]) -> None:
     """Does what numpy.errstate asks for."""
     modes: Any = np.geterr()
@@ -128,7 +119,7 @@ def report(name: str, flags: int, inputs: Sequence[NDArray], outputs: Sequence[N
         if modes[key] == "raise":
             raise FloatingPointError(text)
         if modes[key] == "warn":
-            warnings.warn(text, RuntimeWarning, stacklevel=_callers_level())
+            warn_caller(text, RuntimeWarning)
         elif modes[key] == "call":
             handler(words, flags)
         elif modes[key] == "log":

@@ -2,13 +2,13 @@ R"""(Gives results the class of their operands, through NumPy's protocol __array
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array
+from .errors import warn_caller
 
 
 def model_among(operands: Sequence[Any]) -> Any:
@@ -35,9 +35,7 @@ def _wrap(model: Any, values: Any, context: Any, wants_scalar: bool) -> Any:
         except TypeError:
             wrapped = model.__array_wrap__(values)
     if not np.__version__.startswith("1."):
-        warnings.warn(
-            "__array_wrap__ must accept context and return_scalar arguments", DeprecationWarning, stacklevel=2
-        )
+        warn_caller("__array_wrap__ must accept context and return_scalar arguments", DeprecationWarning)
     return wrapped
 
 
