@@ -39,6 +39,7 @@ CALLS: dict[str, Callable[[Any], Any]] = {
     "left fold": lambda x: mine.power.reduce(x, 1),
     "scan": lambda x: mine.power.accumulate(x, -1),
     "segments": lambda x: mine.append.reduceat(x, [0, 2], 1),
+    "no segments": lambda x: mine.append.reduceat(x, range(0)),
     "a scan's out": lambda x: mine.append.accumulate(x, 1, out=x * 0),
     "a scan of filtered rows": lambda x: mine.append.accumulate(x[x[:, 0] > 1], 1),
 }
@@ -48,6 +49,7 @@ MISTAKES: dict[str, tuple[type[Exception], Callable[[Any], Any]]] = {
     "a wide out for reduce": (mine.ShapeError, lambda x: mine.append.reduce(x, out=x * 0)),
     "a wide out for accumulate": (mine.ShapeError, lambda x: mine.append.accumulate(x[0], out=x * 0)),
     "a wide out for reduceat": (mine.ShapeError, lambda x: mine.append.reduceat(x, [0], out=x * 0)),
+    "a mask that does not fit": (mine.ShapeError, lambda x: mine.append.reduce(x, where=x.T > 4)),
     "keepdims": (TypeError, lambda x: mine.append.reduce(x, keepdims="no")),
     "fractional starts": (TypeError, lambda x: mine.append.reduceat(x, np.array([0.5]))),
     "a matrix of starts": (mine.ShapeError, lambda x: mine.append.reduceat(x, [[0, 1]])),
@@ -76,6 +78,18 @@ def test_mistakes_raise_at_once(name: str) -> None:
     with dask.config.set(scheduler=refuse_to_compute), pytest.raises(error) as found:
         call(da.from_array(DIGITS, 2))
     assert str(found.value) == str(right.value)
+
+
+@pytest.mark.parametrize("option", ["out", "where"])
+def test_an_option_that_needs_extents_says_how_to_get_them(option: str) -> None:
+    def fold(x: Any) -> Any:
+        return mine.append.reduce(x, 1, **{option: x[:, 0] * 0 if option == "out" else x > 4})
+
+    whole = da.from_array(DIGITS, 2)
+    filtered = whole[whole[:, 0] > 1]
+    with pytest.raises(mine.ShapeError, match=f"{option} needs .* call compute_chunk_sizes"):
+        fold(filtered)
+    assert_array_equal(fold(filtered.compute_chunk_sizes()).compute(), fold(DIGITS[DIGITS[:, 0] > 1]))
 
 
 def test_an_out_of_numpys_is_filled_at_once() -> None:

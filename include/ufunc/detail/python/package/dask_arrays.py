@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .arrays import DType
+from .errors import ShapeError
 from .folds import NO_VALUE, read_axes, read_keepdims, read_one_axis, read_starts
 from .launch import REDUCE
-from .layouts import broadcast_shape, check_result_shape
+from .layouts import broadcast_shape, check_result_shape, check_stretches_to
 from .libraries import is_of
 from .loops import WEAK, read_casting, read_fixed, refused_cast
 
@@ -52,10 +53,17 @@ def _into(ufunc: Ufunc, result: Any, out: Any, mask: Any = None) -> Any:
     return dask.core.handle_out(out, result if mask is None else dask.where(mask, result, out))
 
 
+def _need_extents(name: str, option: str, *arrays: Any) -> None:
+    if any(math.isnan(array.size) for array in arrays):
+        raise ShapeError(f"{name}: {option} needs arrays whose extents Dask knows; call compute_chunk_sizes() first")
+
+
 def _fold_into(ufunc: Ufunc, method: str, result: Any, out: Any) -> Any:
     """A fold's result does not stretch to fit `out`, as a call's does."""
-    if out is not None:
-        check_result_shape(f"{ufunc.__name__}.{method}", "out", out.shape, result.shape)
+    name = f"{ufunc.__name__}.{method}"
+    if out is not None and out.shape != result.shape:
+        _need_extents(name, "out", out, result)
+        check_result_shape(name, "out", out.shape, result.shape)
     return _into(ufunc, result, out)
 
 
@@ -120,6 +128,13 @@ def _whole_along(array: Any, axes: tuple[int, ...]) -> Any:
     return array.rechunk({axis: -1 if axis in axes else others for axis in range(array.ndim)})
 
 
+def _mask_for(name: str, array: Any, mask: Any) -> Any:
+    if mask.shape != array.shape:
+        _need_extents(name, "where", array, mask)
+        check_stretches_to(name, "the where mask", mask.shape, array.shape)
+    return sys.modules["dask.array"].broadcast_to(mask, array.shape).rechunk(array.chunks)
+
+
 def _fold_chunk(ufunc: Ufunc, method: str, options: dict[str, Any], chunk: Any, *mask: Any) -> Any:
     return getattr(ufunc, method)(chunk, **options, **dict(zip(["where"], mask)))
 
@@ -144,7 +159,8 @@ def _reduce(
     target = out[0] if isinstance(out, tuple) else None
     loop = ufunc._choose_fold(array.dtype, dtype, None if target is None else target.dtype)
     made, axes = loop.outputs[0], read_axes(axis, array.ndim)
-    keeps_axes = read_keepdims(f"{ufunc.__name__}.reduce", keepdims)
+    name = f"{ufunc.__name__}.reduce"
+    keeps_axes = read_keepdims(name, keepdims)
     meta = _meta([array], array.ndim, made)
     first = ufunc.identity if initial is NO_VALUE else initial
     first = np.asarray(first).astype(made)[()] if initial is NO_VALUE and first is not None else first
@@ -157,7 +173,7 @@ def _reduce(
             array = dask.reduction(array, part, last, each, True, made, combine=part, name=ufunc.__name__, meta=meta)
     else:
         array = _whole_along(array, axes)
-        chunks = [array, dask.broadcast_to(_lazy(where), array.shape).rechunk(array.chunks)] if is_masked else [array]
+        chunks = [array, _mask_for(name, array, _lazy(where))] if is_masked else [array]
         options = {"axis": axes, "dtype": made, "keepdims": True, "initial": first}
         kept = tuple((1,) if k in axes else sizes for k, sizes in enumerate(array.chunks))
         fold = functools.partial(_fold_chunk, ufunc, "reduce", options)

@@ -114,7 +114,7 @@ def read_keepdims(name: str, keepdims: Any) -> bool:
 
 
 def read_starts(name: str, indices: Any, extent: int) -> NDArray:
-    given = np.asarray(indices, np.int64) if isinstance(indices, (list, tuple)) else read(indices).on_host()
+    given = np.asarray(indices, np.int64) if isinstance(indices, (list, tuple, range)) else read(indices).on_host()
     if given.ndim != 1:
         raise ShapeError(f"{name}: the indices have shape {given.shape}, but must be 1-D")
     starts = given.astype(np.int64, casting="same_kind")
