@@ -80,6 +80,12 @@ def test_mistakes_raise_at_once(name: str) -> None:
     assert str(found.value) == str(right.value)
 
 
+def test_a_refused_type_is_explained() -> None:
+    x = da.from_array(DIGITS, 2)
+    with pytest.raises(TypeError, match="cannot safely take"):
+        mine.quotient(x, x)
+
+
 @pytest.mark.parametrize("option", ["out", "where"])
 def test_an_option_that_needs_extents_says_how_to_get_them(option: str) -> None:
     def fold(x: Any) -> Any:

@@ -42,11 +42,16 @@ def _trailing(array: Any, rank: int) -> tuple[int, ...]:
     return tuple(range(rank - array.ndim, rank))
 
 
+def _has_extents(*arrays: Any) -> bool:
+    """After a filter, Dask gives an extent as NaN."""
+    return not any(math.isnan(extent) for array in arrays for extent in array.shape)
+
+
 def _into(ufunc: Ufunc, result: Any, out: Any, mask: Any = None) -> Any:
     if out is None:
         return result
     dask = sys.modules["dask.array"]
-    if not any(map(math.isnan, out.shape + result.shape)):
+    if _has_extents(out, result):
         check_result_shape(ufunc.__name__, "out", out.shape, np.broadcast_shapes(out.shape, result.shape))
         result = dask.broadcast_to(result, out.shape)
     result = result.astype(out.dtype)
@@ -54,7 +59,7 @@ def _into(ufunc: Ufunc, result: Any, out: Any, mask: Any = None) -> Any:
 
 
 def _need_extents(name: str, option: str, *arrays: Any) -> None:
-    if any(math.isnan(array.size) for array in arrays):
+    if not _has_extents(*arrays):
         raise ShapeError(f"{name}: {option} needs arrays whose extents Dask knows; call compute_chunk_sizes() first")
 
 
@@ -97,7 +102,7 @@ def _call(ufunc: Ufunc, *operands: Any, out: Any = None, where: Any = True, **op
         results = dask.apply_gufunc(chunk_call, ufunc.signature, *given, **options_for_dask, **core_options)
         results = results if ufunc.nout > 1 else [results]
     else:
-        known = [k for k, each in enumerate(given) if is_dask(each) and not any(map(math.isnan, each.shape))]
+        known = [k for k, each in enumerate(given) if is_dask(each) and _has_extents(each)]
         broadcast_shape(name, [(), *[given[k].shape for k in known]], ["", *[f"operand {k + 1}" for k in known]])
         rank = max(array.ndim for array in arrays)
         axes = tuple(range(rank))
@@ -124,7 +129,7 @@ def _whole_along(array: Any, axes: tuple[int, ...]) -> Any:
     """The other axes are cut finer instead, so that chunks keep a sensible size. Dask needs all extents for that."""
     if all(array.numblocks[axis] == 1 for axis in axes):
         return array
-    others = None if math.isnan(array.size) else "auto"
+    others = "auto" if _has_extents(array) else None
     return array.rechunk({axis: -1 if axis in axes else others for axis in range(array.ndim)})
 
 
